@@ -1,0 +1,1 @@
+//! The CPU backend of argreduce: rayon and SIMD with run-time dispatch.

@@ -1,0 +1,1 @@
+//! The CUDA backend of argreduce; it needs the driver alone.

@@ -1,0 +1,1 @@
+//! The wgpu backend of argreduce: Vulkan, Metal, DX12 and WebGPU.

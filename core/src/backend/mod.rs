@@ -1,0 +1,147 @@
+//! What a backend implements, and what it is handed.
+//!
+//! A backend is a [`Backend`], which moves bytes, plus one trait for each family of operations that it
+//! has: [`ArgReduce`], [`TopK`], [`Reduce`], [`Elementwise`]. Each family has two steps. *Prepare* gets a
+//! problem, already checked and simplified, and picks a kernel. *Launch* gets the problem again, with its
+//! [`Operands`], and does the work.
+//!
+//! Every operand is addressed alike, as a number of *slices* of some *positions* each: see [`Geometry`].
+
+mod family;
+mod geometry;
+mod operand;
+mod problem;
+mod walk;
+
+use std::fmt;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::ptr::NonNull;
+
+pub use family::{ArgReduce, Elementwise, Prepared, Reduce, TopK};
+pub use geometry::{Class, Geometry};
+pub use operand::{Operand, Operands};
+pub use problem::{ArgProblem, BinaryOp, Capability, ElementwiseProblem, ReduceOp, ReduceProblem};
+pub use walk::{Dim, Walk};
+
+pub(crate) use operand::{Bound, Role};
+pub(crate) use walk::Dims;
+
+use crate::Result;
+
+/// A device that holds tensors. A clone is the same device, and is cheap.
+///
+/// Transfers and launches take effect in the order of the calls, although they may finish later.
+///
+/// # Safety
+///
+/// Core's safe functions rely on these:
+/// - [`read`](Self::read) initialises all of its destination when it returns `Ok`;
+/// - a launch writes every element of its outputs, only 0 or 1 to a `bool`, and nothing else but the
+///   workspace;
+/// - no host memory that an operand borrows is touched after the launch returns, and dropping a
+///   [`Buffer`](Self::Buffer) doesn't free it under work that is still queued.
+pub unsafe trait Backend: Clone + fmt::Debug + 'static {
+    /// An allocation, freed on drop. It doesn't move while a handle to it is in use.
+    type Buffer;
+
+    /// Names the memory of a [`Buffer`](Self::Buffer) or of a caller, with no lifetime. Cloning it doesn't
+    /// allocate.
+    type Handle: Clone;
+
+    /// What a plan keeps from *prepare* for each *launch*.
+    type Kernel;
+
+    /// One line that names the device.
+    fn describe(&self) -> String;
+
+    /// Whether the two can use each other's buffers with no further ordering.
+    fn same_device(&self, other: &Self) -> bool;
+
+    /// Allocates `bytes` zeros, which may be none, aligned for any element.
+    fn alloc(&self, bytes: usize) -> Result<Self::Buffer>;
+
+    /// Allocates memory that will be written in full before it is read.
+    fn alloc_uninit(&self, bytes: usize) -> Result<Self::Buffer> {
+        self.alloc(bytes)
+    }
+
+    /// A handle to all of `buffer`, good for both reads and writes.
+    fn handle(buffer: &Self::Buffer) -> Self::Handle;
+
+    /// Copies `bytes`, which is not empty, from the host to `offset` bytes into `to`.
+    ///
+    /// # Safety
+    ///
+    /// That range of `to` is live memory of this device, and the caller has sole use of it.
+    unsafe fn write(&self, to: &Self::Handle, offset: usize, bytes: &[u8]) -> Result<()>;
+
+    /// Fills `bytes`, which is not empty, from `offset` bytes into `from`, and waits until it is there.
+    ///
+    /// # Safety
+    ///
+    /// That range of `from` is live, initialised memory of this device.
+    unsafe fn read(&self, from: &Self::Handle, offset: usize, bytes: &mut [MaybeUninit<u8>]) -> Result<()>;
+
+    /// [`read`](Self::read) for where nothing may block, such as a browser.
+    ///
+    /// # Safety
+    ///
+    /// As for [`read`](Self::read), until the future is finished or dropped.
+    unsafe fn read_async(
+        &self,
+        from: &Self::Handle,
+        offset: usize,
+        bytes: &mut [MaybeUninit<u8>],
+    ) -> impl Future<Output = Result<()>> {
+        // SAFETY: the caller's contract is the same.
+        std::future::ready(unsafe { self.read(from, offset, bytes) })
+    }
+
+    /// Waits for all queued work, and reports any failure of it.
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether the memory is the host's. Core then reads a strided view run by run and never touches its
+    /// gaps; otherwise it reads the view's whole span in one transfer.
+    fn is_host(&self) -> bool {
+        false
+    }
+
+    /// Whether one launch may not write a byte range of `output` while it uses one of `other`.
+    ///
+    /// Rust's borrows already keep host memory and tensors apart. Override this if handles can be made in
+    /// a way that the borrow checker doesn't see.
+    fn overlaps(output: (&Self::Handle, Range<usize>), other: (&Self::Handle, Range<usize>)) -> bool {
+        let _ = (output, other);
+        false
+    }
+
+    /// Whether this backend honours an option that changes answers. Core refuses a problem that needs any
+    /// other, so an option added later is never silently ignored.
+    fn supports(&self, capability: Capability) -> bool {
+        let _ = capability;
+        false
+    }
+
+    /// For tests: named copies of this device that each force an instruction set, a limit, or a kernel
+    /// wherever it applies. They give the same answers. Their names and number are unstable.
+    fn variants(&self) -> Vec<(String, Self)> {
+        Vec::new()
+    }
+}
+
+/// A backend that works on the host's memory in place, so that views can borrow slices.
+///
+/// # Safety
+///
+/// The device that [`host`](Self::host) returns is [`is_host`](Backend::is_host), and it reads and writes
+/// only the elements of its operands, never the gaps between them.
+pub unsafe trait HostBackend: Backend {
+    /// The device that borrowed slices are reduced on.
+    fn host() -> Self;
+
+    /// A handle to the memory that starts at `start`.
+    fn host_handle(start: NonNull<u8>) -> Self::Handle;
+}

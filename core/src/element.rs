@@ -1,0 +1,165 @@
+//! The element types, at compile time ([`Element`]) and at run time ([`DType`]).
+
+use std::fmt;
+
+use half::{bf16, f16};
+use num_traits::PrimInt;
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A type that a tensor can hold: `f16`, `bf16`, `f32`, `f64`, the 8- to 64-bit integers and `bool`.
+pub trait Element: sealed::Sealed + Copy + Default + PartialOrd + fmt::Debug + Send + Sync + 'static {
+    /// The run-time name of this type.
+    const DTYPE: DType;
+
+    /// What a widened sum or product gives: `u64` for unsigned integers, `i64` for signed ones and
+    /// `bool`, and at least `f32` for floats.
+    type Wide: Element;
+
+    /// The bits of this value, zero-extended.
+    fn to_raw(self) -> u64;
+
+    /// The value with the low bits of `raw`. A `bool` is true if its byte is not zero.
+    fn from_raw(raw: u64) -> Self;
+}
+
+/// The floating-point elements.
+pub trait Float: Element {}
+
+/// The eight integer elements.
+pub trait Integer: Element + PrimInt {}
+
+/// A type that indices are returned in: `i64`, `i32`, `u32`, `u16` or `u8`.
+pub trait IndexType: Integer {
+    /// The index of a slice whose elements are all excluded: -1, or an unsigned type's maximum.
+    const NONE: Self;
+}
+
+macro_rules! elements {
+    ($($dtype:ident: $type:ident, $wide:ident, $to_raw:expr, $from_raw:expr;)*) => {
+        /// The run-time name of an [`Element`] type.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum DType {
+            $(#[doc = concat!("`", stringify!($type), "`")] $dtype,)*
+        }
+
+        impl DType {
+            /// Every element type.
+            pub const ALL: &[Self] = &[$(Self::$dtype),*];
+
+            /// The size of one element, in bytes.
+            #[inline]
+            pub const fn size(self) -> usize {
+                match self { $(Self::$dtype => size_of::<$type>(),)* }
+            }
+
+            /// The type's name in Rust.
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$dtype => stringify!($type),)* }
+            }
+
+            /// The type of a widened sum or product; see [`Element::Wide`].
+            pub const fn wide(self) -> Self {
+                match self { $(Self::$dtype => <$wide>::DTYPE,)* }
+            }
+        }
+
+        $(
+            impl sealed::Sealed for $type {}
+
+            impl Element for $type {
+                const DTYPE: DType = DType::$dtype;
+                type Wide = $wide;
+
+                #[inline]
+                fn to_raw(self) -> u64 {
+                    $to_raw(self).into()
+                }
+
+                #[inline]
+                fn from_raw(raw: u64) -> Self {
+                    $from_raw(raw as _)
+                }
+            }
+        )*
+    };
+}
+
+elements! {
+    F16: f16, f32, f16::to_bits, f16::from_bits;
+    Bf16: bf16, f32, bf16::to_bits, bf16::from_bits;
+    F32: f32, f32, f32::to_bits, f32::from_bits;
+    F64: f64, f64, f64::to_bits, f64::from_bits;
+    I8: i8, i64, i8::cast_unsigned, u8::cast_signed;
+    I16: i16, i64, i16::cast_unsigned, u16::cast_signed;
+    I32: i32, i64, i32::cast_unsigned, u32::cast_signed;
+    I64: i64, i64, i64::cast_unsigned, u64::cast_signed;
+    U8: u8, u64, u8::from, std::convert::identity;
+    U16: u16, u64, u16::from, std::convert::identity;
+    U32: u32, u64, u32::from, std::convert::identity;
+    U64: u64, u64, u64::from, std::convert::identity;
+    Bool: bool, i64, u8::from, |byte: u8| byte != 0;
+}
+
+macro_rules! mark {
+    ($trait:ident $body:tt for $($type:ty),*) => { $(impl $trait for $type $body)* };
+}
+
+mark!(Float {} for f16, bf16, f32, f64);
+mark!(Integer {} for i8, i16, i32, i64, u8, u16, u32, u64);
+mark!(IndexType { const NONE: Self = !0; } for i64, i32, u32, u16, u8);
+
+impl DType {
+    /// Whether this is a floating-point type.
+    #[inline]
+    pub const fn is_float(self) -> bool {
+        self.infinity().is_some()
+    }
+
+    /// Whether this is a signed integer type.
+    #[inline]
+    pub const fn is_signed_integer(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    /// The bits of +∞, for a float. Any greater magnitude is a NaN.
+    #[inline]
+    pub const fn infinity(self) -> Option<u64> {
+        match self {
+            Self::F16 => Some(0x7c00),
+            Self::Bf16 => Some(0x7f80),
+            Self::F32 => Some(0x7f80_0000),
+            Self::F64 => Some(0x7ff0_0000_0000_0000),
+            _ => None,
+        }
+    }
+
+    /// The bits of the canonical quiet NaN, for a float: positive, with only the top fraction bit set.
+    #[inline]
+    pub const fn canonical_nan(self) -> Option<u64> {
+        match self.infinity() {
+            Some(infinity) => Some(infinity | infinity >> 1),
+            None => None,
+        }
+    }
+
+    /// A value with all of this type's bits set.
+    #[inline]
+    pub(crate) const fn ones(self) -> u64 {
+        u64::MAX >> (64 - 8 * self.size())
+    }
+}
+
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+pub(crate) fn as_bytes<T: Element>(data: &[T]) -> &[u8] {
+    // SAFETY: no element type has padding, so every byte of `data` is initialised.
+    unsafe { std::slice::from_raw_parts(data.as_ptr().cast(), size_of_val(data)) }
+}

@@ -1,0 +1,34 @@
+//! Tensors, layouts, plans and the backend traits of argreduce.
+//!
+//! Programs use the `argreduce` crate, which re-exports this one. Depend on this crate to write a
+//! backend: start at [`backend`].
+//!
+//! Every call takes one way down. It is *checked* when a [`Layout`] meets its buffer, *simplified* to a
+//! [`Geometry`](backend::Geometry), *prepared* by the backend, which picks a kernel, and *launched*. A
+//! [`Plan`] keeps the first three steps for reuse.
+
+mod axes;
+pub mod backend;
+mod element;
+mod error;
+mod layout;
+mod masked;
+mod ops;
+mod options;
+mod order;
+mod plan;
+mod shard;
+mod tensor;
+
+pub use axes::Axis;
+pub use backend::{ArgReduce, Backend, BinaryOp, Elementwise, Reduce, ReduceOp, TopK};
+pub use element::{DType, Element, Float, IndexType, Integer};
+pub use error::{Error, Result};
+pub use half::{bf16, f16};
+pub use layout::{Layout, MAX_RANK, unravel};
+pub use masked::{Masked, MaskedLayout};
+pub use options::{ArgOptions, ReduceOptions};
+pub use order::{Direction, NanPolicy, Order, TieBreak};
+pub use plan::{ArgPlan, Determinism, ElementwisePlan, GreedyPlan, Plan, ReducePlan, Rhs, Workspace};
+pub use shard::Partial;
+pub use tensor::{Tensor, TensorView, TensorViewMut};

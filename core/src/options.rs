@@ -1,0 +1,98 @@
+//! The options of a reduction.
+
+use crate::axes::Axes;
+use crate::{Axis, Direction, NanPolicy, Order, TieBreak};
+
+/// The axes and policies of an argmax, argmin or top-k. An [`Axis`] converts into it.
+///
+/// ```
+/// # use argreduce_core::{ArgOptions, NanPolicy, TieBreak};
+/// let options = ArgOptions::axis(-1).nan(NanPolicy::Ignore).tie(TieBreak::Last).keepdim(true);
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct ArgOptions {
+    pub(crate) axes: Axes,
+    pub(crate) keepdim: bool,
+    nan: NanPolicy,
+    tie: TieBreak,
+}
+
+/// The axes and policy of a sum, prod, mean, min, max, any or all. An [`Axis`] converts into it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct ReduceOptions {
+    pub(crate) axes: Axes,
+    pub(crate) keepdim: bool,
+    pub(crate) nan: NanPolicy,
+}
+
+macro_rules! common_options {
+    ($options:ident { $($field:ident),* }) => {
+        impl $options {
+            #[inline]
+            fn over(axes: Axes) -> Self {
+                Self { axes, $($field: Default::default()),* }
+            }
+
+            /// Reduces one axis.
+            #[inline]
+            pub fn axis(axis: impl Axis) -> Self {
+                Self::over(Axes::one(axis))
+            }
+
+            /// Reduces several axes at once. The order in which they are listed doesn't matter.
+            pub fn axes<A: Axis>(axes: impl AsRef<[A]>) -> Self {
+                Self::over(Axes::listed(axes.as_ref()))
+            }
+
+            /// Reduces every axis.
+            #[inline]
+            pub fn all() -> Self {
+                Self::over(Axes::All)
+            }
+
+            /// Keeps the reduced axes in the result, with length 1. The default is to remove them.
+            #[inline]
+            pub fn keepdim(self, keepdim: bool) -> Self {
+                Self { keepdim, ..self }
+            }
+
+            /// Sets what NaNs do. The default is [`NanPolicy::Propagate`].
+            #[inline]
+            pub fn nan(self, nan: NanPolicy) -> Self {
+                Self { nan, ..self }
+            }
+        }
+
+        impl<A: Axis> From<A> for $options {
+            #[inline]
+            fn from(axis: A) -> Self {
+                Self::axis(axis)
+            }
+        }
+
+        impl From<&$options> for $options {
+            fn from(options: &Self) -> Self {
+                options.clone()
+            }
+        }
+    };
+}
+
+common_options!(ArgOptions { keepdim, nan, tie });
+common_options!(ReduceOptions { keepdim, nan });
+
+impl ArgOptions {
+    /// Sets which of several equal elements wins. The default is [`TieBreak::First`].
+    #[inline]
+    pub fn tie(self, tie: TieBreak) -> Self {
+        Self { tie, ..self }
+    }
+
+    /// The order that these policies give in `direction`.
+    #[inline]
+    pub fn order(&self, direction: Direction) -> Order {
+        Order { direction, nan: self.nan, tie: self.tie }
+    }
+}

@@ -1,0 +1,95 @@
+//! Merging the results of an axis that is split over devices or processes.
+
+use crate::{Element, Error, Order, Result, TieBreak};
+
+/// The winner of part of an axis, with its index in the whole axis.
+///
+/// Partials [`merge`](Self::merge), in any order and grouping, to exactly the unsharded answer.
+///
+/// ```
+/// use argreduce_core::{ArgOptions, Direction, Partial};
+///
+/// let order = ArgOptions::axis(-1).order(Direction::Max);
+/// let low = Partial::new(0, 17_u32, 2.5_f32)?;
+/// let high = Partial::new(1000, 3_u32, 2.5_f32)?;
+/// assert_eq!(high.merge(low, order).index(), Some(17));
+/// # Ok::<(), argreduce_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Partial<T>(Option<(u64, T)>);
+
+impl<T: Element> Partial<T> {
+    /// The result of a shard with no element, which loses every merge.
+    pub const EMPTY: Self = Self(None);
+
+    /// The winner `value`, found at `index` in a shard that starts at `offset` in the whole axis.
+    ///
+    /// For a row that a mask left empty, whose index is [`NONE`](crate::IndexType::NONE), use
+    /// [`EMPTY`](Self::EMPTY).
+    pub fn new<I: crate::Integer>(offset: u64, index: I, value: T) -> Result<Self> {
+        match index.to_u64().and_then(|index| index.checked_add(offset)) {
+            Some(global) => Ok(Self(Some((global, value)))),
+            None => {
+                Err(Error::InvalidArgument(format!("index {index:?} at offset {offset} names no element")))
+            }
+        }
+    }
+
+    /// The winner's index in the whole axis.
+    pub fn index(&self) -> Option<u64> {
+        self.0.map(|(index, _)| index)
+    }
+
+    /// The winner's value.
+    pub fn value(&self) -> Option<T> {
+        self.0.map(|(_, value)| value)
+    }
+
+    /// The better of two partials.
+    #[must_use]
+    pub fn merge(self, other: Self, order: Order) -> Self {
+        std::cmp::max_by_key(self, other, |partial| {
+            let (index, value) = partial.0?;
+            let rank = if order.tie == TieBreak::First { !index } else { index };
+            Some((order.key(T::DTYPE, value.to_raw()), rank))
+        })
+    }
+
+    /// This partial in the [packed format](crate::ArgPlan::packed).
+    pub fn pack(&self, order: Order) -> Result<u64> {
+        check_packable::<T>(self.index().map_or(0, |index| index.saturating_add(1)))?;
+        Ok(self
+            .0
+            .map_or(0, |(index, value)| order.pack(order.key(T::DTYPE, value.to_raw()) as u32, index as u32)))
+    }
+}
+
+impl Order {
+    /// The [packed format](crate::ArgPlan::packed) of a [`key`](Self::key) and an index below `u32::MAX`.
+    #[inline]
+    pub fn pack(self, key: u32, index: u32) -> u64 {
+        let rank = if self.tie == TieBreak::First { !index } else { index.wrapping_add(1) };
+        u64::from(key) << 32 | u64::from(rank)
+    }
+
+    /// The index in a [packed](crate::ArgPlan::packed) result, or `None` if it holds no element.
+    #[inline]
+    pub fn unpack(self, packed: u64) -> Option<u32> {
+        let rank = packed as u32;
+        (rank != 0).then(|| if self.tie == TieBreak::First { !rank } else { rank - 1 })
+    }
+}
+
+/// Refuses what the packed format has no room for. `end` is one past the highest global index.
+pub(crate) fn check_packable<T: Element>(end: u64) -> Result<()> {
+    if T::DTYPE.size() > 4 {
+        return Err(Error::InvalidArgument(format!(
+            "{} is too wide for the packed format, which holds 32 bits; merge `Partial`s instead",
+            T::DTYPE
+        )));
+    }
+    if end > u64::from(u32::MAX) {
+        return Err(Error::IndexTooNarrow { index: crate::DType::U32, len: end });
+    }
+    Ok(())
+}
