@@ -1,0 +1,231 @@
+//! Inputs that have broken other libraries, with answers worked out on paper.
+
+use argreduce_core::{BinaryOp, DType, Direction, Element, Layout, NanPolicy, ReduceOp, TieBreak, f16};
+
+use crate::array::Array;
+use crate::generate::BINARY_OPS;
+use crate::job::{Call, Family, Form, Job, Op, Over, Reduction, Round, Select};
+
+pub(crate) struct Fixed {
+    pub(crate) name: &'static str,
+    pub(crate) size: Size,
+    /// The job and, unless it is left to the oracle, the bits of its result.
+    pub(crate) build: Box<dyn Fn() -> (Job, Option<Vec<u64>>)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Size {
+    Small,
+    /// Runs on every variant, since variants may lower the limits that it tests.
+    Giant,
+    /// Runs on the device alone.
+    GiantOnce,
+    /// Runs on the device alone, which need not be able to hold it.
+    IfItFits,
+}
+
+pub(crate) fn cases(family: Family) -> Vec<Fixed> {
+    match family {
+        Family::Arg => [small_arg(), giant_arg()].into_iter().flatten().collect(),
+        Family::TopK => topk(),
+        Family::Reduce => reductions(),
+        Family::Elementwise => elementwise(),
+    }
+}
+
+/// `case!(name, job => answer)`, where neither is built before it runs.
+macro_rules! case {
+    ($name:expr, $job:expr => $answer:expr) => {
+        case!(Small, $name, $job => $answer)
+    };
+    ($size:ident, $name:expr, $job:expr => $answer:expr) => {
+        Fixed { name: $name, size: Size::$size, build: Box::new(move || ($job, Some(bits(&$answer)))) }
+    };
+}
+
+const NAN: f32 = f32::NAN;
+const INF: f32 = f32::INFINITY;
+
+fn small_arg() -> Vec<Fixed> {
+    let payloads = || {
+        let mut array = Array::of(&[1000], &[0.0_f32; 1000]);
+        [13, 200, 777].into_iter().for_each(|at| array.set(at, 0x7fc0_0000 + at as u64));
+        array
+    };
+    let transposed = || {
+        let array = Array::of(&[2, 2], &[2.0_f32, 1.0, 0.0, 3.0]);
+        Array { layout: array.layout.transpose(0, 1).expect("the rank is 2"), ..array }
+    };
+    let mut cases = vec![
+        case!("NaN wins", max().of(row(&[1.0, NAN, 3.0])) => [1]),
+        case!("NaN ignored", max().ignoring().of(row(&[1.0, NAN, 3.0])) => [2]),
+        case!("NaN against infinity", max().of(row(&[INF, NAN])) => [1]),
+        case!("NaN is not -inf", max().ignoring().of(row(&[NAN, -INF, NAN])) => [1]),
+        case!("NaN payloads, first", max().of(payloads()) => [13]),
+        case!("NaN payloads, last", max().last().of(payloads()) => [777]),
+        case!("all -inf, first", max().of(row(&[-INF; 70])) => [0]),
+        case!("all -inf, last", max().last().of(row(&[-INF; 70])) => [69]),
+        case!("argmin of inf", min().of(row(&[INF])) => [0]),
+        case!("all MIN, first", max().of(row(&[i64::MIN; 2])) => [0]),
+        case!("all MIN, last", max().last().of(row(&[i64::MIN; 2])) => [1]),
+        case!("tie by index", max().of(row(&[0.0_f32, 1.0, 1.0, 0.0])) => [1]),
+        case!("zeros tie", max().of(row(&[-0.0_f32, 0.0])) => [0]),
+        case!("flat index of a transpose", min().along(None).of(transposed()) => [1]),
+        case!("index wider than the data", max().of(peak_last(DType::U8, 258)) => [257]),
+        case!("axis of length 1", max().along(Some(0)).of(Array::of(&[1, 3], &[1.0_f32, 2.0, 3.0])) => [0; 3]),
+        case!("empty batch", max().of(Array::of::<f32>(&[0, 163_840], &[])) => [0; 0]),
+        case!("empty axis", max().along(Some(0)).of(Array::of::<f32>(&[0, 163_840], &[])) => [0; 0]),
+    ];
+    // Row r has equal peaks on both sides of 2^r.
+    let seams = || {
+        let peak = |at: usize| (at % (1 << 16) + 1).wrapping_sub(1 << (at >> 16)) < 2;
+        Array::from_fn(DType::F32, &[16, 1 << 16], |at| f32::from(peak(at)).to_raw())
+    };
+    let powers = |less: i32| (0..16).map(|power| (1 << power) - less).collect::<Vec<_>>();
+    cases.push(case!("ties across seams, first", max().of(seams()) => powers(1)));
+    cases.push(case!("ties across seams, last", max().last().of(seams()) => powers(0)));
+    cases
+}
+
+fn giant_arg() -> Vec<Fixed> {
+    const ROWS: usize = 65536 * 256;
+    let rising = |row: usize| u8::from(row.is_multiple_of(3));
+    let pairs = move || {
+        Array::from_fn(DType::F32, &[ROWS, 2], |at| f32::from(rising(at / 2) * (at % 2) as u8).to_raw())
+    };
+    let mut cases = vec![
+        case!(GiantOnce, "grid limits", max().of(pairs()) => (0..ROWS).map(rising).collect::<Vec<_>>()),
+        case!(Giant, "binding limits", max().of(peak_last(DType::F32, (1 << 25) + 1)) => [1 << 25]),
+    ];
+    if let Ok(len) = usize::try_from((1_u64 << 32) + 1) {
+        cases
+            .push(case!(IfItFits, "2^32 + 1 elements", max().of(peak_last(DType::U8, len)) => [1_u64 << 32]));
+    }
+    cases
+}
+
+fn topk() -> Vec<Fixed> {
+    let (top, ties) = (|k| Select { form: Form::Top(k), ..max() }, || row(&[3_i64, 2, 3, 2, 1, 1]));
+    vec![
+        case!("top-k ties, first", top(3).of(ties()) => [0, 2, 1]),
+        case!("top-k ties, last", top(3).last().of(ties()) => [2, 0, 3]),
+        case!("top-k with NaN", top(4).of(row(&[-INF, NAN, INF, -NAN])) => [1, 3, 2, 0]),
+        case!("top-k, NaN ignored", top(4).ignoring().of(row(&[-INF, NAN, INF, -NAN])) => [2, 0, 1, 3]),
+        case!("top-k of a constant", top(5000).of(row(&[7_u8; 6000])) => (0..5000).collect::<Vec<_>>()),
+    ]
+}
+
+fn reductions() -> Vec<Fixed> {
+    let ones = |rows| Array::from_fn(DType::F32, &[rows, 2], |_| 1.0_f32.to_raw());
+    let halves = || Array::of(&[4096, 2], &[f16::ONE; 8192]);
+    vec![
+        case!("maximum of zeros", reduce(ReduceOp::Max, row(&[-0.0_f32, 0.0])) => [0.0_f32]),
+        case!("minimum of zeros", reduce(ReduceOp::Min, row(&[0.0_f32, -0.0])) => [-0.0_f32]),
+        case!("half sums stall", reduce(ReduceOp::Sum, halves()) => [f16::from_f32(4096.0); 2]),
+        case!(GiantOnce, "accurate on every axis", reduce(ReduceOp::Sum, ones(1 << 25)) => [33_554_432_f32; 2]),
+    ]
+}
+
+fn elementwise() -> Vec<Fixed> {
+    let (dividends, divisors) = (|| row(&[-7, 7, i32::MIN]), || row(&[2, -2, -1]));
+    let mut cases = vec![
+        case!("division floors", binary(BinaryOp::FloorDivide, dividends(), divisors()) => [-4, -4, i32::MIN]),
+        case!("remainders", binary(BinaryOp::Remainder, dividends(), divisors()) => [1, -1, 0]),
+        case!("vector body and tail", binary(BinaryOp::Shl, row(&[1; 67]), row(&[32; 67])) => [0; 67]),
+    ];
+    for (dtype, op) in [DType::I8, DType::U8].into_iter().flat_map(|dtype| BINARY_OPS.map(|op| (dtype, op))) {
+        let side = move |shift: u32| Array::from_fn(dtype, &[1 << 16], |at| at as u64 >> shift);
+        let build = Box::new(move || (binary(op, side(8), side(0)), None));
+        cases.push(Fixed { name: "every pair of bytes", size: Size::Small, build });
+    }
+    cases
+}
+
+fn bits<T: Element>(elements: &[T]) -> Vec<u64> {
+    elements.iter().map(|element| element.to_raw()).collect()
+}
+
+fn row<T: Element>(elements: &[T]) -> Array {
+    Array::of(&[elements.len()], elements)
+}
+
+/// Zeros, and then the least positive value.
+fn peak_last(dtype: DType, len: usize) -> Array {
+    let layout = Layout::contiguous(&[len]).expect("the length is addressable");
+    Array { layout, zeros: len - 1, ..Array::from_fn(dtype, &[1], |_| 1) }
+}
+
+fn over(axis: Option<isize>) -> Over {
+    Over { axes: axis.map(|axis| vec![axis]), keepdim: false, nan: NanPolicy::Propagate }
+}
+
+fn max() -> Select {
+    Select { form: Form::Index, over: over(Some(-1)), direction: Direction::Max, tie: TieBreak::First }
+}
+
+fn min() -> Select {
+    Select { direction: Direction::Min, ..max() }
+}
+
+impl Select {
+    fn last(self) -> Self {
+        Self { tie: TieBreak::Last, ..self }
+    }
+
+    fn ignoring(self) -> Self {
+        Self { over: Over { nan: NanPolicy::Ignore, ..self.over }, ..self }
+    }
+
+    fn along(self, axis: Option<isize>) -> Self {
+        Self { over: over(axis), ..self }
+    }
+
+    fn of(self, input: Array) -> Job {
+        let [shape, _] = self.output_shapes(input.shape());
+        job(Op::Select(self), Round::new(input, vec![blank(DType::I64, &shape)]))
+    }
+}
+
+/// A reduction along the first axis.
+fn reduce(op: ReduceOp, input: Array) -> Job {
+    let output = blank(input.dtype, &input.shape()[1..]);
+    job(Op::Reduce(Reduction { op, over: over(Some(0)) }), Round::new(input, vec![output]))
+}
+
+fn binary(op: BinaryOp, lhs: Array, rhs: Array) -> Job {
+    let output = blank(lhs.dtype, lhs.shape());
+    job(Op::Elementwise(op), Round { rhs: Some(rhs), ..Round::new(lhs, vec![output]) })
+}
+
+/// All that a method's output needs: a type and a shape.
+fn blank(dtype: DType, shape: &[usize]) -> Array {
+    Array::blank(dtype, Layout::contiguous(shape).expect("the shape is valid"), 0)
+}
+
+fn job(op: Op, round: Round) -> Job {
+    Job { op, call: Call::Method, rounds: vec![round] }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::oracle::{Expected, expected};
+
+    #[test]
+    fn the_oracle_gives_the_answers_on_paper() {
+        let families = [Family::Arg, Family::TopK, Family::Reduce, Family::Elementwise];
+        for case in families.into_iter().flat_map(cases).filter(|case| case.size == Size::Small) {
+            let (job, Some(answer)) = (case.build)() else { continue };
+            if job.input().zeros > 0 || job.input().layout.is_empty() {
+                continue;
+            }
+            let value = |&bits| crate::array::to_float(job.output().dtype, bits);
+            match &expected(&job.op, &job.rounds[0])[0] {
+                Expected::Bits(bits) => assert_eq!(bits, &answer, "{}", case.name),
+                Expected::Floats(floats) => {
+                    assert!(floats.iter().zip(&answer).all(|(accept, bits)| accept.accepts(value(bits))));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Random cases. Proptest draws a small [`Recipe`], which it can shrink; the recipe's seed fills in the bulk.
+
+mod cook;
+mod layouts;
+mod random;
+mod shapes;
+mod values;
+
+use argreduce_core::{BinaryOp, DType, Direction, NanPolicy, ReduceOp, TieBreak};
+use proptest::bool::weighted;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::job::{Call, Family};
+use layouts::Arrangement;
+use shapes::Axis;
+use values::Values;
+
+pub(crate) const BINARY_OPS: [BinaryOp; 10] = {
+    use BinaryOp::*;
+    [Add, Sub, Mul, FloorDivide, Remainder, BitAnd, BitOr, BitXor, Shl, Shr]
+};
+
+/// The choices that make a job. Any mix of them is valid: [`job`](Self::job) settles those that conflict.
+#[derive(Clone, Debug)]
+pub(crate) struct Recipe {
+    dish: Dish,
+    axes: Vec<Axis>,
+    dtype: DType,
+    pub(crate) values: Values,
+    call: Call,
+    input: Arrangement,
+    /// That of the outputs, masks and lengths.
+    others: Arrangement,
+    keepdim: bool,
+    nan: NanPolicy,
+    seed: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Dish {
+    Select(Selection),
+    Reduce { op: ReduceOp, widen: bool },
+    Elementwise { op: BinaryOp, right: Right },
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Selection {
+    kind: Kind,
+    lengths: bool,
+    /// The type of the mask's elements.
+    mask: Option<DType>,
+    values: bool,
+    index: DType,
+    direction: Direction,
+    tie: TieBreak,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Index,
+    /// `k` is at most this.
+    Top(usize),
+    Greedy,
+    Packed,
+    Shards,
+}
+
+/// The right side of an elementwise operation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Right {
+    SameShape,
+    Scalar,
+    Broadcast,
+}
+
+pub(crate) fn recipes(family: Family) -> BoxedStrategy<Recipe> {
+    use DType::*;
+    let dtypes = match family {
+        Family::Elementwise => select(&[I32, I64, I16, I8, U32, U64, U16, U8][..]).boxed(),
+        _ => prop_oneof![1 => select(&[F32, Bf16, F16][..]), 3 => select(DType::ALL)].boxed(),
+    };
+    let call = one_of(&[(2, Call::Method), (3, Call::Plan)]);
+    let nan = select(&[NanPolicy::Propagate, NanPolicy::Ignore][..]);
+    let (input, others, seed) = (Arrangement::any(), Arrangement::any(), any::<u64>().no_shrink());
+    (call, dishes(family), shapes::any(), input, others, dtypes, Values::any(), weighted(0.3), nan, seed)
+        .prop_map(|(call, dish, axes, input, others, dtype, values, keepdim, nan, seed)| Recipe {
+            dish,
+            axes,
+            dtype,
+            values,
+            call,
+            input,
+            others,
+            keepdim,
+            nan,
+            seed,
+        })
+        .boxed()
+}
+
+fn dishes(family: Family) -> BoxedStrategy<Dish> {
+    use ReduceOp::*;
+    match family {
+        Family::Arg => {
+            selections(one_of(&[(14, Kind::Index), (2, Kind::Greedy), (2, Kind::Packed), (1, Kind::Shards)]))
+        }
+        Family::TopK => {
+            let limits = [(3, 8), (4, 64), (2, 256), (2, 1025), (1, 5000), (1, usize::MAX)];
+            selections(one_of(&limits).prop_map(Kind::Top).boxed())
+        }
+        Family::Reduce => {
+            let ops = one_of(&[
+                (6, Sum),
+                (2, Prod),
+                (3, Mean),
+                (2, Max),
+                (2, Min),
+                (2, MinMax),
+                (1, Any),
+                (1, All),
+            ]);
+            (ops, weighted(0.4)).prop_map(|(op, widen)| Dish::Reduce { op, widen }).boxed()
+        }
+        Family::Elementwise => {
+            let right = one_of(&[(2, Right::SameShape), (1, Right::Scalar), (1, Right::Broadcast)]);
+            (select(&BINARY_OPS[..]), right).prop_map(|(op, right)| Dish::Elementwise { op, right }).boxed()
+        }
+    }
+}
+
+fn selections(kinds: BoxedStrategy<Kind>) -> BoxedStrategy<Dish> {
+    let mask = one_of(&[(15, None), (2, Some(DType::Bool)), (3, Some(DType::U32))]);
+    let index = select(&[DType::I64, DType::I32, DType::U32, DType::U16, DType::U8][..]);
+    let direction = select(&[Direction::Max, Direction::Min][..]);
+    let tie = select(&[TieBreak::First, TieBreak::Last][..]);
+    (kinds, weighted(0.15), mask, weighted(0.6), index, direction, tie)
+        .prop_map(|(kind, lengths, mask, values, index, direction, tie)| {
+            Dish::Select(Selection { kind, lengths, mask, values, index, direction, tie })
+        })
+        .boxed()
+}
+
+/// One of the choices, by weight. It shrinks toward the first.
+fn one_of<T: Copy + std::fmt::Debug + 'static>(choices: &[(usize, T)]) -> BoxedStrategy<T> {
+    let repeated = choices.iter().flat_map(|&(weight, choice)| std::iter::repeat_n(choice, weight));
+    select(repeated.collect::<Vec<_>>()).boxed()
+}

@@ -1,0 +1,116 @@
+//! Decides whether a device did a job right.
+
+use argreduce_core::backend::Capability;
+use argreduce_core::{DType, Error, ReduceOp, Result};
+
+use crate::array::{Array, GUARD, show, to_float};
+use crate::job::{Job, Op, Outcome};
+use crate::oracle::{self, Expected};
+
+/// Where the right answers come from.
+#[derive(Clone, Copy)]
+pub(crate) enum Authority<'a> {
+    Oracle,
+    /// Another backend. The oracle still judges what is rounded, since that differs between devices.
+    Reference(&'a dyn Fn(&Job) -> Result<Outcome>),
+    /// The first output of a job with one round.
+    Known(&'a [u64]),
+}
+
+/// The name to count the case under, or what was wrong.
+pub(crate) type Verdict = Result<&'static str, String>;
+
+pub(crate) fn judge(
+    job: &Job,
+    outcome: Result<Outcome>,
+    supports: &dyn Fn(Capability) -> bool,
+    authority: Authority<'_>,
+) -> Verdict {
+    let lacking = job.capabilities().into_iter().find(|&capability| !supports(capability));
+    let rounds =
+        matches!(&job.op, Op::Reduce(reduction) if reduction.accumulates()) && job.input().dtype.is_float();
+    let outcome = match (outcome, lacking) {
+        (Err(Error::Unsupported(_)), Some(_)) => return Ok("(unsupported)"),
+        (_, Some(capability)) => return Err(format!("{capability:?} is not supported, yet was not refused")),
+        (Err(Error::EmptyReduction), _) if has_no_answer(job) => return Ok("(refused)"),
+        _ if has_no_answer(job) => return Err("an empty axis was not refused".into()),
+        (Err(Error::Unsupported(_)), _) if rounds && job.input().dtype == DType::F64 => {
+            return Ok("(unsupported)");
+        }
+        (Err(error), _) => return Err(format!("the call failed: {error}")),
+        (Ok(outcome), _) => outcome,
+    };
+    let reference = match authority {
+        Authority::Reference(run) if !rounds => {
+            Some(run(job).map_err(|error| format!("the reference failed: {error}"))?)
+        }
+        _ => None,
+    };
+
+    for (number, (round, outputs)) in job.rounds.iter().zip(&outcome.rounds).enumerate() {
+        let blame = |what: &str, fault| format!("kernel {}, run {number}, {what}: {fault}", outcome.kernel);
+        let expected = match (authority, &reference) {
+            _ if round.repeat => vec![same_again(&outcome.rounds[0][0], &outputs[0])],
+            (Authority::Known(answer), _) => vec![Expected::Bits(answer.to_vec())],
+            (_, Some(reference)) => {
+                reference.rounds[number].iter().map(|array| Expected::Bits(array.elements())).collect()
+            }
+            _ => oracle::expected(&job.op, round),
+        };
+        let names = [if round.repeat { "repeat of run 0" } else { "result" }, "values"];
+        for (((output, blank), expected), name) in
+            outputs.iter().zip(&round.outputs).zip(&expected).zip(names)
+        {
+            compare(output, blank.shape(), expected).map_err(|fault| blame(name, fault))?;
+        }
+    }
+    Ok(outcome.kernel)
+}
+
+/// Whether the job asks for an element of an empty slice.
+fn has_no_answer(job: &Job) -> bool {
+    let over = match &job.op {
+        Op::Select(select) if !select.is_packed() => &select.over,
+        Op::Reduce(reduction) if matches!(reduction.op, ReduceOp::Min | ReduceOp::Max | ReduceOp::MinMax) => {
+            &reduction.over
+        }
+        _ => return false,
+    };
+    over.len(job.input().shape()) == 0
+}
+
+/// The bits of `first`, but for the sign of a zero and the payload of a NaN, which are unspecified.
+fn same_again(first: &Array, again: &Array) -> Expected {
+    let expect = |(before, after)| {
+        let (a, b) = (to_float(first.dtype, before), to_float(first.dtype, after));
+        if a == b || (a.is_nan() && b.is_nan()) { after } else { before }
+    };
+    Expected::Bits(first.elements().into_iter().zip(again.elements()).map(expect).collect())
+}
+
+fn compare(output: &Array, shape: &[usize], expected: &Expected) -> Result<(), String> {
+    let dtype = output.dtype;
+    if output.shape() != shape {
+        return Err(format!("the shape is {:?}, not {shape:?}", output.shape()));
+    }
+    let places = output.slices(shape, &vec![false; shape.len()]).starts;
+    let mut rest = output.clone();
+    for (at, &place) in places.iter().enumerate() {
+        let found = output.get(place as usize);
+        rest.set(place as usize, u64::from_ne_bytes([GUARD; 8]));
+        let wanted = match expected {
+            Expected::Bits(bits) if bits[at] != found => show(dtype, bits[at]),
+            Expected::Floats(floats) if !floats[at].accepts(to_float(dtype, found)) => {
+                format!("{:?}", floats[at])
+            }
+            _ => continue,
+        };
+        return Err(format!("element {at} is {}, expected {wanted}", show(dtype, found)));
+    }
+    match rest.bytes.iter().position(|&byte| byte != GUARD) {
+        Some(byte) => {
+            Err(format!("element {} of the buffer was written, outside the output", byte / dtype.size()))
+        }
+        None => Ok(()),
+    }
+}

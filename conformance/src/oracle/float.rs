@@ -1,0 +1,164 @@
+//! The results that a float sum, product or mean may have, in whatever order it is worked out.
+//!
+//! A sum of `n` elements is within `(64 + 2·log2 n) · u · Σ|x|` of the true one, where `u` is the unit
+//! roundoff of the accumulator, before it is rounded to the output's type. That holds where nothing
+//! overflows on the way. A device may flush subnormals, which costs at most the least normal number a step.
+
+use argreduce_core::{DType, ReduceOp};
+
+use crate::array::{from_float, to_float};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Accept {
+    Nan,
+    Between(f64, f64),
+    /// Some order overflows or underflows on the way.
+    Anything,
+}
+
+impl Accept {
+    pub(crate) fn accepts(self, value: f64) -> bool {
+        match self {
+            Self::Nan => value.is_nan(),
+            Self::Between(low, high) => (low..=high).contains(&value),
+            Self::Anything => true,
+        }
+    }
+
+    fn around(value: f64, error: f64) -> Self {
+        if value.is_finite() {
+            Self::Between(value - error, value + error)
+        } else {
+            Self::Between(value, value)
+        }
+    }
+
+    fn map(self, ends: impl Fn(f64, f64) -> (f64, f64)) -> Self {
+        let Self::Between(low, high) = self else { return self };
+        let (low, high) = ends(low, high);
+        Self::Between(low, high)
+    }
+}
+
+/// The type that elements are accumulated in.
+struct Accumulator {
+    roundoff: f64,
+    least: f64,
+    /// Half the range, which leaves room for rounding.
+    greatest: f64,
+}
+
+pub(super) fn accumulate(op: ReduceOp, values: &[f64], output: DType) -> Accept {
+    if values.iter().any(|value| value.is_nan()) || (op == ReduceOp::Mean && values.is_empty()) {
+        return Accept::Nan;
+    }
+    let (epsilon, least, greatest) = match output {
+        DType::F64 => (f64::EPSILON, f64::MIN_POSITIVE, f64::MAX),
+        _ => (f32::EPSILON.into(), f32::MIN_POSITIVE.into(), f32::MAX.into()),
+    };
+    let accumulator = Accumulator { roundoff: epsilon / 2.0, least, greatest: greatest / 2.0 };
+    let accept = match op {
+        ReduceOp::Sum => accumulator.sum(values),
+        ReduceOp::Prod => accumulator.product(values),
+        _ => accumulator.mean(values),
+    };
+    let round = |value| to_float(output, from_float(output, value));
+    accept.map(|low, high| (round(low), round(high)))
+}
+
+impl Accumulator {
+    fn sum(&self, values: &[f64]) -> Accept {
+        // `lost` collects the exact error of each addition, so the reference has twice the digits of `f64`.
+        let (mut sum, mut lost, mut magnitude, mut infinities, mut whole) = (0.0, 0.0, 0.0, 0.0, true);
+        for &value in values {
+            if value.is_infinite() {
+                infinities += value;
+                continue;
+            }
+            let next = sum + value;
+            let added = next - sum;
+            lost += (sum - (next - added)) + (value - added);
+            (sum, magnitude) = (next, magnitude + value.abs());
+            whole &= value == (value as i64) as f64;
+        }
+        let n = values.len() as f64;
+        if infinities.is_nan() {
+            Accept::Nan
+        } else if magnitude > self.greatest {
+            Accept::Anything
+        } else if infinities != 0.0 {
+            Accept::around(infinities, 0.0)
+        } else if whole && magnitude * self.roundoff < 1.0 {
+            // Every partial sum is an integer that the accumulator holds exactly.
+            Accept::around(sum, 0.0)
+        } else {
+            Accept::around(
+                sum + lost,
+                (64.0 + 2.0 * n.log2()) * self.roundoff * magnitude + 2.0 * n * self.least,
+            )
+        }
+    }
+
+    /// A shader's division may be off by 2.5 units in the last place, and the count is rounded too.
+    fn mean(&self, values: &[f64]) -> Accept {
+        let divide = |sum: f64, outwards: f64| {
+            let mean = sum / values.len() as f64;
+            if mean.is_finite() {
+                mean + outwards * (8.0 * self.roundoff * mean.abs() + self.least)
+            } else {
+                mean
+            }
+        };
+        self.sum(values).map(|low, high| (divide(low, -1.0), divide(high, 1.0)))
+    }
+
+    /// Every partial product lies between that of the small factors and that of the large ones.
+    fn product(&self, values: &[f64]) -> Accept {
+        let (mut small, mut large, mut roundings, mut exact) = (1.0, 1.0, 0.0, 1.0);
+        for &value in values {
+            if value == 0.0 || value.is_infinite() || value.abs() == 1.0 {
+                exact *= value;
+            } else {
+                *(if value.abs() < 1.0 { &mut small } else { &mut large }) *= value;
+                roundings += 1.0;
+            }
+        }
+        let (underflows, overflows) = (small.abs() < 2.0 * self.least, large.abs() > self.greatest);
+        if exact.is_nan() {
+            Accept::Nan
+        } else if exact == 0.0 && !overflows {
+            Accept::around(0.0, 0.0)
+        } else if underflows || overflows {
+            Accept::Anything
+        } else {
+            // The reference rounds as often as the device does.
+            let product = small * large * exact;
+            Accept::around(product, product.abs() * (roundings * (self.roundoff + f64::EPSILON)).exp_m1())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_bound_takes_a_pairwise_sum_and_refuses_a_serial_one() {
+        let accept = accumulate(ReduceOp::Sum, &vec![f64::from(0.1_f32); 1 << 16], DType::F32);
+        assert!(accept.accepts(f64::from(0.1_f32 * 65536.0)));
+        assert!(!accept.accepts(f64::from(vec![0.1_f32; 1 << 16].iter().sum::<f32>())));
+    }
+
+    #[test]
+    fn special_values_are_pinned() {
+        let (inf, of) = (f64::INFINITY, |op, values: &[f64]| accumulate(op, values, DType::F16));
+        assert_eq!(of(ReduceOp::Sum, &[]), Accept::Between(0.0, 0.0));
+        assert_eq!(of(ReduceOp::Sum, &[inf, 1.0, -inf]), Accept::Nan);
+        assert_eq!(of(ReduceOp::Sum, &[60000.0, 60000.0]), Accept::Between(inf, inf));
+        assert_eq!(of(ReduceOp::Prod, &[]), Accept::Between(1.0, 1.0));
+        assert_eq!(of(ReduceOp::Prod, &[0.0, inf]), Accept::Nan);
+        assert_eq!(of(ReduceOp::Prod, &[-2.0, inf]), Accept::Between(-inf, -inf));
+        assert_eq!(of(ReduceOp::Mean, &[]), Accept::Nan);
+        assert_eq!(of(ReduceOp::Mean, &[1.0, 2.0]), Accept::Between(1.5, 1.5));
+    }
+}

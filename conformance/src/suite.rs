@@ -1,0 +1,235 @@
+//! Choosing cases, and spreading them over a device's variants.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use argreduce_core::{Backend, Error, Result};
+use proptest::strategy::{BoxedStrategy, Strategy};
+use proptest::test_runner::{Config, RngAlgorithm, TestCaseError, TestError, TestRng, TestRunner};
+
+use crate::driver::{self, Driver};
+use crate::fixed::{self, Fixed, Size};
+use crate::generate::{self, Recipe};
+use crate::job::{Family, Job, Outcome};
+use crate::judge::{Authority, Verdict, judge};
+use crate::{EveryArg, EveryElementwise, EveryFamily, EveryReduce, EveryTopK, Failure, Report};
+
+type Reference<'a> = Box<dyn Fn(&Job) -> Result<Outcome> + 'a>;
+
+/// The conformance suite for one device. Choose the families that it has, then [`run`](Self::run).
+#[must_use]
+pub struct Suite<'a, B> {
+    device: &'a B,
+    families: BTreeMap<Family, Driver<B>>,
+    cases: usize,
+    seed: u64,
+    giants: bool,
+    reference: Option<Reference<'a>>,
+    progress: Box<dyn FnMut(usize, usize) + 'a>,
+}
+
+impl<'a, B: Backend> Suite<'a, B> {
+    /// A suite with no family chosen yet.
+    pub fn new(device: &'a B) -> Self {
+        let (families, progress) = (BTreeMap::new(), Box::new(|_, _| ()));
+        Self { device, families, cases: 1000, seed: 0, giants: false, reference: None, progress }
+    }
+
+    /// Tests argmax and argmin, and the masks, lengths, greedy steps and shards that the device
+    /// [supports](Backend::supports).
+    pub fn arg(self) -> Self
+    where
+        B: EveryArg,
+    {
+        self.family(Family::Arg, driver::arg)
+    }
+
+    /// Tests top-k.
+    pub fn topk(self) -> Self
+    where
+        B: EveryTopK,
+    {
+        self.family(Family::TopK, driver::topk)
+    }
+
+    /// Tests the reductions to a value. Only sums, products and means of `f64` may be unsupported.
+    pub fn reduce(self) -> Self
+    where
+        B: EveryReduce,
+    {
+        self.family(Family::Reduce, driver::reduce)
+    }
+
+    /// Tests the elementwise operations.
+    pub fn elementwise(self) -> Self
+    where
+        B: EveryElementwise,
+    {
+        self.family(Family::Elementwise, driver::elementwise)
+    }
+
+    /// Tests all four families.
+    pub fn all(self) -> Self
+    where
+        B: EveryFamily,
+    {
+        self.arg().topk().reduce().elementwise()
+    }
+
+    /// Sets the number of random cases in each family, which the device and its variants share. The default
+    /// is 1000. The fixed cases come on top.
+    pub fn cases(self, cases: usize) -> Self {
+        Self { cases, ..self }
+    }
+
+    /// Sets the seed of the random cases. The default is 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Adds the fixed cases of 2<sup>24</sup> elements and more, which need about 1 GiB. One has
+    /// 2<sup>32</sup> + 1 bytes, and is reported as skipped if the device can't hold it.
+    pub fn giants(self, giants: bool) -> Self {
+        Self { giants, ..self }
+    }
+
+    /// Takes the right answers from `reference` instead of the oracle. Float sums, products and means, which
+    /// may differ between devices, are still held to the oracle's bounds.
+    pub fn against(self, reference: &'a impl EveryFamily) -> Self {
+        Self { reference: Some(Box::new(|job| driver::any(reference, job))), ..self }
+    }
+
+    /// Calls `progress(done, total)` after each case.
+    pub fn progress(self, progress: impl FnMut(usize, usize) + 'a) -> Self {
+        Self { progress: Box::new(progress), ..self }
+    }
+
+    /// Runs the cases, up to the first that fails.
+    pub fn run(mut self) -> Result<Report, Failure> {
+        if self.families.is_empty() {
+            return Err(Failure("no family of operations was chosen, so there is nothing to test".into()));
+        }
+        let (variants, devices): (Vec<_>, Vec<_>) =
+            [("default".into(), self.device.clone())].into_iter().chain(self.device.variants()).unzip();
+        let (device, seed) = (self.device.describe(), self.seed);
+        let mut report = Report { device, seed, variants, counts: BTreeMap::new(), skipped: Vec::new() };
+        let authority = self.reference.as_deref().map_or(Authority::Oracle, Authority::Reference);
+
+        let mut fixed: Vec<_> = self.families.keys().map(|&family| fixed::cases(family)).collect();
+        fixed.iter_mut().for_each(|cases| cases.retain(|case| self.giants || case.size == Size::Small));
+        let total =
+            fixed.iter().fold(0, |total, cases| self.cases.saturating_add(total).saturating_add(cases.len()));
+        let mut done = 0;
+        let mut step = || {
+            done += 1;
+            (self.progress)(done, total);
+        };
+        for ((&family, &driver), fixed) in self.families.iter().zip(fixed) {
+            let mut run = Run { family, driver, devices: &devices, authority, report: &mut report };
+            for case in fixed {
+                run.fixed(&case)?;
+                step();
+            }
+            let recipes = generate::recipes(family);
+            for number in 0..self.cases {
+                run.random(&recipes, number)?;
+                step();
+            }
+        }
+        Ok(report)
+    }
+
+    fn family(mut self, family: Family, driver: Driver<B>) -> Self {
+        self.families.insert(family, driver);
+        self
+    }
+}
+
+impl<B: fmt::Debug> fmt::Debug for Suite<'_, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Suite")
+            .field("device", self.device)
+            .field("families", &self.families.keys())
+            .field("cases", &self.cases)
+            .field("seed", &self.seed)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The cases of one family, under way.
+struct Run<'a, B> {
+    family: Family,
+    driver: Driver<B>,
+    devices: &'a [B],
+    authority: Authority<'a>,
+    report: &'a mut Report,
+}
+
+impl<B: Backend> Run<'_, B> {
+    fn fixed(&mut self, case: &Fixed) -> Result<(), Failure> {
+        let (job, answer) = (case.build)();
+        let authority = answer.as_deref().map_or(self.authority, Authority::Known);
+        let variants = if matches!(case.size, Size::Small | Size::Giant) { self.devices.len() } else { 1 };
+        for (variant, device) in self.devices.iter().enumerate().take(variants) {
+            let verdict = match (self.driver)(device, &job) {
+                Err(error @ (Error::OutOfMemory { .. } | Error::Unsupported(_)))
+                    if case.size == Size::IfItFits =>
+                {
+                    self.report.skipped.push(format!("{}: {error}", case.name));
+                    continue;
+                }
+                outcome => judge(&job, outcome, &|capability| device.supports(capability), authority),
+            };
+            self.record(variant, verdict, &|| format!("the fixed case \"{}\":\n{job}", case.name))?;
+        }
+        Ok(())
+    }
+
+    /// A case depends on the seed, its family and its number alone, so a shorter run repeats a longer's start.
+    fn random(&mut self, recipes: &BoxedStrategy<Recipe>, number: usize) -> Result<(), Failure> {
+        let (variant, seed) = (number % self.devices.len(), self.report.seed);
+        let key = [seed, self.family as u64, number as u64, 0].map(u64::to_le_bytes);
+        let config = Config {
+            max_shrink_iters: 4000,
+            max_shrink_time: 20_000,
+            failure_persistence: None,
+            ..Config::default()
+        };
+        let mut runner =
+            TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::ChaCha, key.as_flattened()));
+        let tree = recipes.new_tree(&mut runner).expect("no strategy rejects a value");
+
+        let (device, kernel) = (&self.devices[variant], Cell::new(""));
+        let result = runner.run_one(tree, |recipe| {
+            let job = recipe.job();
+            let verdict =
+                judge(&job, (self.driver)(device, &job), &|needed| device.supports(needed), self.authority);
+            verdict.map(|name| kernel.set(name)).map_err(TestCaseError::fail)
+        });
+        match result {
+            Ok(_) => self.record(variant, Ok(kernel.get()), &String::new),
+            Err(TestError::Fail(fault, recipe)) => self.record(variant, Err(fault.to_string()), &|| {
+                format!(
+                    "case {number} of seed {seed}, shrunk to {:?} values and:\n{}",
+                    recipe.values,
+                    recipe.job()
+                )
+            }),
+            Err(TestError::Abort(reason)) => unreachable!("no case is rejected: {reason}"),
+        }
+    }
+
+    fn record(&mut self, variant: usize, verdict: Verdict, case: &dyn Fn() -> String) -> Result<(), Failure> {
+        let (family, Report { device, variants, counts, .. }) = (self.family, &mut *self.report);
+        let kernel = verdict.map_err(|fault| {
+            Failure(format!(
+                "{family} failed on {device}, variant {}\n{fault}\nin {}",
+                variants[variant],
+                case()
+            ))
+        })?;
+        *counts.entry((family, variant)).or_default().entry(kernel).or_default() += 1;
+        Ok(())
+    }
+}
