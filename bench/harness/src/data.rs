@@ -1,0 +1,95 @@
+//! Seeded input data.
+
+use argreduce_core::{DType, Element, bf16, f16};
+use rayon::prelude::*;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pattern {
+    /// Floats close to the standard normal distribution; integers uniform over the whole type.
+    Random,
+    /// Never falling from the first element to the last.
+    Ascending,
+    Constant,
+    /// Floats, half of them NaN.
+    NanHeavy,
+    /// Floats with 16 distinct values.
+    TieHeavy,
+    /// Integers from 1 to 1000.
+    Divisors,
+}
+
+/// Elements of any type, aligned for it.
+#[derive(Debug)]
+pub struct Data {
+    words: Vec<u64>,
+    dtype: DType,
+    len: usize,
+}
+
+impl Data {
+    pub fn new(dtype: DType, len: usize, pattern: Pattern, seed: u64) -> Self {
+        let per_word = 8 / dtype.size();
+        let element = |index: usize| {
+            let random = hash(index as u64 ^ seed << 48);
+            let value = match pattern {
+                Pattern::Random if !dtype.is_float() => return random >> (64 - 8 * dtype.size()),
+                Pattern::Random => normal(random),
+                Pattern::Ascending => index as f64 / len as f64 * 100.0,
+                Pattern::Constant => 1.0,
+                Pattern::NanHeavy if random & 1 == 0 => f64::NAN,
+                Pattern::NanHeavy => normal(random),
+                Pattern::TieHeavy => (random % 16) as f64,
+                Pattern::Divisors => (random % 1000 + 1) as f64,
+            };
+            encode(dtype, value)
+        };
+        let word = |number: usize| {
+            (0..per_word)
+                .fold(0, |word, lane| word | element(number * per_word + lane) << (8 * dtype.size() * lane))
+        };
+        Self { words: (0..len.div_ceil(per_word)).into_par_iter().map(word).collect(), dtype, len }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.len * self.dtype.size()]
+    }
+
+    /// The bits of one element.
+    pub fn raw(&self, index: usize) -> u64 {
+        let bit = index * 8 * self.dtype.size();
+        self.words[bit / 64] >> (bit % 64) & u64::MAX >> (64 - 8 * self.dtype.size())
+    }
+}
+
+/// The finaliser of SplitMix64.
+pub(crate) fn hash(x: u64) -> u64 {
+    let x = x.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    x ^ x >> 31
+}
+
+/// The sum of four uniform numbers, scaled to mean 0 and variance 1.
+fn normal(random: u64) -> f64 {
+    let sum: u64 = (0..4).map(|part| random >> (16 * part) & 0xffff).sum();
+    (sum as f64 / 65_536.0 - 2.0) * 3f64.sqrt()
+}
+
+fn encode(dtype: DType, value: f64) -> u64 {
+    match dtype {
+        DType::F16 => f16::from_f32(value as f32).to_raw(),
+        DType::Bf16 => bf16::from_f32(value as f32).to_raw(),
+        DType::F32 => (value as f32).to_raw(),
+        DType::F64 => value.to_raw(),
+        _ => value as u64 & u64::MAX >> (64 - 8 * dtype.size()),
+    }
+}
+
+pub(crate) fn decode(dtype: DType, raw: u64) -> f64 {
+    match dtype {
+        DType::F16 => f16::from_raw(raw).into(),
+        DType::Bf16 => bf16::from_raw(raw).into(),
+        DType::F32 => f32::from_raw(raw).into(),
+        _ => f64::from_raw(raw),
+    }
+}

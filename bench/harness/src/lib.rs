@@ -1,0 +1,19 @@
+//! What the benchmarks of all backends share: cases, data, checks and reports.
+
+mod args;
+mod case;
+mod check;
+mod data;
+mod job;
+mod report;
+mod sweep;
+
+pub use args::Args;
+pub use case::{Case, Op, Size, workloads};
+pub use check::check;
+pub use data::{Data, Pattern};
+pub use job::{Complete, Job, job};
+pub use report::Report;
+pub use sweep::sweep;
+
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
