@@ -1,0 +1,75 @@
+//! What a reduction is, apart from how its input is walked.
+//!
+//! A new reduction is a [`Lanes`](crate::simd::fold::Lanes), which says what happens to vectors, and an
+//! [`Operator`], which merges and writes the results. Every traversal then serves it.
+
+pub(crate) mod bounds;
+pub(crate) mod float_total;
+pub(crate) mod int_total;
+pub(crate) mod pick;
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use crate::scratch::filled;
+use crate::simd::fold::{Matrix, row_leaf};
+use crate::simd::isa::Isa;
+use crate::tuning::BLOCKS;
+
+pub(crate) trait Operator: Sync {
+    /// The result of some positions of one slice.
+    type State: Copy + Send + Sync;
+
+    /// Whether the result depends on how the positions are grouped.
+    const ROUNDS: bool = false;
+
+    fn isa(&self) -> Isa;
+
+    /// The state of no positions.
+    fn identity(&self) -> Self::State;
+
+    /// The state of the positions of both, in either order.
+    fn merge(&self, a: Self::State, b: Self::State) -> Self::State;
+
+    /// The state that the same elements have when each position `p` is at `first + p · step` instead.
+    #[inline]
+    fn moved(state: Self::State, first: usize, step: usize) -> Self::State {
+        let _ = (first, step);
+        state
+    }
+
+    /// The state of each row, which is no wider than a [`row_leaf`].
+    fn rows(&self, matrix: Matrix<'_>, states: &mut [Self::State]);
+
+    /// The state of each column, within the limits of [`fold::columns`](crate::simd::fold::columns).
+    fn columns(&self, matrix: Matrix<'_>, states: &mut [Self::State]);
+
+    /// The part of `positions` that counts in `slice`.
+    #[inline]
+    fn admitted(&self, slice: usize, positions: Range<usize>) -> Range<usize> {
+        let _ = slice;
+        positions
+    }
+
+    /// Adds to `state` a `run` of any length, which holds the elements at `positions` of `slice`.
+    fn extend(&self, state: Self::State, slice: usize, positions: Range<usize>, run: &[u8]) -> Self::State {
+        let _ = (slice, positions);
+        let mut room = [MaybeUninit::uninit(); BLOCKS];
+        let (leaf, mut rest, mut state) = (row_leaf(self.isa(), Self::ROUNDS), run, state);
+        while !rest.is_empty() {
+            let width = leaf.min(rest.len());
+            let states = filled(&mut room, (rest.len() / width).min(BLOCKS), self.identity());
+            self.rows(Matrix::over(rest, states.len(), width, width), states);
+            state = states.iter().fold(state, |state, &leaf| self.merge(state, leaf));
+            rest = &rest[states.len() * width..];
+        }
+        state
+    }
+
+    /// Writes the results of the slices from `first` on.
+    ///
+    /// # Safety
+    ///
+    /// Those are slices of the problem, and no other thread is writing theirs.
+    unsafe fn finish(&self, first: usize, states: &[Self::State]);
+}

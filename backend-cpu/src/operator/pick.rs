@@ -1,0 +1,127 @@
+//! Argmax and argmin.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use argreduce_core::backend::Capability;
+
+use super::Operator;
+use crate::operand::{Source, pieces};
+use crate::scratch::filled;
+use crate::search::{Best, Search};
+use crate::selection::{MASKED_PIECE, NOWHERE, Selection};
+use crate::simd::fold::Matrix;
+use crate::simd::isa::Isa;
+use crate::simd::scan::GROUP;
+
+/// Its [`rows`](Operator::rows) and [`columns`](Operator::columns) know nothing of masks, lengths and
+/// scattered indices, so a problem with any of them is traversed slice by slice.
+pub(crate) struct Pick<'a> {
+    selection: &'a Selection<'a>,
+    search: Search<'a>,
+}
+
+impl<'a> Pick<'a> {
+    #[inline]
+    pub(crate) fn new(selection: &'a Selection<'a>) -> Self {
+        let Selection { isa, keying, later_wins, .. } = *selection;
+        let indices = selection.problem.geometry().indices();
+        let scattered = indices.map(|(_, walk)| walk).filter(|walk| walk.linear().is_none());
+        Self { selection, search: Search { isa, keying, later_wins, scattered } }
+    }
+
+    #[inline(never)]
+    fn extend_masked(&self, best: Best, slice: usize, positions: Range<usize>, run: &[u8]) -> Best {
+        let (first, size) = (positions.start, self.search.keying.size);
+        let mut room = [MaybeUninit::uninit(); MASKED_PIECE / GROUP];
+        pieces(positions, MASKED_PIECE).fold(best, |best, piece| {
+            let included = filled(&mut room, piece.len().div_ceil(GROUP), 0);
+            self.selection.included(slice, piece.clone(), included);
+            let run = &run[(piece.start - first) * size..(piece.end - first) * size];
+            self.search.run(best, piece.start, run, Some(included))
+        })
+    }
+
+    /// What the output holds for a winner, in any of its forms.
+    #[inline(never)]
+    fn result(&self, best: Best) -> u64 {
+        let (problem, index) = (self.selection.problem, self.selection.index(best.position));
+        match best.position {
+            _ if !problem.needs(Capability::Packed) => index,
+            NOWHERE => 0,
+            _ => {
+                let key = best.key - self.search.keying.lowest();
+                problem.order().pack(key as u32, index as u32 + problem.shard_offset())
+            }
+        }
+    }
+}
+
+impl Operator for Pick<'_> {
+    type State = Best;
+
+    #[inline]
+    fn identity(&self) -> Best {
+        Best::NONE
+    }
+
+    #[inline]
+    fn merge(&self, a: Best, b: Best) -> Best {
+        self.search.better(a, b)
+    }
+
+    #[inline]
+    fn moved(best: Best, first: usize, step: usize) -> Best {
+        Best { position: first + best.position * step, ..best }
+    }
+
+    #[inline]
+    fn isa(&self) -> Isa {
+        self.search.isa
+    }
+
+    #[inline]
+    fn rows(&self, matrix: Matrix<'_>, states: &mut [Best]) {
+        self.search.rows(matrix, states);
+    }
+
+    #[inline]
+    fn columns(&self, matrix: Matrix<'_>, states: &mut [Best]) {
+        self.search.columns(matrix, states);
+    }
+
+    #[inline]
+    fn admitted(&self, slice: usize, positions: Range<usize>) -> Range<usize> {
+        self.selection.admitted(slice, positions)
+    }
+
+    #[inline]
+    fn extend(&self, best: Best, slice: usize, positions: Range<usize>, run: &[u8]) -> Best {
+        match self.selection.operands.mask() {
+            Some(_) => self.extend_masked(best, slice, positions, run),
+            None => self.search.run(best, positions.start, run, None),
+        }
+    }
+
+    unsafe fn finish(&self, first: usize, states: &[Best]) {
+        let selection = self.selection;
+        let (problem, indices) = (selection.problem, selection.indices());
+        // SAFETY: the caller's contract. With a status word, which is one `u32`, there is a second slot.
+        unsafe {
+            if problem.geometry().in_order() && !problem.needs(Capability::Packed) {
+                indices.put(first, 0, states, |_, best| {
+                    if best.position == NOWHERE { !0 } else { best.position as u64 }
+                });
+            } else {
+                indices.put(first, 0, states, |_, &best| self.result(best));
+            }
+            if let Some(values) = selection.values() {
+                values.put(first, 0, states, |n, best| selection.value(first + n, best.position));
+            }
+            if let Some(status) = selection.operands.status() {
+                let status = Source::new(status, 4, 1, 1).get(0, 0);
+                indices.put(first, 1, states, |_, _| status);
+            }
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! The two loops that fold vectors, for every operator: along rows, and down columns.
+//!
+//! Both fold a *leaf*: few enough steps that a step's number fits in a byte, and that a float sum keeps its
+//! error bound. The traversals cut their work into leaves and merge the results.
+
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+use fearless_simd::prelude::*;
+
+use super::isa::{Isa, base, dispatch};
+use super::{Mask, Vector, Word, lanes, load, splat};
+use crate::tuning::{BAND, STREAMS, TILE_VECTORS};
+
+/// The most rows that [`columns`] takes.
+pub(crate) const COLUMN_LEAF: usize = 256;
+
+/// The widest matrix that [`rows`] takes, in bytes. An operator that `rounds` takes fewer steps.
+#[inline]
+pub(crate) fn row_leaf(isa: Isa, rounds: bool) -> usize {
+    isa.bytes() * if rounds { 64 } else { 128 }
+}
+
+/// An associative operation on each lane of a vector.
+pub(crate) trait Lanes: Copy {
+    type Word: Word;
+
+    /// The result so far of every lane.
+    type Acc<S: Simd>: Copy;
+
+    /// The result so far of one slice.
+    type State: Copy;
+
+    /// An element that changes no result, or `None` if seeing an element twice changes none.
+    #[inline(always)]
+    fn neutral(self) -> Option<Self::Word> {
+        None
+    }
+
+    /// The result of one element in each lane. `step` counts the vectors before these.
+    fn lift<S: Simd>(self, simd: S, raw: Vector<Self::Word, S>, step: Vector<Self::Word, S>) -> Self::Acc<S>;
+
+    fn join<S: Simd>(self, simd: S, earlier: Self::Acc<S>, later: Self::Acc<S>) -> Self::Acc<S>;
+
+    /// The result of one lane. Its positions are steps.
+    fn lane<S: Simd>(self, acc: &Self::Acc<S>, lane: usize) -> Self::State;
+
+    /// The result of all lanes over a row of `len` elements, whose last vector ends where the row does.
+    fn total<S: Simd>(self, simd: S, acc: Self::Acc<S>, len: usize) -> Self::State;
+}
+
+/// Evenly spaced rows of contiguous elements. The memory between rows is never touched.
+#[derive(Clone, Copy)]
+pub(crate) struct Matrix<'a> {
+    start: *const u8,
+    rows: usize,
+    stride: isize,
+    width: usize,
+    borrow: PhantomData<&'a [u8]>,
+}
+
+impl<'a> Matrix<'a> {
+    /// `stride` and `width` count bytes.
+    ///
+    /// # Safety
+    ///
+    /// For `'a`, each row is aligned elements that can be read.
+    #[inline]
+    pub(crate) unsafe fn new(start: *const u8, rows: usize, stride: isize, width: usize) -> Self {
+        Self { start, rows, stride, width, borrow: PhantomData }
+    }
+
+    /// The first `width` of every `stride` bytes, which start at an element.
+    #[inline]
+    pub(crate) fn over(bytes: &'a [u8], rows: usize, stride: usize, width: usize) -> Self {
+        assert!(rows > 0 && (rows - 1) * stride + width <= bytes.len());
+        // SAFETY: just checked.
+        unsafe { Self::new(bytes.as_ptr(), rows, stride as isize, width) }
+    }
+
+    #[inline]
+    pub(crate) fn rows(&self) -> usize {
+        self.rows
+    }
+
+    #[inline]
+    pub(crate) fn row_bytes(&self, row: usize) -> &'a [u8] {
+        assert!(row < self.rows);
+        // SAFETY: the type's invariant.
+        unsafe { std::slice::from_raw_parts(self.row(row), self.width) }
+    }
+
+    #[inline(always)]
+    fn row<W>(&self, row: usize) -> *const W {
+        self.start.wrapping_offset(row as isize * self.stride).cast()
+    }
+}
+
+/// Folds each row of `matrix`, which is not empty, into its state.
+#[inline]
+pub(crate) fn rows<L: Lanes>(isa: Isa, op: L, matrix: Matrix<'_>, states: &mut [L::State]) {
+    assert!(states.len() == matrix.rows && matrix.width >= size_of::<L::Word>());
+    let Some(isa) = isa.within(matrix.width) else {
+        let (size, len) = (size_of::<L::Word>() as isize, matrix.width / size_of::<L::Word>());
+        // SAFETY: these are the elements of each row.
+        return unsafe { one_by_one(op, matrix.start, (size, len), matrix.stride, states) };
+    };
+    dispatch!(isa, rows_kernel(op, matrix, states));
+}
+
+#[inline(always)]
+fn rows_kernel<S: Simd, L: Lanes>(simd: S, op: L, matrix: Matrix<'_>, states: &mut [L::State]) {
+    let len = matrix.width / size_of::<L::Word>();
+    let apart = states.len() / STREAMS;
+    for row in 0..apart {
+        let starts: [_; STREAMS] = std::array::from_fn(|stream| matrix.row(row + stream * apart));
+        // SAFETY: these are rows of the matrix, and `rows` saw to their length.
+        let accs = unsafe { along(simd, op, starts, len) };
+        for stream in 0..STREAMS {
+            states[row + stream * apart] = op.total(simd, accs[stream], len);
+        }
+    }
+    for (row, state) in states.iter_mut().enumerate().skip(STREAMS * apart) {
+        // SAFETY: as above.
+        let [acc] = unsafe { along(simd, op, [matrix.row(row)], len) };
+        *state = op.total(simd, acc, len);
+    }
+}
+
+/// Folds `N` rows side by side.
+///
+/// # Safety
+///
+/// Each row has `len` words that can be read, and they fill at least a vector.
+#[inline(always)]
+unsafe fn along<S: Simd, L: Lanes, const N: usize>(
+    simd: S,
+    op: L,
+    rows: [*const L::Word; N],
+    len: usize,
+) -> [L::Acc<S>; N] {
+    let lanes = lanes::<L::Word, S>();
+    let mut step = splat(simd, L::Word::ZERO);
+    // SAFETY: each load starts from 0 to `len - lanes` words into a row.
+    unsafe {
+        let mut accs = [op.lift(simd, load(simd, rows[0]), step); N];
+        for row in 1..N {
+            accs[row] = op.lift(simd, load(simd, rows[row]), step);
+        }
+        // Only an operator that must not see an element twice needs its last vector apart.
+        let end = if op.neutral().is_some() { len - len % lanes } else { len };
+        let mut at = lanes;
+        while at < end {
+            step += L::Word::wrap(1);
+            for row in 0..N {
+                let raw = load(simd, rows[row].add(at.min(len - lanes)));
+                accs[row] = op.join(simd, accs[row], op.lift(simd, raw, step));
+            }
+            at += lanes;
+        }
+        if let Some(neutral) = op.neutral().filter(|_| end < len) {
+            let unseen = <Mask<L::Word, S>>::from_bitmask(simd, !0 << (lanes - (len - end)));
+            for row in 0..N {
+                let raw = unseen.select(load(simd, rows[row].add(len - lanes)), splat(simd, neutral));
+                accs[row] = op.join(simd, accs[row], op.lift(simd, raw, step));
+            }
+        }
+        accs
+    }
+}
+
+/// Folds each column of `matrix` into its state. It has from 1 to [`COLUMN_LEAF`] rows, of at most
+/// [`TILE_VECTORS`] vectors.
+#[inline]
+pub(crate) fn columns<L: Lanes>(isa: Isa, op: L, matrix: Matrix<'_>, states: &mut [L::State]) {
+    let size = size_of::<L::Word>();
+    assert!(states.len() * size == matrix.width && (1..=COLUMN_LEAF).contains(&matrix.rows));
+    let Some(isa) = isa.within(matrix.width) else {
+        // SAFETY: these are the elements of each column.
+        return unsafe { one_by_one(op, matrix.start, (matrix.stride, matrix.rows), size as isize, states) };
+    };
+    dispatch!(isa, columns_kernel(op, matrix, states));
+}
+
+/// Goes down a band of rows for each vector in turn, so that memory sees one stream a row of the band.
+#[inline(always)]
+fn columns_kernel<S: Simd, L: Lanes>(simd: S, op: L, matrix: Matrix<'_>, states: &mut [L::State]) {
+    let lanes = lanes::<L::Word, S>();
+    // The last vector ends where the rows do, so some columns are folded twice, to the same result.
+    let last = states.len() - lanes;
+    let mut accs = [const { MaybeUninit::<L::Acc<S>>::uninit() }; TILE_VECTORS];
+    let accs = &mut accs[..states.len().div_ceil(lanes)];
+    let mut top = 0;
+    while top < matrix.rows {
+        let height = if matrix.rows - top < BAND + BAND / 2 { matrix.rows - top } else { BAND };
+        for (number, above) in accs.iter_mut().enumerate() {
+            let mut step = splat(simd, L::Word::wrap(top as i64));
+            // SAFETY: each load lies in a row of the band, and the first band initialises `above`.
+            unsafe {
+                let mut from = matrix.row::<L::Word>(top).add(last.min(number * lanes));
+                let mut acc = op.lift(simd, load(simd, from), step);
+                for _ in 1..height {
+                    step += L::Word::wrap(1);
+                    from = from.byte_offset(matrix.stride);
+                    acc = op.join(simd, acc, op.lift(simd, load(simd, from), step));
+                }
+                above.write(if top == 0 { acc } else { op.join(simd, above.assume_init(), acc) });
+            }
+        }
+        top += height;
+    }
+    for (number, acc) in accs.iter().enumerate() {
+        // SAFETY: there was a first band.
+        let acc = unsafe { acc.assume_init_ref() };
+        let states = &mut states[last.min(number * lanes)..][..lanes];
+        for (lane, state) in states.iter_mut().enumerate() {
+            *state = op.lane::<S>(acc, lane);
+        }
+    }
+}
+
+/// Folds slices that fill no vector, in one lane: each has `len` elements that are `along` bytes apart, and
+/// starts `across` bytes after the one before.
+///
+/// # Safety
+///
+/// Those elements can be read, and `len` is not 0.
+#[inline(never)]
+unsafe fn one_by_one<L: Lanes>(
+    op: L,
+    start: *const u8,
+    (along, len): (isize, usize),
+    across: isize,
+    states: &mut [L::State],
+) {
+    let simd = base();
+    for (slice, state) in states.iter_mut().enumerate() {
+        let lift = |step: usize| {
+            // SAFETY: the caller's contract.
+            let raw =
+                unsafe { *start.offset(slice as isize * across + step as isize * along).cast::<L::Word>() };
+            op.lift(simd, splat(simd, raw), splat(simd, L::Word::wrap(step as i64)))
+        };
+        let join = |earlier, later| op.join(simd, earlier, later);
+        let band = |top: usize| (top + 1..len.min(top + BAND)).map(lift).fold(lift(top), join);
+        *state = op.lane(&(BAND..len).step_by(BAND).map(band).fold(band(0), join), 0);
+    }
+}

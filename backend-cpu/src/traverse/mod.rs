@@ -1,0 +1,114 @@
+//! The ways to walk an input, each written once for every [`Operator`].
+//!
+//! The slices are cut into *tiles*, and if there are too few tiles to keep threads busy, the positions are cut
+//! into *parts*. A [`Traversal`] folds one part of one tile into a state for each of its slices. Parts are
+//! merged in order, and for a float total the cuts depend on the geometry alone, so the thread count never
+//! shows in a result.
+
+mod choose;
+mod columns;
+mod rows;
+mod schedule;
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use argreduce_core::Result;
+
+pub(crate) use choose::{Shape, Traversal};
+use schedule::Schedule;
+
+use crate::operand::Source;
+use crate::operator::Operator;
+use crate::scratch::filled;
+use crate::threads::{Sharing, collect, spread};
+use crate::tuning::TILE_SLICES;
+
+/// One launch of an operator.
+pub(crate) struct Pass<'a, O> {
+    pub(crate) op: &'a O,
+    pub(crate) input: &'a Source<'a>,
+    pub(crate) traversal: Traversal,
+}
+
+impl<O: Operator> Pass<'_, O> {
+    /// # Safety
+    ///
+    /// The input is that of the operator's problem, and the caller has sole use of the outputs.
+    #[inline]
+    pub(crate) unsafe fn run(&self, sharing: Sharing) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe {
+            if self.input.slices == 1 && sharing == Sharing::Never {
+                self.op.finish(0, &[self.slice(0, 0..self.input.len)]);
+                return Ok(());
+            }
+            self.run_tiles(sharing)
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn run_tiles(&self, sharing: Sharing) -> Result<()> {
+        let (op, threads) = (self.op, sharing.threads());
+        let schedule =
+            Schedule::new(self.traversal, op.isa(), self.input, sharing, !O::ROUNDS && threads == 1);
+        let (widest, parts) = (schedule.widest(), schedule.parts());
+        if parts == 1 || threads == 1 {
+            spread(threads, schedule.tiles(), &|tiles| {
+                let mut room = [MaybeUninit::uninit(); TILE_SLICES];
+                let states = filled(&mut room, widest, op.identity());
+                for slices in tiles.map(|tile| schedule.tile(tile)) {
+                    let states = &mut states[..slices.len()];
+                    self.fold(slices.clone(), schedule.part(0), states);
+                    if parts > 1 {
+                        self.merge_later_parts(&schedule, slices.clone(), states);
+                    }
+                    // SAFETY: each tile comes once.
+                    unsafe { op.finish(slices.start, states) };
+                }
+            });
+            return Ok(());
+        }
+
+        let mut partials =
+            collect(threads, (schedule.tiles() * parts, widest), op.identity(), |job, states| {
+                let slices = schedule.tile(job / parts);
+                self.fold(slices.clone(), schedule.part(job % parts), &mut states[..slices.len()]);
+            })?;
+        for (tile, partials) in partials.chunks_mut(parts * widest).enumerate() {
+            let (slices, (states, later)) = (schedule.tile(tile), partials.split_at_mut(widest));
+            later.chunks(widest).for_each(|part| self.merge(states, part));
+            // SAFETY: each tile comes once.
+            unsafe { op.finish(slices.start, &states[..slices.len()]) };
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn merge_later_parts(&self, schedule: &Schedule, slices: Range<usize>, states: &mut [O::State]) {
+        let mut room = [MaybeUninit::uninit(); TILE_SLICES];
+        let later = filled(&mut room, slices.len(), self.op.identity());
+        for part in 1..schedule.parts() {
+            self.fold(slices.clone(), schedule.part(part), later);
+            self.merge(states, later);
+        }
+    }
+
+    fn merge(&self, states: &mut [O::State], later: &[O::State]) {
+        states.iter_mut().zip(later).for_each(|(state, &later)| *state = self.op.merge(*state, later));
+    }
+
+    /// Sets the state of each of `slices` to that of its `positions`.
+    fn fold(&self, slices: Range<usize>, positions: Range<usize>, states: &mut [O::State]) {
+        assert!(slices.end <= self.input.slices && positions.end <= self.input.len);
+        match self.traversal {
+            Traversal::LongRows | Traversal::General => {
+                slices.zip(states).for_each(|(slice, state)| *state = self.slice(slice, positions.clone()));
+            }
+            Traversal::Rows => self.rows(slices, states),
+            Traversal::ShortRows => self.short_rows(slices, states),
+            Traversal::Columns => self.columns(slices, positions, states),
+            Traversal::StridedColumns => self.strided_columns(slices, positions, states),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Cutting the slices into tiles, and the positions into parts.
+
+use std::ops::Range;
+
+use super::choose::{Records, Traversal};
+use crate::operand::Source;
+use crate::simd::isa::Isa;
+use crate::simd::scan::GROUP;
+use crate::threads::Sharing;
+use crate::tuning::{JOBS, PART_BYTES, PART_POSITIONS, SCRATCH, TILE_BYTES, TILE_SLICES, TILE_VECTORS};
+
+pub(super) struct Schedule {
+    /// No tile crosses a multiple of this many slices.
+    period: usize,
+    periods: usize,
+    tile: usize,
+    tiles_per_period: usize,
+    len: usize,
+    part: usize,
+}
+
+/// The most columns that are folded at once.
+pub(super) fn widest_columns(isa: Isa, size: usize) -> usize {
+    (TILE_VECTORS * isa.bytes() / size).min(TILE_SLICES)
+}
+
+impl Schedule {
+    /// `whole` says that there is no use in parts.
+    pub(super) fn new(
+        traversal: Traversal,
+        isa: Isa,
+        input: &Source<'_>,
+        sharing: Sharing,
+        whole: bool,
+    ) -> Self {
+        let Source { slices, len, size, across, along, .. } = *input;
+        let slice_bytes = len.saturating_mul(size).max(1);
+        // Tiles are cut at multiples of `unit` slices from the start of a period.
+        let (most, period, unit) = match traversal {
+            Traversal::LongRows | Traversal::General | Traversal::Rows => {
+                ((TILE_BYTES / slice_bytes).clamp(1, TILE_SLICES), slices, 1)
+            }
+            Traversal::ShortRows => {
+                let records = Records::of(across, along, len).expect("the traversal was chosen for these");
+                let deck = records.slices * 2 * isa.bytes() / size;
+                (
+                    TILE_SLICES,
+                    records.count * records.slices,
+                    if deck <= TILE_SLICES { deck } else { records.slices },
+                )
+            }
+            Traversal::Columns => {
+                let width = across.inner().len();
+                (widest_columns(isa, size).min((TILE_BYTES / slice_bytes).max(width)), width, GROUP)
+            }
+            Traversal::StridedColumns => ((SCRATCH / size / 16).min(widest_columns(isa, size)), slices, 1),
+        };
+        let most = if sharing == Sharing::Forced { most.min(slices / 3).max(unit) } else { most };
+        let (period, tile) = match period <= most {
+            true => (slices, most / period * period),
+            false => {
+                let even = period.div_ceil(period.div_ceil(most / unit * unit));
+                (period, even.next_multiple_of(unit))
+            }
+        };
+        let mut schedule = Self {
+            period,
+            periods: slices / period,
+            tile,
+            tiles_per_period: period.div_ceil(tile),
+            len,
+            part: len,
+        };
+
+        if !matches!(traversal, Traversal::Rows | Traversal::ShortRows) {
+            schedule.part = match sharing {
+                Sharing::Among(_) if !whole => {
+                    let least = (PART_BYTES / (schedule.widest() * size)).max(PART_POSITIONS);
+                    let parts = (JOBS / schedule.tiles()).min(len / least).max(1);
+                    len.div_ceil(parts).next_multiple_of(GROUP)
+                }
+                Sharing::Forced => len.div_ceil(3),
+                _ => len,
+            };
+        }
+        schedule
+    }
+
+    pub(super) fn tiles(&self) -> usize {
+        self.periods * self.tiles_per_period
+    }
+
+    /// The most slices in a tile.
+    pub(super) fn widest(&self) -> usize {
+        self.tile.min(self.period)
+    }
+
+    pub(super) fn tile(&self, number: usize) -> Range<usize> {
+        let period = number / self.tiles_per_period * self.period;
+        let start = number % self.tiles_per_period * self.tile;
+        period + start..period + self.period.min(start + self.tile)
+    }
+
+    pub(super) fn parts(&self) -> usize {
+        if self.part >= self.len { 1 } else { self.len.div_ceil(self.part) }
+    }
+
+    pub(super) fn part(&self, number: usize) -> Range<usize> {
+        number * self.part..self.len.min((number + 1) * self.part)
+    }
+}
