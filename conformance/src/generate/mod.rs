@@ -83,8 +83,8 @@ pub(crate) fn recipes(family: Family) -> BoxedStrategy<Recipe> {
     let call = one_of(&[(2, Call::Method), (3, Call::Plan)]);
     let nan = select(&[NanPolicy::Propagate, NanPolicy::Ignore][..]);
     let (input, others, seed) = (Arrangement::any(), Arrangement::any(), any::<u64>().no_shrink());
-    (call, dishes(family), shapes::any(), input, others, dtypes, Values::any(), weighted(0.3), nan, seed)
-        .prop_map(|(call, dish, axes, input, others, dtype, values, keepdim, nan, seed)| Recipe {
+    (shapes::any(), call, dishes(family), input, others, dtypes, Values::any(), weighted(0.3), nan, seed)
+        .prop_map(|(axes, call, dish, input, others, dtype, values, keepdim, nan, seed)| Recipe {
             dish,
             axes,
             dtype,

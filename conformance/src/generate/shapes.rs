@@ -2,7 +2,10 @@
 
 use proptest::bool::weighted;
 use proptest::collection::vec;
+use proptest::num::usize::BinarySearch;
 use proptest::prelude::*;
+use proptest::strategy::NewTree;
+use proptest::test_runner::TestRunner;
 
 use super::one_of;
 
@@ -61,18 +64,30 @@ fn classed() -> impl Strategy<Value = Vec<Axis>> {
         (1, Snap::Power(1)),
         (1, Snap::Prime),
     ]);
-    (one_of(CLASSES), vec((0..=1024_u32, snaps), 3)).prop_map(|(class, sizes)| {
+    ([Ceiling; 3], one_of(CLASSES), vec((0..=1024_u32, snaps), 3)).prop_map(|(ceilings, class, sizes)| {
         let mut left = BUDGET;
         let mut axes = Vec::new();
-        for (&(low, high, reduced), (part, snap)) in class.iter().rev().zip(sizes) {
+        for ((&(low, high, reduced), (part, snap)), ceiling) in class.iter().rev().zip(sizes).zip(ceilings) {
             let log = (f64::from(low) + f64::from(high - low) * f64::from(part) / 1024.0).min(left);
-            // An axis that may have length 1 often should.
             let len = if log < 0.5 { 1 } else { snap.apply(log) };
             left -= (len as f64).log2();
-            axes.insert(0, Axis { len, reduced });
+            axes.insert(0, Axis { len: len.min(ceiling + 1), reduced });
         }
         axes
     })
+}
+
+/// A limit that starts above every length. Shrinking it shortens one axis and leaves the others alone.
+#[derive(Clone, Copy, Debug)]
+struct Ceiling;
+
+impl Strategy for Ceiling {
+    type Tree = BinarySearch;
+    type Value = usize;
+
+    fn new_tree(&self, _: &mut TestRunner) -> NewTree<Self> {
+        Ok(BinarySearch::new(2 << BUDGET as u32))
+    }
 }
 
 impl Snap {
