@@ -1,0 +1,197 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use argreduce::{NanPolicy, TieBreak};
+use clap::{Args, Parser, ValueEnum};
+
+pub(crate) const BACKENDS: [&str; 3] = ["cpu", "cuda", "wgpu"];
+
+/// Reductions of .npy and .safetensors files, with the same answer on CPU, CUDA and wgpu.
+#[derive(Parser)]
+#[command(name = "argreduce", version)]
+pub(crate) enum Command {
+    /// The index of the largest element
+    Argmax(Pick),
+    /// The index of the smallest element
+    Argmin(Pick),
+    /// The indices of the k largest elements along one axis, best first
+    Topk {
+        #[command(flatten)]
+        pick: Pick,
+        /// How many elements to pick
+        #[arg(short, allow_negative_numbers = true)]
+        k: usize,
+        /// Pick the smallest instead
+        #[arg(long)]
+        smallest: bool,
+    },
+    /// The sum; integers wrap
+    Sum(Reduce),
+    /// The product; integers wrap
+    Prod(Reduce),
+    /// The mean of floats
+    Mean(Reduce),
+    /// The smallest value
+    Min(Reduce),
+    /// The largest value
+    Max(Reduce),
+    /// Whether any element differs from 0
+    Any(Reduce),
+    /// Whether every element differs from 0
+    All(Reduce),
+    /// An elementwise operation on integers, with NumPy's broadcasting
+    Map(Map),
+    /// List each backend's devices
+    Devices,
+    /// Run the conformance suite on this machine
+    Verify(Verify),
+}
+
+#[derive(Args)]
+pub(crate) struct Pick {
+    #[command(flatten)]
+    pub(crate) source: Source,
+    /// Which of several equal elements wins
+    #[arg(long, default_value = "first")]
+    pub(crate) tie: Tie,
+    /// The type of the indices
+    #[arg(long, default_value = "i64")]
+    pub(crate) index: Index,
+    /// Also write the winners' values
+    #[arg(long, value_name = "OUT.npy")]
+    pub(crate) values: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+#[derive(Args)]
+pub(crate) struct Reduce {
+    #[command(flatten)]
+    pub(crate) source: Source,
+    /// Give a sum, product or mean as i64, u64, or at least f32
+    #[arg(long)]
+    pub(crate) widen: bool,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+#[derive(Args)]
+pub(crate) struct Map {
+    /// The operation
+    pub(crate) op: MapOp,
+    /// The left side
+    #[arg(value_name = "A.npy")]
+    pub(crate) left: PathBuf,
+    /// The right side, of the same type; neg and bitnot have none
+    #[arg(value_name = "B.npy")]
+    pub(crate) right: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+#[derive(Args)]
+pub(crate) struct Verify {
+    /// The backend to test
+    #[arg(long, default_value = "cpu", value_parser = BACKENDS)]
+    pub(crate) backend: String,
+    /// The random cases for each family of operations
+    #[arg(long, value_name = "N", default_value_t = 2000)]
+    pub(crate) cases: usize,
+    /// The seed of the random cases
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    pub(crate) seed: u64,
+}
+
+/// What to reduce.
+#[derive(Args)]
+pub(crate) struct Source {
+    /// A .npy or .safetensors file
+    pub(crate) file: PathBuf,
+    /// The tensor to read, from a .safetensors file that has several
+    #[arg(long, value_name = "NAME")]
+    pub(crate) tensor: Option<String>,
+    /// The axes to reduce; negative ones count from the end [default: all, or for topk the last]
+    #[arg(long, value_name = "A[,B..]", value_delimiter = ',', allow_hyphen_values = true)]
+    pub(crate) axis: Vec<isize>,
+    /// Keep the reduced axes, with length 1
+    #[arg(long)]
+    pub(crate) keepdim: bool,
+    /// What NaNs do
+    #[arg(long, default_value = "propagate")]
+    pub(crate) nan: Nan,
+}
+
+/// Where the work is done, and where its result goes.
+#[derive(Args)]
+pub(crate) struct Target {
+    /// Where to compute
+    #[arg(long, default_value = "cpu", value_parser = BACKENDS)]
+    pub(crate) backend: String,
+    /// Write the result to this file instead of printing it
+    #[arg(short, long, value_name = "OUT.npy")]
+    pub(crate) output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Nan {
+    Propagate,
+    Ignore,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Tie {
+    First,
+    Last,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Index {
+    I64,
+    I32,
+    U32,
+    U16,
+    U8,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum MapOp {
+    Add,
+    Sub,
+    Mul,
+    FloorDivide,
+    Remainder,
+    Bitand,
+    Bitor,
+    Bitxor,
+    Shl,
+    Shr,
+    Neg,
+    Bitnot,
+}
+
+impl From<Nan> for NanPolicy {
+    fn from(nan: Nan) -> Self {
+        match nan {
+            Nan::Propagate => Self::Propagate,
+            Nan::Ignore => Self::Ignore,
+        }
+    }
+}
+
+impl From<Tie> for TieBreak {
+    fn from(tie: Tie) -> Self {
+        match tie {
+            Tie::First => Self::First,
+            Tie::Last => Self::Last,
+        }
+    }
+}
+
+/// The cause of a usage error and any tip, without the usage that clap puts after them.
+pub(crate) fn summary(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let paragraphs = text.trim_start_matches("error: ").split("\n\n");
+    let cause = paragraphs.take_while(|text| !text.starts_with("Usage:") && !text.starts_with("For more"));
+    cause.map(|text| text.split_whitespace().collect::<Vec<_>>().join(" ")).collect::<Vec<_>>().join("; ")
+}

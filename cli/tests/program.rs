@@ -1,0 +1,330 @@
+//! The program from end to end: its files, its options and its errors.
+
+mod common;
+
+use std::fs;
+
+use argreduce::{bf16, f16};
+use common::{Scratch, bytes, npy};
+
+const MATRIX: [i32; 6] = [1, 9, 3, 9, -5, 6];
+
+/// A directory with `x.npy`, which holds [`MATRIX`] in 2 rows.
+fn scratch() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("x.npy", npy("'<i4'", "(2, 3)", &bytes(&MATRIX)));
+    scratch
+}
+
+/// A .safetensors file of `(name, dtype, shape, data)`, with its data `skew` bytes past a multiple of 8.
+fn safetensors(tensors: &[(&str, &str, &str, &[u8])], skew: usize) -> Vec<u8> {
+    let (mut entries, mut data) = (Vec::new(), Vec::<u8>::new());
+    for (name, dtype, shape, bytes) in tensors {
+        let offsets = [data.len(), data.len() + bytes.len()];
+        entries.push(format!(r#""{name}":{{"dtype":"{dtype}","shape":{shape},"data_offsets":{offsets:?}}}"#));
+        data.extend(*bytes);
+    }
+    let header = format!("{:1$}", format!("{{{}}}", entries.join(",")), 512 + skew);
+    [&(header.len() as u64).to_le_bytes()[..], header.as_bytes(), &data].concat()
+}
+
+/// The type, shape and data of a .npy file.
+fn load(scratch: &Scratch, name: &str) -> (String, Vec<u64>, Vec<u8>) {
+    let file = fs::read(scratch.path(name)).unwrap();
+    let mut rest = &file[..];
+    let header = npyz::NpyHeader::from_reader(&mut rest).unwrap();
+    (header.dtype().descr(), header.shape().into(), rest.into())
+}
+
+fn files(scratch: &Scratch) -> usize {
+    fs::read_dir(scratch.path("")).unwrap().count()
+}
+
+#[test]
+fn axes_are_named_in_any_way() {
+    let scratch = scratch();
+    for axis in ["--axis 1", "--axis -1", "--axis=-1"] {
+        assert_eq!(scratch.ok(&format!("argmax x.npy {axis}")), "1 0\n");
+        assert_eq!(scratch.ok(&format!("argmax {axis} x.npy --keepdim")), "1\n0\n");
+    }
+    for axes in ["", " --axis 0,1", " --axis -1,-2", " --axis 1 --axis 0"] {
+        assert_eq!(scratch.ok(&format!("argmin x.npy{axes}")), "4\n");
+    }
+    assert_eq!(scratch.ok("topk x.npy -k 2 --axis 0"), "1 0 1\n0 1 0\n");
+    assert_eq!(scratch.ok("topk x.npy -k 0"), "");
+}
+
+#[test]
+fn every_type_is_read_in_both_byte_orders() {
+    let scratch = Scratch::new();
+    let cases = [
+        ("f2", bytes(&[f16::ONE, f16::from_f32(2.5)]), "2.5"),
+        ("f4", bytes(&[1.0_f32, 0.1]), "1.0"),
+        ("f8", bytes(&[-1.0_f64, 1e300]), "1e300"),
+        ("i1", bytes(&[-1_i8, -2]), "-1"),
+        ("i2", bytes(&[-1_i16, 258]), "258"),
+        ("i4", bytes(&[-1_i32, 258]), "258"),
+        ("i8", bytes(&[-1, i64::MAX - 1]), "9223372036854775806"),
+        ("u1", bytes(&[200_u8, 2]), "200"),
+        ("u2", bytes(&[40000_u16, 2]), "40000"),
+        ("u4", bytes(&[1_u32 << 31, 2]), "2147483648"),
+        ("u8", bytes(&[u64::MAX - 1, 2]), "18446744073709551614"),
+        ("b1", vec![0, 2], "true"),
+    ];
+    for (code, mut data, maximum) in cases {
+        for order in ['<', '>'] {
+            scratch.write("x.npy", npy(&format!("'{order}{code}'"), "(2,)", &data));
+            assert_eq!(scratch.ok("max x.npy").trim_end(), maximum, "{order}{code}");
+            let size = data.len() / 2;
+            data.chunks_mut(size).for_each(<[u8]>::reverse);
+        }
+    }
+}
+
+#[test]
+fn every_form_of_npy_is_read() {
+    let scratch = Scratch::new();
+    let header = "{'descr': '<i4', 'fortran_order': True, 'shape': (2, 3)}   \n";
+    for version in [2, 3] {
+        let start = [&b"\x93NUMPY"[..], &[version, 0], &(header.len() as u32).to_le_bytes()].concat();
+        scratch.write("fortran", [&start, header.as_bytes(), &bytes(&MATRIX)].concat());
+        assert_eq!(scratch.ok("max fortran --axis 1"), "3 9\n");
+        assert_eq!(scratch.ok("argmin fortran"), "2\n");
+    }
+    scratch.write("scalar.npy", npy("'<f8'", "()", &bytes(&[2.5_f64])));
+    assert_eq!(scratch.ok("argmax scalar.npy") + &scratch.ok("sum scalar.npy"), "0\n2.5\n");
+    scratch.write("empty.npy", npy("'<f4'", "(0, 3)", &[]));
+    assert_eq!(
+        scratch.ok("argmax empty.npy --axis 1") + &scratch.ok("prod empty.npy --axis 0"),
+        "1.0 1.0 1.0\n"
+    );
+    scratch.fails("argmax empty.npy", "empty");
+}
+
+#[test]
+fn a_tensor_is_chosen_by_name_at_any_alignment() {
+    let (scratch, matrix, halves) = (Scratch::new(), bytes(&MATRIX), bytes(&[bf16::ONE, bf16::PI]));
+    let tensors =
+        [("x", "I32", "[2,3]", &matrix[..]), ("y", "BF16", "[2]", &halves), ("z", "F8_E5M2", "[1]", &[0])];
+    for skew in [0, 1, 2] {
+        scratch.write("m.safetensors", safetensors(&tensors, skew));
+        assert_eq!(scratch.ok("argmax m.safetensors --tensor x --axis 0"), "1 0 1\n");
+        assert_eq!(scratch.ok("max m.safetensors --tensor y"), "3.140625\n");
+    }
+    scratch.fails("argmax m.safetensors", r#"--tensor; the file has ["x", "y", "z"]"#);
+    scratch.fails("argmax m.safetensors --tensor w", r#"no tensor "w"; the file has ["x", "y", "z"]"#);
+    scratch.fails("argmax m.safetensors --tensor z", "unsupported dtype F8_E5M2");
+}
+
+#[test]
+fn results_are_written_as_npy() {
+    let scratch = scratch();
+    assert_eq!(scratch.ok("argmax x.npy --axis 1 --keepdim --index u16 -o i.npy --values v.npy"), "");
+    assert_eq!(load(&scratch, "i.npy"), ("'<u2'".into(), vec![2, 1], bytes(&[1_u16, 0])));
+    assert_eq!(load(&scratch, "v.npy"), ("'<i4'".into(), vec![2, 1], bytes(&[9, 9])));
+    assert_eq!(scratch.ok("topk x.npy -k 2 --values v.npy"), "1 2\n0 2\n");
+    assert_eq!(load(&scratch, "v.npy").2, bytes(&[9, 3, 9, 6]));
+    scratch.ok("any x.npy -o b.npy");
+    assert_eq!(load(&scratch, "b.npy"), ("'|b1'".into(), vec![], vec![1]));
+
+    scratch.write("h.safetensors", safetensors(&[("h", "BF16", "[2]", &bytes(&[bf16::ONE, bf16::PI]))], 0));
+    scratch.ok("max h.safetensors -o f.npy");
+    assert_eq!(load(&scratch, "f.npy"), ("'<f4'".into(), vec![], bytes(&[3.140625_f32])));
+
+    scratch.ok("map neg x.npy -o x.npy");
+    assert_eq!(load(&scratch, "x.npy").2, bytes(&MATRIX.map(|element| -element)));
+}
+
+#[test]
+fn map_has_every_operation() {
+    let scratch = Scratch::new();
+    scratch.write("a.npy", npy("'<i2'", "(2,)", &bytes(&[-7_i16, 13])));
+    scratch.write("b.npy", npy("'<i2'", "()", &bytes(&[3_i16])));
+    let answers = [
+        ("add", "-4 16"),
+        ("sub", "-10 10"),
+        ("mul", "-21 39"),
+        ("floor-divide", "-3 4"),
+        ("remainder", "2 1"),
+        ("bitand", "1 1"),
+        ("bitor", "-5 15"),
+        ("bitxor", "-6 14"),
+        ("shl", "-56 104"),
+        ("shr", "-1 1"),
+    ];
+    for (op, answer) in answers {
+        assert_eq!(scratch.ok(&format!("map {op} a.npy b.npy")).trim_end(), answer, "{op}");
+    }
+    assert_eq!(scratch.ok("map bitnot a.npy"), "6 -14\n");
+}
+
+#[test]
+fn a_bad_file_gets_one_line() {
+    let (scratch, whole) = (Scratch::new(), npy("'<i4'", "(2, 3)", &bytes(&MATRIX)));
+    let cases = [
+        (whole[..whole.len() - 1].to_vec(), "truncated: i32 [2, 3] needs 24 bytes, but there are 23"),
+        (whole[..40].to_vec(), "truncated inside the header"),
+        (Vec::new(), "not a valid .npy"),
+        (b"1,2,3\n4,5,6\n".to_vec(), "not a valid .npy"),
+        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "truncated inside the header"),
+        (b"\x93NUMPY\x09\x00\x00\x00".to_vec(), "version"),
+        (npy("'<i4'", "(2, 3", &[]), "not a valid .npy"),
+        (npy("'<i4'", "(-1,)", &[]), "not a valid .npy"),
+        (npy("'<i4'", "(4294967296, 4294967296)", &[]), "too many elements"),
+        (npy("'<i8'", "(4611686018427387904,)", &[]), "truncated"),
+        (npy("'|u1'", &format!("({})", "1,".repeat(17)), &[0]), "rank 17"),
+        (npy("'<c8'", "(1,)", &[0; 8]), "unsupported dtype '<c8'"),
+        (npy("'|O'", "(1,)", &[0; 8]), "unsupported dtype"),
+        (npy("[('a', '<i4')]", "(1,)", &[0; 4]), "unsupported dtype"),
+    ];
+    for (file, cause) in cases {
+        scratch.write("x.npy", file);
+        scratch.fails("argmax x.npy", cause);
+    }
+
+    let whole = safetensors(&[("x", "I32", "[6]", &bytes(&MATRIX))], 0);
+    let cases = [
+        (whole[..whole.len() - 1].to_vec(), "truncated"),
+        (whole[..100].to_vec(), "valid .safetensors"),
+        (safetensors(&[], 0), "no tensors"),
+        (safetensors(&[("x", "I32", "[4294967296,4294967296]", &[])], 0), "overflow"),
+    ];
+    for (file, cause) in cases {
+        scratch.write("x.safetensors", file);
+        scratch.fails("argmax x.safetensors", cause);
+    }
+    scratch.fails("argmax missing.npy", "missing.npy: ");
+    scratch.fails("argmax .", "not a regular file");
+}
+
+#[test]
+fn a_bad_request_gets_one_line() {
+    let scratch = scratch();
+    scratch.write("bool.npy", npy("'|b1'", "(300,)", &[1; 300]));
+    scratch.write("pair.npy", npy("'<i4'", "(2,)", &[0; 8]));
+    scratch.write("vast.npy", npy("'<i4'", "(0, 1152921504606846976)", &[]));
+    let cases = [
+        ("argmax x.npy --axis 2", "axis 2 is out of range for rank 2"),
+        ("argmax x.npy --axis 1,-1", "twice"),
+        ("argmax x.npy --axis last", "invalid value 'last' for '--axis"),
+        ("argmax x.npy --tie middle", "first, last"),
+        ("argmax x.npy --backend tpu", "cpu, cuda, wgpu"),
+        ("argmax x.npy --tensor x", "--tensor is for .safetensors"),
+        ("argmax bool.npy --index u8", "u8 is too narrow for 300"),
+        ("argmax", "<FILE>"),
+        ("argmux x.npy", "argmax"),
+        ("topk x.npy -k 4", "k is 4"),
+        ("topk x.npy -k -1", "invalid value '-1'"),
+        ("topk x.npy -k 1 --axis 0,1", "exactly one axis"),
+        ("mean x.npy", "mean needs floats, not i32"),
+        ("sum bool.npy", "--widen"),
+        ("sum vast.npy --axis 0", "out of memory"),
+        ("map add x.npy", "second file"),
+        ("map neg x.npy x.npy", "one file"),
+        ("map add x.npy bool.npy", "i32 and bool"),
+        ("map neg bool.npy", "needs integers, not bool"),
+        ("map add x.npy pair.npy", "[2, 3] and [2]"),
+    ];
+    for (command, cause) in cases {
+        scratch.fails(command, cause);
+    }
+}
+
+#[test]
+fn names_stay_one_line_of_text() {
+    let scratch = Scratch::new();
+    scratch.fails("argmax two\nlines\x1b[31mé.npy", r"two\nlines\u{1b}[31mé.npy");
+    scratch.write("x.safetensors", safetensors(&[(r"a\nb\u001b", "U8", "[1]", &[0])], 0));
+    scratch.fails("argmax x.safetensors --tensor c\rd", r#"no tensor "c\rd"; the file has ["a\nb\u{1b}"]"#);
+}
+
+#[test]
+fn an_error_leaves_every_output_as_it_was() {
+    let scratch = scratch();
+    scratch.write("old.npy", "precious");
+    fs::create_dir(scratch.path("directory")).unwrap();
+    let cases = [
+        ("--axis 5 -o old.npy", "axis 5"),
+        ("-o old.npy --values missing/v.npy", "can't write missing/v.npy"),
+        ("-o old.npy --values directory", "can't write directory"),
+        ("-o old.npy --values new/", "can't write new/"),
+        ("--values old.npy -o missing/i.npy", "can't write missing/i.npy"),
+        ("-o old.npy --values ./old.npy", "both name"),
+    ];
+    for (options, cause) in cases {
+        scratch.fails(&format!("argmax x.npy {options}"), cause);
+        assert_eq!((fs::read(scratch.path("old.npy")).unwrap(), files(&scratch)), (b"precious".into(), 3));
+    }
+}
+
+#[test]
+fn devices_lists_every_backend() {
+    let devices = Scratch::new().ok("devices");
+    assert!(devices.starts_with("cpu: ") && !devices.contains("cpu: none"));
+    assert!(devices.contains("\ncuda: ") && devices.contains("\nwgpu: "));
+}
+
+#[test]
+fn verify_reports_and_shows_no_bar_to_a_pipe() {
+    let output = Scratch::new().command("verify --cases 5 --seed 9").output().unwrap();
+    let report = String::from_utf8(output.stdout).unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{report}");
+    assert!(report.contains("top-k") && report.ends_with("cases passed with seed 9\n"), "{report}");
+}
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    use std::process::Command;
+
+    use super::*;
+    use crate::common::{PROGRAM, assert_fails};
+
+    #[test]
+    fn a_closed_pipe_ends_it_quietly() {
+        let scratch = scratch();
+        for arguments in ["argmax x.npy --values v.npy", "devices"] {
+            let (_, writer) = std::io::pipe().unwrap();
+            let output = scratch.command(arguments).stdout(writer).output().unwrap();
+            assert!(
+                output.status.success() && !String::from_utf8_lossy(&output.stderr).contains("argreduce")
+            );
+        }
+        assert_eq!(load(&scratch, "v.npy").2, bytes(&[9]));
+    }
+
+    #[test]
+    fn a_full_disk_is_an_error() {
+        let scratch = scratch();
+        scratch.write("old.npy", "precious");
+        let full = fs::File::options().write(true).open("/dev/full").unwrap();
+        assert_fails(scratch.command("argmax x.npy --values old.npy").stdout(full), "No space left");
+
+        // A limit on the size of files makes a write fail half way, as a full disk does.
+        scratch.write("big.npy", npy("'|i1'", "(100000,)", &[0; 100_000]));
+        let script = r#"trap '' XFSZ; ulimit -f 8; exec "$0" map neg big.npy -o old.npy"#;
+        assert_fails(
+            Command::new("sh").args(["-c", script, PROGRAM]).current_dir(scratch.path("")),
+            "too large",
+        );
+        assert_eq!((fs::read(scratch.path("old.npy")).unwrap(), files(&scratch)), (b"precious".into(), 3));
+    }
+
+    #[test]
+    fn links_and_permissions_are_kept() {
+        let scratch = scratch();
+        let mode = |name| scratch.path(name).metadata().unwrap().permissions().mode();
+        scratch.write("old.npy", "");
+        fs::set_permissions(scratch.path("old.npy"), fs::Permissions::from_mode(0o640)).unwrap();
+        symlink("old.npy", scratch.path("link.npy")).unwrap();
+        scratch.ok("argmax x.npy -o link.npy --values new.npy");
+        assert_eq!(load(&scratch, "old.npy").2, bytes(&[1_i64]));
+        assert_eq!((mode("old.npy") & 0o777, mode("new.npy")), (0o640, mode("x.npy")));
+    }
+
+    #[test]
+    fn a_pipe_takes_npy() {
+        let output = scratch().command("sum x.npy -o /dev/stdout").output().unwrap();
+        assert!(output.stdout.starts_with(b"\x93NUMPY") && output.stdout.ends_with(&bytes(&[23])));
+    }
+}

@@ -1,0 +1,131 @@
+//! A plan's run allocates nothing, not even its first.
+
+use std::alloc::{self, GlobalAlloc, System};
+use std::cell::Cell;
+
+use argreduce::{
+    ArgOptions, ArgPlan, Backend, BinaryOp, Device, Direction, ElementwisePlan, GreedyPlan, Plan, ReduceOp,
+    ReduceOptions, ReducePlan, Result, Tensor, Workspace,
+};
+
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: it forwards to the system's allocator, and its counter needs no allocation.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: alloc::Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the contract is the same.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: alloc::Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the contract is the same.
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: alloc::Layout) {
+        // SAFETY: the contract is the same.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+pub(crate) fn none_on_one_thread(device: &Device) -> Result<()> {
+    rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| none_in_a_run(device))
+}
+
+pub(crate) fn none_in_a_run(device: &Device) -> Result<()> {
+    let before = ALLOCATIONS.get();
+    let data: Vec<_> = (0..1 << 20).map(|at: i32| at.wrapping_mul(0x3779_b9f1)).collect();
+    assert!(ALLOCATIONS.get() > before, "the allocator doesn't count");
+
+    let integers = Tensor::from_slice(&data, &[1 << 20], device)?;
+    let floats = Tensor::from_slice(&data.iter().map(|&x| x as f32).collect::<Vec<_>>(), &[1 << 20], device)?;
+    let shapes: [(&[usize], usize); 6] = [
+        (&[1, 1 << 20], 1),
+        (&[256, 4096], 1),
+        (&[1 << 17, 8], 1),
+        (&[1024, 1024], 0),
+        (&[1 << 18, 4], 0),
+        (&[4, 8, 16, 8, 16, 16], 2),
+    ];
+    for (shape, axis) in shapes {
+        let (floats, integers) = (floats.reshape(shape)?, integers.reshape(shape)?);
+        for floats in [floats.transpose(0, -1)?.slice(0, .., 2)?.flip(axis)?, floats] {
+            selections(&floats, axis)?;
+            reductions(&floats, axis)?;
+        }
+        elementwise(&integers)?;
+    }
+    device.synchronize()
+}
+
+#[track_caller]
+fn counted(plan: &Plan<Device>, run: impl FnOnce(&mut Workspace<Device>) -> Result<()>) -> Result<()> {
+    let mut workspace = plan.workspace()?;
+    let before = ALLOCATIONS.get();
+    run(&mut workspace)?;
+    assert_eq!(ALLOCATIONS.get(), before, "{plan:?} allocates");
+    Ok(())
+}
+
+fn output<T: argreduce::Element>(plan: &Plan<Device>) -> Result<Tensor<T>> {
+    Tensor::zeros(plan.output_shape(), plan.device())
+}
+
+fn selections(x: &Tensor<f32>, axis: usize) -> Result<()> {
+    let (device, options, len) = (x.device(), &ArgOptions::axis(axis), x.shape()[axis]);
+    let (word, bools) =
+        (Tensor::from_slice(&[!1_u32], &[], device)?, Tensor::from_slice(&[true], &[], device)?);
+    let words = word.broadcast(x.shape())?;
+    for input in [x.masked(), x.masked().bools(&bools), x.masked().bits(&words).lengths(&word)] {
+        let mut plans = vec![ArgPlan::<f32, u32, _>::argmin(device, input.layout(), options)?];
+        for k in [2, 50, 5000] {
+            plans.push(ArgPlan::topk(device, input.layout(), k.min(len), Direction::Max, options)?);
+        }
+        for plan in &plans {
+            let (mut indices, mut values) = (output(plan)?, output(plan)?);
+            let (indices, values) = (&mut indices.view_mut()?, &mut values.view_mut()?);
+            counted(plan, |workspace| plan.run_with_values(input, indices, values, workspace))?;
+        }
+
+        let plan = ArgPlan::packed(device, input.layout(), 7, Direction::Max, options)?;
+        let mut packed = output(&plan)?;
+        let packed = &mut packed.view_mut()?;
+        counted(&plan, |workspace| plan.run(input, packed, workspace))?;
+
+        let plan = GreedyPlan::new(device, input.layout(), options)?;
+        let mut pairs = output(&plan)?;
+        let pairs = &mut pairs.view_mut()?;
+        counted(&plan, |workspace| plan.run(input, &word, pairs, workspace))?;
+    }
+    Ok(())
+}
+
+fn reductions(x: &Tensor<f32>, axis: usize) -> Result<()> {
+    for op in [ReduceOp::Sum, ReduceOp::Prod, ReduceOp::Mean, ReduceOp::Max, ReduceOp::MinMax] {
+        for options in [ReduceOptions::axis(axis), ReduceOptions::all()] {
+            let plan = ReducePlan::<f32, f32, _>::new(x.device(), x.layout(), op, &options)?;
+            let mut result = output(&plan)?;
+            let result = &mut result.view_mut()?;
+            counted(&plan, |workspace| plan.run(x, result, workspace))?;
+        }
+    }
+    Ok(())
+}
+
+fn elementwise(x: &Tensor<i32>) -> Result<()> {
+    let plan = ElementwisePlan::new(x.device(), x.shape(), BinaryOp::FloorDivide)?;
+    let (mut result, row) = (output(&plan)?, x.select(0, 0)?.flip(-1)?);
+    let result = &mut result.view_mut()?;
+    counted(&plan, |workspace| plan.run(x, x, result, workspace))?;
+    counted(&plan, |workspace| plan.run(x, &row, result, workspace))?;
+    counted(&plan, |workspace| plan.run(x, 7, result, workspace))
+}
