@@ -1,0 +1,85 @@
+//! The other libraries. Each runs the cases that it has an operation and a type for.
+
+#[cfg(feature = "candle")]
+mod candle;
+pub mod python;
+mod rust;
+
+use argreduce::Direction;
+use harness::{Op, Result, check};
+
+use crate::timing::Timer;
+use crate::{Input, Setting};
+
+/// The microseconds of a peer, and the bits of its answer in row-major order.
+type Outcome = (f64, Box<dyn Fn(usize) -> u64 + Send>);
+
+/// `None` if the peer can't run the case.
+type Peer = fn(Timer, &Input<'_>) -> Option<Outcome>;
+
+/// These use one thread, so one timing serves both settings.
+const SERIAL: &[(&str, Peer)] = &[
+    ("argminmax", rust::argminmax::<false>),
+    ("ndarray-stats", rust::ndarray_stats),
+    ("ndarray", rust::ndarray),
+    ("select_nth", rust::select_nth::<false>),
+    #[cfg(feature = "candle")]
+    ("candle", candle::run),
+];
+
+const PARALLEL: &[(&str, Peer)] =
+    &[("argminmax+rayon", rust::argminmax::<true>), ("select_nth+rayon", rust::select_nth::<true>)];
+
+pub fn time(
+    timer: Timer,
+    input: &Input<'_>,
+    settings: &mut [Setting; 2],
+    python: Option<&mut python::Python>,
+) -> Result<()> {
+    let [all, one] = settings;
+    let record = |name: &str, outcome: Option<Outcome>, settings: &mut [&mut Setting]| {
+        let Some((microseconds, answer)) = outcome else { return };
+        // A wrong answer keeps its time, so that no peer drops out of the comparison.
+        if let Err(error) = verify(input, &answer) {
+            eprintln!("{name}: {:.100}", error.to_string());
+        }
+        settings.iter_mut().for_each(|setting| setting.report.add(&input.case.name, name, microseconds));
+    };
+    for (name, peer) in SERIAL {
+        record(name, peer(timer, input), &mut [all, one]);
+    }
+    for (name, peer) in PARALLEL {
+        record(name, peer(timer, input), &mut [all]);
+    }
+    if let Some(python) = python {
+        python.load(input)?;
+        record("numpy", python.run(timer, "numpy", 1)?, &mut [all, one]);
+        record("pytorch", python.run(timer, "pytorch", rayon::current_num_threads())?, &mut [all]);
+        record("pytorch", python.run(timer, "pytorch", 1)?, &mut [one]);
+    }
+    Ok(())
+}
+
+/// Peers leave the order of ties in top-k open, so there only the values of some rows are held to a sort.
+fn verify(input: &Input<'_>, answer: &dyn Fn(usize) -> u64) -> Result<()> {
+    let Input { case, data, rhs } = *input;
+    let Op::TopK(k) = case.op else { return check(case, data, rhs, answer) };
+    let (len, order) = (case.reduced_len(), case.arg_options().order(Direction::Max));
+    let rows = case.layout.len() / len;
+    for row in [0, rows / 2, rows - 1] {
+        let key = |index: usize| order.key(case.dtype, data.raw(row * len + index));
+        let mut sorted: Vec<_> = (0..len).map(key).collect();
+        sorted.sort_unstable();
+        if !(0..k).map(|place| key(answer(row * k + place) as usize)).eq(sorted.into_iter().rev().take(k)) {
+            return Err(format!("{}: row {row} has a wrong answer", case.name).into());
+        }
+    }
+    Ok(())
+}
+
+/// An answer that is little-endian elements of `size` bytes.
+fn from_bytes(bytes: Vec<u8>, size: usize) -> Box<dyn Fn(usize) -> u64 + Send> {
+    Box::new(move |place| {
+        bytes[place * size..][..size].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    })
+}
