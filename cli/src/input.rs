@@ -11,6 +11,7 @@ use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
 use crate::Result;
 
+const NPY_MAGIC: &[u8] = b"\x93NUMPY";
 const TYPES: &str = "the supported types are f16, bf16, f32, f64, 8- to 64-bit integers and bool";
 
 /// One tensor of a mapped file.
@@ -42,7 +43,7 @@ impl Input {
         // SAFETY: any bytes are valid elements. That nothing changes the file meanwhile is up to the user,
         // as with every program that maps its input.
         let file = unsafe { Mmap::map(&File::open(path)?) }?;
-        let is_npy = file.starts_with(b"\x93NUMPY") || path.extension().is_some_and(|end| end == "npy");
+        let is_npy = file.starts_with(NPY_MAGIC) || path.extension().is_some_and(|end| end == "npy");
         let header = match name {
             Some(_) if is_npy => {
                 return Err("--tensor is for .safetensors files; a .npy has one array".into());
@@ -94,6 +95,10 @@ fn swapped(bytes: &[u8], size: usize) -> Result<Vec<u8>, Error> {
 }
 
 fn npy(file: &[u8]) -> Result<Header> {
+    // The parser's time is exponential in the nesting of brackets, and a supported header opens just two.
+    if npy_header_text(file).iter().filter(|byte| b"([{".contains(byte)).nth(8).is_some() {
+        return Err(format!("unsupported dtype: the header is nested, as a record's is; {TYPES}").into());
+    }
     let mut rest = file;
     let header = NpyHeader::from_reader(&mut rest).map_err(|error| match error.kind() {
         ErrorKind::UnexpectedEof => "truncated inside the header".into(),
@@ -112,6 +117,16 @@ fn npy(file: &[u8]) -> Result<Header> {
         layout = Layout::contiguous(&shape)?.permute(&(0..shape.len()).rev().collect::<Vec<_>>())?;
     }
     Ok(Header { dtype, layout, byte_order: code.endianness(), start: file.len() - rest.len() })
+}
+
+/// The text of the header, or none if the file is too broken for the parser to reach it.
+fn npy_header_text(file: &[u8]) -> &[u8] {
+    let (len, rest) = match *file.strip_prefix(NPY_MAGIC).unwrap_or_default() {
+        [1, _, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
+        [_, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
+        _ => return &[],
+    };
+    rest.get(..len as usize).unwrap_or_default()
 }
 
 /// The letter that .npy has for a type. It has none for `bf16`.

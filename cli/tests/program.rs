@@ -174,6 +174,7 @@ fn a_bad_file_gets_one_line() {
         (npy("'<i8'", "(4611686018427387904,)", &[]), "truncated"),
         (npy("'|u1'", &format!("({})", "1,".repeat(17)), &[0]), "rank 17"),
         (npy("'<c8'", "(1,)", &[0; 8]), "unsupported dtype '<c8'"),
+        (npy(&"[".repeat(100), "(1,)", &[]), "nested"),
         (npy("'|O'", "(1,)", &[0; 8]), "unsupported dtype"),
         (npy("[('a', '<i4')]", "(1,)", &[0; 4]), "unsupported dtype"),
     ];
