@@ -46,7 +46,7 @@ impl Array {
     }
 
     /// The bits at a place in the buffer.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self, at: usize) -> u64 {
         match self.dtype.size() {
             1 => self.bytes[at].into(),
@@ -56,7 +56,7 @@ impl Array {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set(&mut self, at: usize, bits: u64) {
         match self.dtype.size() {
             1 => self.bytes[at] = bits as u8,

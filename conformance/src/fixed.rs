@@ -106,13 +106,20 @@ fn giant_arg() -> Vec<Fixed> {
 
 fn topk() -> Vec<Fixed> {
     let (top, ties) = (|k| Select { form: Form::Top(k), ..max() }, || row(&[3_i64, 2, 3, 2, 1, 1]));
-    vec![
+    let mut cases = vec![
         case!("top-k ties, first", top(3).of(ties()) => [0, 2, 1]),
         case!("top-k ties, last", top(3).last().of(ties()) => [2, 0, 3]),
         case!("top-k with NaN", top(4).of(row(&[-INF, NAN, INF, -NAN])) => [1, 3, 2, 0]),
         case!("top-k, NaN ignored", top(4).ignoring().of(row(&[-INF, NAN, INF, -NAN])) => [2, 0, 1, 3]),
         case!("top-k of a constant", top(5000).of(row(&[7_u8; 6000])) => (0..5000).collect::<Vec<_>>()),
-    ]
+    ];
+    // Each value comes about 40 times, so ties straddle any k-th place.
+    let scattered = || Array::from_fn(DType::Bf16, &[2, 10_007], |at| 0x3f00 + (at * at % 499) as u64);
+    for k in [1024, 1025, 4097, 10_007] {
+        let build = Box::new(move || (top(k).last().of(scattered()), None));
+        cases.push(Fixed { name: "a large k", size: Size::Small, build });
+    }
+    cases
 }
 
 fn reductions() -> Vec<Fixed> {

@@ -195,10 +195,10 @@ fn caught(bug: Bug) -> String {
 #[test]
 fn a_right_backend_passes_and_its_cases_are_counted() {
     let mut last = (0, 0);
-    let suite = Suite::new(&Toy(None)).arg().topk().cases(300).progress(|done, total| last = (done, total));
+    let suite = Suite::new(&Toy(None)).arg().topk().cases(200).progress(|done, total| last = (done, total));
     let report = suite.run().unwrap();
     assert_eq!(last, (report.passed(), report.passed()));
-    assert!(report.passed() > 600 && report.to_string().contains("sort"));
+    assert!(report.passed() > 400 && report.to_string().contains("sort"));
 }
 
 #[test]

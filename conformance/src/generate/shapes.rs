@@ -22,17 +22,24 @@ const BUDGET: f64 = 20.0;
 type Class = &'static [(u8, u8, bool)];
 
 const CLASSES: &[(usize, Class)] = &[
-    (6, &[(0, 12, true)]),                               // one row
-    (16, &[(0, 5, false), (0, 12, true)]),               // a few rows
-    (10, &[(0, 2, false), (0, 7, true), (0, 7, false)]), // small columns
-    (3, &[(0, 4, false), (0, 6, true), (0, 6, true)]),   // two axes at once
-    (3, &[(0, 5, true), (0, 4, false), (0, 7, true)]),   // two axes apart
-    (3, &[(0, 4, false), (0, 4, false), (0, 9, true)]),  // a batch of rows
-    (6, &[(7, 17, false), (1, 7, true)]),                // many short rows
-    (3, &[(5, 11, false), (7, 14, true)]),               // many middling rows
-    (7, &[(0, 3, false), (12, 20, true)]),               // long rows
-    (3, &[(0, 1, false), (1, 9, true), (8, 15, false)]), // wide columns
-    (3, &[(0, 1, false), (9, 18, true), (1, 7, false)]), // tall columns
+    // One row, a few rows, and a batch of them.
+    (5, &[(0, 12, true)]),
+    (14, &[(0, 5, false), (0, 12, true)]),
+    (3, &[(0, 4, false), (0, 4, false), (0, 9, true)]),
+    // Small columns.
+    (10, &[(0, 2, false), (0, 7, true), (0, 7, false)]),
+    // Two axes, together and apart.
+    (3, &[(0, 4, false), (0, 6, true), (0, 6, true)]),
+    (3, &[(0, 5, true), (0, 4, false), (0, 7, true)]),
+    // Many rows: very short, short and middling.
+    (6, &[(5, 13, false), (1, 4, true)]),
+    (6, &[(7, 17, false), (1, 7, true)]),
+    (3, &[(5, 11, false), (7, 14, true)]),
+    // Long rows.
+    (7, &[(0, 3, false), (12, 20, true)]),
+    // Wide columns, and tall ones.
+    (3, &[(0, 1, false), (1, 9, true), (8, 15, false)]),
+    (3, &[(0, 1, false), (9, 18, true), (1, 7, false)]),
 ];
 
 /// What a length is rounded to.
