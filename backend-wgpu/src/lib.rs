@@ -1,1 +1,64 @@
-//! The wgpu backend of argreduce: Vulkan, Metal, DX12 and WebGPU.
+//! The wgpu backend of argreduce: the same answers on any Vulkan, Metal, DX12 or WebGPU device.
+//!
+//! Programs use it through the `argreduce` crate, with its `wgpu` feature. Start at [`Wgpu`].
+
+// A call goes down through these modules:
+//
+//   prepare   operator   what to compute, as a shader file and its constants
+//             strategy   which traversal, and how many threads to a slice, by the numbers in `tuning`
+//             shader     the WGSL of the two together, which `context` compiles and caches
+//   launch    nest       every operand's loops, cut into pieces that fit a binding
+//             schedule   the work on those pieces, each a `dispatch` with its `params`
+//             submit     bind groups, and the queue or the caller's encoder
+
+mod backend;
+mod context;
+mod dispatch;
+mod elementwise;
+mod family;
+mod interop;
+mod memory;
+mod nest;
+mod open;
+mod operator;
+mod params;
+mod schedule;
+mod shader;
+mod strategy;
+mod submit;
+mod tuning;
+
+use std::fmt;
+use std::sync::Arc;
+
+use argreduce_core::Backend;
+pub use wgpu;
+
+#[doc(hidden)]
+pub use {family::Kernel, memory::Memory};
+
+/// A wgpu device and its queue. Clones share them, and the pipelines compiled so far.
+///
+/// Every element type and operation works with WebGPU's default limits and no optional feature, except for
+/// sums, products and means of `f64`.
+///
+/// ```no_run
+/// use argreduce_core::Tensor;
+/// use argreduce_wgpu::Wgpu;
+///
+/// let device = Wgpu::new()?;
+/// let scores = Tensor::from_slice(&[0.5_f32, 2.0, 1.0], &[3], &device)?;
+/// assert_eq!(scores.argmax(0)?.item()?, 1);
+/// # Ok::<(), argreduce_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Wgpu {
+    context: Arc<context::Context>,
+    tuning: Arc<tuning::Tuning>,
+}
+
+impl fmt::Debug for Wgpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Wgpu").field(&self.describe()).finish()
+    }
+}

@@ -1,0 +1,133 @@
+// What one dispatch is told. `params.rs` has the same structs, and describes each field.
+//
+// Offsets count elements from the start of a binding. They wrap, which is how strides can be negative.
+
+// The offset of one element in every operand or, as a loop, `len` steps of these strides.
+struct Place {
+    input: u32,
+    output: u32,
+    values: u32,
+    second: u32,
+    lengths: u32,
+    number: u32,
+    index: u32,
+    len: u32,
+}
+
+struct Keying {
+    flip: u32,
+    flip_low: u32,
+    smallest: u32,
+    signs: u32,
+    nan_bias: u32,
+    nan_key: u32,
+    keep: u32,
+    keep_low: u32,
+}
+
+struct Params {
+    origin: Place,
+    across: Place,
+    along: Place,
+    column: Place,
+    slots: Place,
+    keying: Keying,
+    second_keying: Keying,
+
+    inner_across: u32,
+    inner_along: u32,
+    items: u32,
+    len: u32,
+    lanes_log2: u32,
+    gap_log2: u32,
+    chunk: u32,
+    first_slot: u32,
+
+    spills: u32,
+    spill_at: u32,
+    merge_at: u32,
+    part_stride: u32,
+    slice_stride: u32,
+    k: u32,
+    old_ceilings: u32,
+    new_ceilings: u32,
+
+    options: u32,
+    output_size: u32,
+    tie: u32,
+    word_stride: u32,
+    status_at: u32,
+    sign: u32,
+    code: u32,
+    total_len: u32,
+
+    scalar: vec2u,
+    shard_offset: u32,
+    infinity: u32,
+
+    inner: array<Place, 16>,
+}
+
+@group(0) @binding(0) var<uniform> p: Params;
+
+// The bits of `p.options`.
+const BOOLS = 1u;
+const LAST = 2u;
+const LENGTHS = 4u;
+const BOOL_MASK = 8u;
+const BIT_MASK = 16u;
+const STATUS = 32u;
+const PACKED = 64u;
+const VALUES = 128u;
+const SKIP_NAN = 256u;
+const MEAN = 512u;
+const TRUTH = 1024u;
+const SCALAR = 2048u;
+const DENSE = 4096u;
+
+const NOWHERE = 0xffffffffu;
+
+fn has(option: u32) -> bool {
+    return (p.options & option) != 0u;
+}
+
+fn moved(place: Place, by: Place, steps: u32) -> Place {
+    return Place(
+        place.input + steps * by.input,
+        place.output + steps * by.output,
+        place.values + steps * by.values,
+        place.second + steps * by.second,
+        place.lengths + steps * by.lengths,
+        place.number + steps * by.number,
+        place.index + steps * by.index,
+        0u,
+    );
+}
+
+// Takes `steps` steps through a nest of loops: `outer`, and inside it `p.inner[first..first + depth]`.
+fn walk(start: Place, outer: Place, first: u32, depth: u32, steps: u32) -> Place {
+    var place = start;
+    var rest = steps;
+    for (var level = first + depth; level > first; level--) {
+        let inner = p.inner[level - 1u];
+        let above = rest / inner.len;
+        place = moved(place, inner, rest - above * inner.len);
+        rest = above;
+    }
+    return moved(place, outer, rest);
+}
+
+// Position 0 of a slice.
+fn locate(slice: u32) -> Place {
+    return walk(p.origin, p.across, 0u, p.inner_across, slice);
+}
+
+// The first of the up to `LANES` neighbouring slices that make an item; `len` says how many they are.
+fn locate_columns(item: u32) -> Place {
+    let per_row = (p.column.len + LANES - 1u) / LANES;
+    let row = item / per_row;
+    let column = (item - row * per_row) * LANES;
+    var place = moved(locate(row), p.column, column);
+    place.len = min(LANES, p.column.len - column);
+    return place;
+}

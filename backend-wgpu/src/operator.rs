@@ -1,0 +1,156 @@
+//! What a problem computes: which operator, and its constants.
+
+use argreduce_core::backend::{ArgProblem, Capability, ReduceProblem};
+use argreduce_core::{BinaryOp, DType, Direction, Error, NanPolicy, ReduceOp, Result, TieBreak};
+use wgpu::Features;
+
+use crate::params::{Keying, Params, option, words};
+use crate::shader::Operator;
+
+/// The tags of `arg.wgsl` that favour the lowest and the highest ordinal.
+pub(crate) const TIE_FIRST: u32 = 0xffff;
+const TIE_LAST: u32 = 0x8000;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Operation {
+    pub(crate) operator: Operator,
+    /// The size of an input element, in bytes.
+    pub(crate) width: u64,
+    /// The parameters that are the same in every dispatch.
+    pub(crate) params: Params,
+}
+
+impl Operation {
+    fn new(operator: Operator, input: DType, output: DType) -> Result<Self> {
+        if !matches!(input.size(), 1 | 2 | 4 | 8) {
+            return Err(unknown(input));
+        }
+        let mut params = Params::new();
+        params.set(option::BOOLS, input == DType::Bool);
+        params.output_size = output.size() as u32;
+        params.sign = if input.is_signed_integer() { 1 << (8 * input.size().min(4) - 1) } else { 0 };
+        params.infinity = words(input.infinity().unwrap_or(0) << (64 - 8 * input.size()))[1];
+        Ok(Self { operator, width: input.size() as u64, params })
+    }
+
+    pub(crate) fn arg(problem: &ArgProblem) -> Result<Self> {
+        let mut operation = Self::new(Operator::Arg, problem.dtype(), problem.output_dtype())?;
+        let (order, params) = (problem.order(), &mut operation.params);
+        params.keying = keying(problem.dtype(), order.direction(), order.nan())?;
+        params.tie = match order.tie() {
+            TieBreak::First => TIE_FIRST,
+            TieBreak::Last => TIE_LAST,
+            other => return Err(unknown(other)),
+        };
+        params.set(option::LAST, order.tie() == TieBreak::Last);
+        for (capability, option) in CAPABILITIES {
+            params.set(option, problem.needs(capability));
+        }
+        params.shard_offset = problem.shard_offset();
+        Ok(operation)
+    }
+
+    pub(crate) fn reduce(problem: &ReduceProblem, features: Features) -> Result<Self> {
+        use ReduceOp::{All, Any, Max, Mean, Min, MinMax, Prod, Sum};
+        let (op, dtype, nan) = (problem.op(), problem.dtype(), problem.nan());
+        let operator = match op {
+            Min | Max | MinMax | Any | All => Operator::Extrema { both: op == MinMax },
+            Sum | Prod | Mean if dtype == DType::F64 && !features.contains(REAL64) => {
+                return Err(Error::Unsupported(format!(
+                    "{op:?} of f64 needs the wgpu features SHADER_F64 and SHADER_INT64, which this device lacks"
+                )));
+            }
+            Sum | Prod | Mean if dtype.is_float() => {
+                Operator::Float { product: op == Prod, brain: dtype == DType::Bf16 }
+            }
+            Sum | Prod => Operator::Integer { product: op == Prod },
+            other => return Err(unknown(other)),
+        };
+        let mut operation = Self::new(operator, dtype, problem.output_dtype())?;
+        let params = &mut operation.params;
+        params.keying =
+            keying(dtype, if matches!(op, Max | Any) { Direction::Max } else { Direction::Min }, nan)?;
+        params.second_keying = keying(dtype, Direction::Max, nan)?;
+        if matches!(op, Any | All) {
+            params.keying = magnitude_keying(dtype, op == All);
+        }
+        params.set(option::TRUTH, matches!(op, Any | All));
+        params.set(option::MEAN, op == Mean);
+        params.set(option::SKIP_NAN, nan == NanPolicy::Ignore);
+        params.scalar = words(dtype.canonical_nan().unwrap_or(0));
+        Ok(operation)
+    }
+
+    pub(crate) fn binary(op: BinaryOp, dtype: DType) -> Result<Self> {
+        use BinaryOp::{Add, BitAnd, BitOr, BitXor, FloorDivide, Mul, Remainder, Shl, Shr, Sub};
+        // In the order of the constants in `binary.wgsl`.
+        const CODES: [BinaryOp; 10] =
+            [Add, Sub, Mul, BitAnd, BitOr, BitXor, Shl, Shr, FloorDivide, Remainder];
+        let operator = Operator::Binary { divides: matches!(op, FloorDivide | Remainder) };
+        let mut operation = Self::new(operator, dtype, dtype)?;
+        operation.params.code =
+            CODES.iter().position(|&known| known == op).ok_or_else(|| unknown(op))? as u32;
+        Ok(operation)
+    }
+}
+
+pub(crate) const CAPABILITIES: [(Capability, u32); 5] = [
+    (Capability::Lengths, option::LENGTHS),
+    (Capability::BoolMask, option::BOOL_MASK),
+    (Capability::BitMask, option::BIT_MASK),
+    (Capability::Status, option::STATUS),
+    (Capability::Packed, option::PACKED),
+];
+
+/// What `real64.wgsl` needs.
+pub(crate) const REAL64: Features = Features::SHADER_F64.union(Features::SHADER_INT64);
+
+/// The low and the high word of 64 bits filled with copies of an element.
+fn repeated(dtype: DType, element: u64) -> [u32; 2] {
+    words(element * (u64::MAX / ones(dtype)))
+}
+
+fn ones(dtype: DType) -> u64 {
+    u64::MAX >> (64 - 8 * dtype.size())
+}
+
+/// The constants with which `keys.wgsl` computes [`Order::key`](argreduce_core::Order::key).
+fn keying(dtype: DType, direction: Direction, nan: NanPolicy) -> Result<Keying> {
+    let smallest = match direction {
+        Direction::Max => false,
+        Direction::Min => true,
+        other => return Err(unknown(other)),
+    };
+    let nan_key = match nan {
+        NanPolicy::Propagate => u32::MAX,
+        NanPolicy::Ignore => 0,
+        other => return Err(unknown(other)),
+    };
+    let magnitude = ones(dtype) >> 1;
+    let sign = if dtype.is_float() || dtype.is_signed_integer() { magnitude + 1 } else { 0 };
+    // A float is negated, and an integer inverted.
+    let reversal = if dtype.is_float() { sign } else { ones(dtype) };
+    let [flip_low, flip] = repeated(dtype, if smallest { sign ^ reversal } else { sign });
+    let [lowest_bits, _] = repeated(dtype, 1);
+    Ok(Keying {
+        flip,
+        flip_low,
+        smallest: lowest_bits * u32::from(smallest),
+        signs: lowest_bits * u32::from(dtype.is_float()),
+        nan_bias: repeated(dtype, dtype.infinity().map_or(0, |infinity| magnitude - infinity))[1],
+        nan_key,
+        keep: u32::MAX,
+        keep_low: u32::MAX,
+    })
+}
+
+/// Orders elements as unsigned integers, a float without its sign.
+fn magnitude_keying(dtype: DType, smallest: bool) -> Keying {
+    let flip = if smallest { u32::MAX } else { 0 };
+    let [keep_low, keep] = repeated(dtype, ones(dtype) >> u32::from(dtype.is_float()));
+    Keying { flip, flip_low: flip, keep, keep_low, ..Keying::default() }
+}
+
+fn unknown(variant: impl std::fmt::Debug) -> Error {
+    Error::Unsupported(format!("this version of the wgpu backend doesn't know {variant:?}"))
+}

@@ -1,0 +1,204 @@
+//! The interface of the shaders: their bindings, and the uniform block of `shaders/common/params.wgsl`.
+
+use bytemuck::{Pod, Zeroable};
+
+/// The storage buffers, in the order of their binding numbers from 1 on. Binding 0 is [`Params`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Binding {
+    InputWords,
+    InputVectors,
+    /// A mask, or the right side of an elementwise operation.
+    Second,
+    /// The lengths, the status word, or the right side as vectors.
+    Extra,
+    OutputWords,
+    /// The output, where it is written in pieces of more than a word.
+    OutputWide,
+    Values,
+    Partials,
+}
+
+impl Binding {
+    pub(crate) const ALL: [Self; 8] = [
+        Self::InputWords,
+        Self::InputVectors,
+        Self::Second,
+        Self::Extra,
+        Self::OutputWords,
+        Self::OutputWide,
+        Self::Values,
+        Self::Partials,
+    ];
+
+    pub(crate) fn number(self) -> u32 {
+        self as u32 + 1
+    }
+
+    pub(crate) fn is_written(self) -> bool {
+        self as u32 >= Self::OutputWords as u32
+    }
+
+    /// The size of the array's elements. A shorter range can't be bound, and would not be used.
+    pub(crate) fn granule(self, elementwise: bool) -> u64 {
+        match self {
+            Self::InputVectors | Self::Partials => 16,
+            Self::Extra | Self::OutputWide if elementwise => 16,
+            Self::OutputWide => 8,
+            _ => 4,
+        }
+    }
+
+    pub(crate) fn layout() -> Vec<wgpu::BindGroupLayoutEntry> {
+        let storage = Self::ALL.map(|binding| {
+            (binding.number(), wgpu::BufferBindingType::Storage { read_only: !binding.is_written() })
+        });
+        let entry = |(binding, ty)| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+            count: None,
+        };
+        [(0, wgpu::BufferBindingType::Uniform)].into_iter().chain(storage).map(entry).collect()
+    }
+}
+
+/// The bits of [`Params::options`].
+pub(crate) mod option {
+    /// The input's bytes are `bool`s.
+    pub(crate) const BOOLS: u32 = 1;
+    /// Ties go to the highest index.
+    pub(crate) const LAST: u32 = 2;
+    pub(crate) const LENGTHS: u32 = 4;
+    pub(crate) const BOOL_MASK: u32 = 8;
+    pub(crate) const BIT_MASK: u32 = 16;
+    pub(crate) const STATUS: u32 = 32;
+    pub(crate) const PACKED: u32 = 64;
+    /// The winners' own bits are wanted.
+    pub(crate) const VALUES: u32 = 128;
+    pub(crate) const SKIP_NAN: u32 = 256;
+    pub(crate) const MEAN: u32 = 512;
+    /// The result is whether the extremum differs from 0.
+    pub(crate) const TRUTH: u32 = 1024;
+    /// The right side is [`Params::scalar`](super::Params::scalar).
+    pub(crate) const SCALAR: u32 = 2048;
+    /// The output is whole, aligned vectors.
+    pub(crate) const DENSE: u32 = 4096;
+}
+
+/// An offset into the partials that stands for none.
+pub(crate) const NOWHERE: u32 = u32::MAX;
+
+/// A loop, or the place where loops start. The offsets are in the order of [`Field`](crate::nest::Field).
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub(crate) struct Place {
+    pub(crate) offsets: [u32; 7],
+    pub(crate) len: u32,
+}
+
+/// How bits become keys. Each field is repeated for every element of a word.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub(crate) struct Keying {
+    /// The bits to invert, in the high and the low word of a 64-bit element.
+    pub(crate) flip: u32,
+    pub(crate) flip_low: u32,
+    /// 1 if the smallest wins.
+    pub(crate) smallest: u32,
+    /// 1 for a float, whose sign inverts its magnitude.
+    pub(crate) signs: u32,
+    /// What takes infinity to the greatest magnitude.
+    pub(crate) nan_bias: u32,
+    pub(crate) nan_key: u32,
+    /// The bits of an element that an extremum looks at.
+    pub(crate) keep: u32,
+    pub(crate) keep_low: u32,
+}
+
+/// Everything that a dispatch is told. Its size is a multiple of any device's uniform alignment.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub(crate) struct Params {
+    /// Position 0 of slice 0, from the start of each binding.
+    pub(crate) origin: Place,
+    /// The outermost loop from slice to slice, and from position to position.
+    pub(crate) across: Place,
+    pub(crate) along: Place,
+    /// The innermost loop from slice to slice, where a thread takes a vector of it.
+    pub(crate) column: Place,
+    /// The loop over one slice's results.
+    pub(crate) slots: Place,
+    pub(crate) keying: Keying,
+    pub(crate) second_keying: Keying,
+
+    /// How many of [`inner`](Self::inner) go across, and how many after those go along.
+    pub(crate) inner_across: u32,
+    pub(crate) inner_along: u32,
+    /// The number of slices, or of vectors of slices.
+    pub(crate) items: u32,
+    /// The number of positions in each.
+    pub(crate) len: u32,
+    /// The fields of a [`Teams`](crate::strategy::Teams).
+    pub(crate) lanes_log2: u32,
+    pub(crate) gap_log2: u32,
+    pub(crate) chunk: u32,
+    /// Which of a slice's results is at the origin.
+    pub(crate) first_slot: u32,
+
+    /// Whether results go to the partials and not to the output.
+    pub(crate) spills: u32,
+    /// Where partials are written, and where a merge reads them.
+    pub(crate) spill_at: u32,
+    pub(crate) merge_at: u32,
+    pub(crate) part_stride: u32,
+    pub(crate) slice_stride: u32,
+    /// The winners that this round of a top-k finds.
+    pub(crate) k: u32,
+    /// Where the last winners of the round before are, and where this round's go.
+    pub(crate) old_ceilings: u32,
+    pub(crate) new_ceilings: u32,
+
+    pub(crate) options: u32,
+    pub(crate) output_size: u32,
+    /// What turns an ordinal into a tag.
+    pub(crate) tie: u32,
+    /// From one word of a bit mask to the next.
+    pub(crate) word_stride: u32,
+    pub(crate) status_at: u32,
+    /// The sign bit of a signed integer, in its top word.
+    pub(crate) sign: u32,
+    /// Which elementwise operation.
+    pub(crate) code: u32,
+    /// The length of a whole slice.
+    pub(crate) total_len: u32,
+
+    /// A scalar right side, or the canonical NaN of an extremum.
+    pub(crate) scalar: [u32; 2],
+    pub(crate) shard_offset: u32,
+    /// The top 32 bits of a float's +∞.
+    pub(crate) infinity: u32,
+
+    pub(crate) inner: [Place; argreduce_core::MAX_RANK],
+    padding: [[u32; 4]; 11],
+}
+
+const _: () = assert!((size_of::<Params>() as u64).is_multiple_of(crate::context::ALIGNMENT));
+
+impl Params {
+    pub(crate) fn new() -> Self {
+        Self { old_ceilings: NOWHERE, new_ceilings: NOWHERE, ..Self::zeroed() }
+    }
+
+    pub(crate) fn has(&self, option: u32) -> bool {
+        self.options & option != 0
+    }
+
+    pub(crate) fn set(&mut self, option: u32, on: bool) {
+        self.options = if on { self.options | option } else { self.options & !option };
+    }
+}
+
+/// The low and the high word.
+pub(crate) fn words(bits: u64) -> [u32; 2] {
+    [bits as u32, (bits >> 32) as u32]
+}

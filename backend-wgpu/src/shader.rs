@@ -1,0 +1,105 @@
+//! Composing a shader from an operator's file, a traversal's file, and the constants that specialise them.
+//!
+//! Only what changes an inner loop is a constant. The rest is in [`Params`](crate::params::Params), because
+//! each distinct shader costs a driver compile.
+
+use wgpu::Features;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Operator {
+    Arg,
+    Extrema { both: bool },
+    Integer { product: bool },
+    Float { product: bool, brain: bool },
+    Binary { divides: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Traversal {
+    Scan,
+    Rows { masked: bool },
+    Columns,
+    General { merging: bool },
+    Insert,
+    Sort { merging: bool },
+    Elementwise,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Shader {
+    pub(crate) operator: Operator,
+    pub(crate) traversal: Traversal,
+    /// The size of an input element, in bytes.
+    pub(crate) width: u64,
+    /// The size of a workgroup.
+    pub(crate) threads: u64,
+}
+
+macro_rules! wgsl {
+    ($($file:literal),*) => { concat!($(include_str!(concat!("../shaders/", $file, ".wgsl"))),*) };
+}
+
+impl Shader {
+    /// The elements in a vector.
+    pub(crate) fn lanes(self) -> u64 {
+        16 / self.width
+    }
+
+    pub(crate) fn source(self, features: Features) -> String {
+        let Self { operator, traversal, width, threads } = self;
+        let real64 = matches!(operator, Operator::Float { .. }) && width == 8;
+        let mut source = String::from(if real64 { "enable wgpu_f64;\n" } else { "" });
+        source += &format!("const WIDTH = {width}u;\nconst THREADS = {threads}u;\n");
+        source.extend(self.switches().map(|(name, on)| format!("const {name} = {on};\n")));
+        source += wgsl!("common/params", "common/memory", "common/wide");
+        source += match operator {
+            Operator::Arg => wgsl!("operator/keys", "operator/arg"),
+            Operator::Extrema { .. } => wgsl!("operator/keys", "operator/extrema", "operator/unindexed"),
+            Operator::Integer { .. } => wgsl!("operator/integer", "operator/unindexed"),
+            Operator::Float { .. } if real64 => {
+                wgsl!("operator/real64", "operator/float", "operator/unindexed")
+            }
+            Operator::Float { .. } => wgsl!("operator/real32", "operator/float", "operator/unindexed"),
+            Operator::Binary { .. } if features.contains(Features::SHADER_INT64) => {
+                wgsl!("device/divide_native", "operator/binary")
+            }
+            Operator::Binary { .. } => wgsl!("device/divide_emulated", "operator/binary"),
+        };
+        if traversal != Traversal::Elementwise {
+            source += wgsl!("common/reduction", "common/exclusion");
+        }
+        source += match traversal {
+            Traversal::Scan => wgsl!("traversal/scan"),
+            Traversal::Rows { .. } => wgsl!("traversal/rows"),
+            Traversal::Columns => wgsl!("traversal/columns"),
+            Traversal::General { .. } => wgsl!("traversal/general"),
+            Traversal::Insert => wgsl!("traversal/topk", "traversal/topk_insert"),
+            Traversal::Sort { .. } => wgsl!("traversal/topk", "traversal/topk_sort"),
+            Traversal::Elementwise => wgsl!("traversal/elementwise"),
+        };
+        let exchanges = !matches!(traversal, Traversal::Sort { .. } | Traversal::Elementwise);
+        source += if exchanges && features.contains(Features::SUBGROUP) {
+            wgsl!("device/subgroup")
+        } else {
+            wgsl!("device/workgroup")
+        };
+        source
+    }
+
+    fn switches(self) -> impl Iterator<Item = (&'static str, bool)> {
+        use {Operator::*, Traversal::*};
+        let Self { operator, traversal, .. } = self;
+        [
+            ("BOTH", operator == Extrema { both: true }),
+            ("PRODUCT", matches!(operator, Integer { product: true } | Float { product: true, .. })),
+            ("BRAIN", matches!(operator, Float { brain: true, .. })),
+            ("DIVIDES", operator == Binary { divides: true }),
+            ("MASKED", traversal == Rows { masked: true }),
+            ("MERGING", matches!(traversal, General { merging: true } | Sort { merging: true })),
+        ]
+        .into_iter()
+    }
+}
+
+#[cfg(test)]
+mod tests;

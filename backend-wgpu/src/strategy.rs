@@ -1,0 +1,263 @@
+//! Choosing a traversal, the shape of its teams, and a workspace. Nothing here touches a device.
+
+use argreduce_core::backend::{Class, Geometry};
+use argreduce_core::{Error, Result};
+
+use crate::nest::{Field, Limit, Nest};
+use crate::operator::Operation;
+use crate::params::option;
+use crate::shader::{Shader, Traversal};
+use crate::tuning::{MAX_ORDINALS, MAX_STEPS, THREADS, Tuning};
+
+/// The size of a partial result in the workspace.
+pub(crate) const PARTIAL: u64 = 16;
+
+/// The most steps in one loop of one dispatch, which leaves 32-bit arithmetic room to round up.
+pub(crate) const MAX_COUNT: u64 = 1 << 31;
+
+/// A shader, and how its threads share the work.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Teams {
+    pub(crate) shader: Shader,
+    /// The threads in a team: a power of two, at most a workgroup.
+    pub(crate) lanes: u64,
+    /// How far apart they are: a power of two. The threads between belong to neighbouring items.
+    pub(crate) gap: u64,
+    /// The positions in one part of a slice. Each part gets a team.
+    pub(crate) chunk: u64,
+}
+
+impl Teams {
+    /// A slice with no positions still needs a team, to write its result.
+    pub(crate) fn parts(&self, len: u64) -> u64 {
+        len.div_ceil(self.chunk).max(1)
+    }
+}
+
+/// How a reduction or a top-k is run.
+#[derive(Clone, Debug)]
+pub(crate) struct Strategy {
+    pub(crate) operation: Operation,
+    pub(crate) first: Teams,
+    /// The dispatch that merges partials, if any run can have them.
+    pub(crate) merge: Option<Teams>,
+    /// The results of a top-k for each slice. They are found in rounds of at most `round`.
+    pub(crate) k: u64,
+    pub(crate) round: u64,
+    /// The parts of a slice that the workspace has room for, or 0.
+    pub(crate) parts: u64,
+    /// The slices that it has room for.
+    pub(crate) batch: u64,
+    /// The bytes that an operand may span in one dispatch.
+    pub(crate) window: u64,
+    pub(crate) name: &'static str,
+}
+
+impl Strategy {
+    /// `k` is that of a top-k.
+    pub(crate) fn new(
+        mut operation: Operation,
+        geometry: &Geometry,
+        k: Option<usize>,
+        tuning: &Tuning,
+    ) -> Result<Self> {
+        let (slices, len) = (geometry.slices() as u64, geometry.len() as u64);
+        operation.params.total_len = u32::try_from(len).map_err(|_| {
+            Error::Unsupported(format!("wgpu reduces fewer than 2^32 elements to one result, not {len}"))
+        })?;
+        let k = k.map(|k| k as u64);
+        let round = k.map_or(1, |k| k.min(tuning.round));
+        let first = match k {
+            Some(k) => topk_teams(&operation, geometry, k, tuning),
+            None => teams(&operation, geometry, tuning),
+        };
+
+        // The input's windows are known already. A mask's are not, and any number of them fit in two parts.
+        let along = Nest::new(geometry.len(), [(Field::Input, geometry.along())].into_iter());
+        let across = Nest::new(geometry.slices(), [(Field::Input, geometry.across())].into_iter());
+        let limit = first_limit(Field::Input, tuning.window / operation.width - 1, &across, &along);
+        let needed: u64 = along.cut(MAX_COUNT, &[limit]).iter().map(|piece| first.parts(piece.steps())).sum();
+        let splits = needed > 1 || finishes_apart(&operation);
+        let may_split = splits || operation.params.has(option::BOOL_MASK | option::BIT_MASK);
+
+        let room = tuning.workspace / PARTIAL;
+        let most_parts = match k {
+            Some(_) => (MAX_ORDINALS / round).min(tuning.sort_groups.div_ceil(slices).max(8)),
+            None => 1 << 15,
+        };
+        // One more than needed, for what earlier parts have been merged into.
+        let parts = if may_split { (needed + 1).min(most_parts).min((room - 2) / round) } else { 0 };
+        let merge = may_split.then(|| merge_teams(first.shader, slices, parts, tuning));
+        let k = k.unwrap_or(1);
+        let mut strategy = Self {
+            name: name(first, splits),
+            window: tuning.window,
+            batch: 1,
+            operation,
+            first,
+            merge,
+            k,
+            round,
+            parts,
+        };
+        let room = if splits || k > round { room } else { room.min(1 << 14) };
+        strategy.batch =
+            room.checked_div(strategy.workspace() / PARTIAL).map_or(slices, |fit| fit.clamp(1, slices));
+        Ok(strategy)
+    }
+
+    /// How many ceilings each slice has in the workspace: a round reads one and writes the other.
+    pub(crate) fn ceilings(&self) -> u64 {
+        if self.k > self.round { 2 } else { 0 }
+    }
+
+    /// The size of the workspace, in bytes.
+    pub(crate) fn workspace(&self) -> u64 {
+        self.batch * (self.ceilings() + self.parts * self.round) * PARTIAL
+    }
+}
+
+/// The lengths and the status word share a binding, so a run that has both always takes two dispatches.
+pub(crate) fn finishes_apart(operation: &Operation) -> bool {
+    operation.params.has(option::LENGTHS) && operation.params.has(option::STATUS)
+}
+
+/// The limit on `inner`, which is cut before `outer`: none if both fit as they are, and else half of the room.
+pub(crate) fn first_limit(field: Field, room: u64, outer: &Nest, inner: &Nest) -> Limit {
+    let fits = outer.reach(field) + inner.reach(field) <= room;
+    Limit { field, room: if fits { room } else { room / 2 } }
+}
+
+fn traversal(operation: &Operation, geometry: &Geometry, tuning: &Tuning) -> Traversal {
+    let (params, len) = (&operation.params, geometry.len() as u64);
+    let (class, lanes) = (geometry.class(), 16 / operation.width);
+    let rows = Traversal::Rows { masked: params.has(option::BIT_MASK) };
+    let can_scan = geometry.in_order()
+        && geometry.along().linear().is_some()
+        && !params.has(option::LENGTHS | option::BOOL_MASK | option::BIT_MASK);
+    let can_rows = class == Class::Rows && !params.has(option::BOOL_MASK);
+    let can_columns = can_scan && class == Class::Columns;
+
+    let good_rows = len * operation.width >= tuning.min_row_bytes || len.is_multiple_of(lanes) || !can_scan;
+    let good_columns = 4 * geometry.across().inner().len() as u64 > lanes && len >= tuning.min_column_len;
+    match tuning.forced {
+        Some(Traversal::Rows { .. }) if can_rows => rows,
+        Some(Traversal::Columns) if can_columns => Traversal::Columns,
+        Some(Traversal::Scan) if can_scan => Traversal::Scan,
+        Some(general @ Traversal::General { .. }) => general,
+        _ if can_rows && good_rows => rows,
+        _ if can_columns && good_columns => Traversal::Columns,
+        _ if can_scan => Traversal::Scan,
+        _ => Traversal::General { merging: false },
+    }
+}
+
+/// How many slices in a row lie closer to each other than a slice's own elements do.
+fn abreast(geometry: &Geometry) -> u64 {
+    let (across, along) = (geometry.across().inner(), geometry.along().inner());
+    if across.stride().unsigned_abs() < along.stride().unsigned_abs() { across.len() as u64 } else { 1 }
+}
+
+fn teams(operation: &Operation, geometry: &Geometry, tuning: &Tuning) -> Teams {
+    let traversal = traversal(operation, geometry, tuning);
+    let mut shader =
+        Shader { operator: operation.operator, traversal, width: operation.width, threads: THREADS };
+    let (mut items, mut abreast) = (geometry.slices() as u64, abreast(geometry));
+    // The positions that one load covers.
+    let mut unit = 1;
+    match traversal {
+        Traversal::Rows { .. } => unit = shader.lanes(),
+        Traversal::Columns => {
+            (items, abreast) = (items.div_ceil(shader.lanes()), abreast.div_ceil(shader.lanes()))
+        }
+        _ => {}
+    }
+    let loads = geometry.len() as u64 / unit;
+    let short_row =
+        traversal == Traversal::Scan && abreast == 1 && loads * shader.width < tuning.min_row_bytes;
+
+    // Enough lanes that 32 threads read one stretch of memory, and more while the device is not full.
+    let abreast = abreast.min(THREADS).next_power_of_two();
+    let threads = if unit > 1 { tuning.row_threads } else { THREADS };
+    let most = if short_row { 1 } else { floor_power_of_two(loads / tuning.min_steps) };
+    let most = most.min(threads / abreast.min(tuning.abreast)).min(tuning.max_lanes);
+    let mut lanes = floor_power_of_two(tuning.enough_threads / items).max(32 / abreast).min(most);
+    let wants_split =
+        items.saturating_mul(lanes) < tuning.split_below && loads > 4 * tuning.min_steps * lanes;
+    if wants_split || lanes < threads {
+        lanes = lanes.min(THREADS);
+    }
+    shader.threads = lanes.max(THREADS);
+
+    let parts = if wants_split { tuning.split_threads.div_ceil(items * lanes) } else { 1 };
+    let steps =
+        (geometry.len() as u64).div_ceil(parts * lanes * unit).max(1).next_multiple_of(tuning.min_steps);
+    Teams {
+        shader,
+        lanes,
+        gap: abreast.min(shader.threads / lanes),
+        chunk: steps.min(MAX_STEPS) * lanes * unit,
+    }
+}
+
+fn topk_teams(operation: &Operation, geometry: &Geometry, k: u64, tuning: &Tuning) -> Teams {
+    let (slices, len) = (geometry.slices() as u64, geometry.len() as u64);
+    let shader = |traversal| Shader {
+        operator: operation.operator,
+        traversal,
+        width: operation.width,
+        threads: THREADS,
+    };
+    // Each 8 of k cost a sweep.
+    if k <= tuning.max_insert_k && len * k.div_ceil(8) <= tuning.max_insert_len.min(MAX_ORDINALS) {
+        let lanes = len.div_ceil(tuning.insert_share).next_power_of_two().min(THREADS);
+        let gap = abreast(geometry).min(THREADS / lanes).next_power_of_two();
+        return Teams { shader: shader(Traversal::Insert), lanes, gap, chunk: MAX_ORDINALS };
+    }
+    let chunk =
+        len.div_ceil(tuning.sort_groups.div_ceil(slices)).max(8 * k).next_multiple_of(tuning.min_sort_chunk);
+    Teams {
+        shader: shader(Traversal::Sort { merging: false }),
+        lanes: THREADS,
+        gap: 1,
+        chunk: chunk.min(MAX_ORDINALS),
+    }
+}
+
+fn merge_teams(first: Shader, slices: u64, parts: u64, tuning: &Tuning) -> Teams {
+    let shader = |traversal| Shader { traversal, threads: THREADS, ..first };
+    if matches!(first.traversal, Traversal::Insert | Traversal::Sort { .. }) {
+        return Teams {
+            shader: shader(Traversal::Sort { merging: true }),
+            lanes: THREADS,
+            gap: 1,
+            chunk: MAX_ORDINALS,
+        };
+    }
+    // A merge waits on each load in turn, so a thread gets few.
+    let steps = if slices.saturating_mul(parts) <= tuning.split_below { 1 } else { 4 };
+    let lanes = (parts - 1).div_ceil(steps).next_power_of_two().min(THREADS);
+    Teams {
+        shader: shader(Traversal::General { merging: true }),
+        lanes,
+        gap: THREADS / lanes,
+        chunk: MAX_COUNT,
+    }
+}
+
+fn floor_power_of_two(number: u64) -> u64 {
+    1 << number.max(1).ilog2()
+}
+
+fn name(teams: Teams, splits: bool) -> &'static str {
+    let [whole, split] = match teams.shader.traversal {
+        Traversal::Scan if teams.lanes == 1 => ["serial scan", "serial scan, split"],
+        Traversal::Scan => ["team scan", "team scan, split"],
+        Traversal::Rows { .. } => ["rows", "rows, split"],
+        Traversal::Columns => ["columns", "columns, split"],
+        Traversal::Insert => ["top-k insert", "top-k insert, split"],
+        Traversal::Sort { .. } => ["top-k sort", "top-k sort, split"],
+        Traversal::General { .. } | Traversal::Elementwise => ["general", "general, split"],
+    };
+    if splits { split } else { whole }
+}
