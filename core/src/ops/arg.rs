@@ -48,6 +48,12 @@ impl<T: Element, B: ArgReduce<T>> TensorView<'_, T, B> {
     ) -> Result<(Tensor<T, B>, Tensor<I, B>)> {
         self.masked().argmin_with_values(options)
     }
+
+    /// The winners of one shard of an axis, which starts at the global index `offset`, in the
+    /// [packed format](crate::ArgPlan::packed).
+    pub fn packed(&self, offset: u64, direction: Direction, options: &ArgOptions) -> Result<Tensor<u64, B>> {
+        self.masked().packed(offset, direction, options)
+    }
 }
 
 impl<T: Element, B: ArgReduce<T>> Masked<'_, T, B> {
@@ -87,8 +93,7 @@ impl<T: Element, B: ArgReduce<T>> Masked<'_, T, B> {
         self.plan(Direction::Min, options, Winners::One, I::DTYPE)?.run_fresh_with_values(self)
     }
 
-    /// The winners of one shard of an axis, which starts at the global index `offset`, in the
-    /// [packed format](crate::ArgPlan::packed).
+    /// [`TensorView::packed`] of the elements that are left.
     pub fn packed(self, offset: u64, direction: Direction, options: &ArgOptions) -> Result<Tensor<u64, B>> {
         self.indices(direction, options, Winners::OnePacked { offset })
     }
