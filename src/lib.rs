@@ -28,6 +28,8 @@
 //! | `ndarray` | the `ndarray` module, with reductions of its arrays |
 
 mod device;
+#[cfg(all(doctest, feature = "cuda", feature = "wgpu", feature = "ndarray"))]
+mod manual;
 #[cfg(feature = "ndarray")]
 pub mod ndarray;
 

@@ -1,0 +1,15 @@
+//! Makes a doctest of every Rust snippet in the manual. `scripts/lint` fails if a page with one is missing.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[doc = include_str!(concat!("../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme: "README.md",
+    backends: "docs/backends.md",
+    semantics: "docs/semantics.md",
+    writing_a_backend: "docs/writing-a-backend.md",
+}
