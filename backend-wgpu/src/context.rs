@@ -110,10 +110,19 @@ impl Context {
             failure = failure.take().or(error);
             false
         });
-        if self.lost.get().is_some() {
+        drop(pending);
+        let invalid = matches!(failure, Some(wgpu::Error::Validation { .. }));
+        if self.lost.get().is_some() || (invalid && self.seems_lost()) {
             return Err(self.lost_error());
         }
         failure.map_or(Ok(()), |error| Err(translate(&error, bytes)))
+    }
+
+    /// A lost device makes invalid objects and says nothing, so that their first use gets the blame.
+    fn seems_lost(&self) -> bool {
+        let (_scopes, usage) = (Scopes::push(&self.device), wgpu::BufferUsages::COPY_SRC);
+        let probe = wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: true };
+        self.device.create_buffer(&probe).get_mapped_range_mut(..).is_err()
     }
 
     /// Waits for the verdicts that are still out.
@@ -202,7 +211,7 @@ fn check_limits(limits: &wgpu::Limits) -> Result<()> {
         max_buffer_size: 1 << 20,
         max_compute_invocations_per_workgroup: 256,
         max_compute_workgroup_size_x: 256,
-        max_compute_workgroup_storage_size: 13 << 10,
+        max_compute_workgroup_storage_size: 16_000,
         max_compute_workgroups_per_dimension: 65_535,
     }
     Ok(())

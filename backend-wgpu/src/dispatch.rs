@@ -9,7 +9,7 @@ use crate::memory::Memory;
 use crate::nest::{Field, Loop, Nest, Offsets};
 use crate::params::{Binding, Params};
 use crate::shader::Traversal;
-use crate::strategy::Teams;
+use crate::strategy::{Teams, rows_in_a_tile};
 
 /// The most workgroups along one side of a grid.
 const MAX_GRID: u64 = 65_535;
@@ -78,10 +78,10 @@ impl<'a> Dispatch<'a> {
         let (params, shader) = (&mut self.params, teams.shader);
         self.elementwise = shader.traversal == Traversal::Elementwise;
         let (mut items, mut outer) = (across.steps(), &across.loops[..]);
-        if matches!(shader.traversal, Traversal::Columns | Traversal::Elementwise) {
+        if let Some(columns) = shader.columns() {
             let column = across.inner();
             params.column = column.place();
-            items = items / column.len * column.len.div_ceil(shader.lanes());
+            items = items / column.len * column.len.div_ceil(columns);
             outer = &outer[..outer.len() - 1];
         }
         let mut inner = params.inner.iter_mut();
@@ -101,7 +101,12 @@ impl<'a> Dispatch<'a> {
         params.gap_log2 = teams.gap.ilog2();
         params.chunk = teams.chunk as u32;
 
-        let groups = items.div_ceil(shader.threads / teams.lanes);
+        let mut per_group = shader.threads / teams.lanes;
+        if shader.traversal == Traversal::Tile {
+            per_group = rows_in_a_tile(shader, params.len.into(), across.longest_step(Field::Input));
+            params.chunk = per_group as u32;
+        }
+        let groups = items.div_ceil(per_group);
         let rows = groups.div_ceil(MAX_GRID);
         self.grid = [groups.div_ceil(rows), rows, teams.parts(params.len.into())].map(|side| side as u32);
     }

@@ -77,7 +77,8 @@ impl Wgpu {
             .collect();
         let mut launch = Launch::new(&self.context, &kernel.last);
         let sources = (&sources[1..], sources[0]);
-        elementwise::run((&operation, &kernel.first), sources, &nest, self.tuning.window, &mut launch)?;
+        let window = self.tuning.window((steps as u64).saturating_mul(operation.width));
+        elementwise::run((&operation, &kernel.first), sources, &nest, window, &mut launch)?;
         launch.flush()
     }
 }

@@ -214,7 +214,7 @@ impl Wgpu {
             (&operation, &pipeline),
             (&[input], output),
             &nest,
-            self.tuning.window,
+            self.tuning.binding,
             &mut launch,
         )?;
         launch.flush()

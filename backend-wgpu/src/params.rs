@@ -167,7 +167,7 @@ pub(crate) struct Params {
     pub(crate) status_at: u32,
     /// The sign bit of a signed integer, in its top word.
     pub(crate) sign: u32,
-    /// Which elementwise operation.
+    /// Which elementwise operation, or which step of a merge sort.
     pub(crate) code: u32,
     /// The length of a whole slice.
     pub(crate) total_len: u32,
@@ -179,7 +179,7 @@ pub(crate) struct Params {
     pub(crate) infinity: u32,
 
     pub(crate) inner: [Place; argreduce_core::MAX_RANK],
-    padding: [[u32; 4]; 11],
+    pub(crate) padding: [[u32; 4]; 11],
 }
 
 const _: () = assert!((size_of::<Params>() as u64).is_multiple_of(crate::context::ALIGNMENT));

@@ -21,7 +21,7 @@ use crate::nest::{Field, Limit, Nest, Offsets};
 use crate::operator::TIE_FIRST;
 use crate::params::{Binding, NOWHERE, Params, option};
 use crate::shader::{Operator, Traversal};
-use crate::strategy::{MAX_COUNT, PARTIAL, Strategy, finishes_apart, first_limit};
+use crate::strategy::{MAX_COUNT, PARTIAL, SEGMENT, Strategy, finishes_apart, first_limit};
 use crate::submit::Launch;
 
 pub(crate) struct Schedule<'a> {
@@ -89,7 +89,8 @@ impl<'a> Schedule<'a> {
         let across = self.across(geometry);
         let stretches = self.stretches(&across, &self.along(geometry));
         let direct = matches!(&stretches[..], [only] if strategy.first.parts(only.steps()) == 1)
-            && !finishes_apart(&strategy.operation);
+            && !finishes_apart(&strategy.operation)
+            && !self.is_merge_sort();
 
         let batch = if direct && strategy.ceilings() == 0 { MAX_COUNT } else { strategy.batch };
         for batch in across.cut(batch, &[]).into_iter().map(Nest::numbered) {
@@ -97,6 +98,8 @@ impl<'a> Schedule<'a> {
                 let round = self.round(&batch, number);
                 if direct {
                     self.finish(&round, &round.params, Some(&stretches[0]), launch)?;
+                } else if self.is_merge_sort() {
+                    self.merge_sort(&round, &stretches, launch)?;
                 } else {
                     self.spill_and_merge(&round, &stretches, launch)?;
                 }
@@ -106,7 +109,11 @@ impl<'a> Schedule<'a> {
     }
 
     fn is_topk(&self) -> bool {
-        matches!(self.strategy.first.shader.traversal, Traversal::Insert | Traversal::Sort { .. })
+        self.strategy.first.shader.traversal.is_topk()
+    }
+
+    fn is_merge_sort(&self) -> bool {
+        self.strategy.first.shader.traversal == Traversal::MergeSort
     }
 
     fn across(&self, geometry: &Geometry) -> Nest {
@@ -163,8 +170,9 @@ impl<'a> Schedule<'a> {
         if let Some(words) = (self.strategy.window / 8).checked_div(self.word_stride.unsigned_abs()) {
             limits.push(Limit { field: Field::Index, room: words.saturating_sub(1) * 32 });
         }
-        let parts = self.strategy.parts.saturating_sub(1).max(1);
-        along.cut((parts * self.strategy.first.chunk).min(MAX_COUNT), &limits)
+        // One part is kept for what the stretches before have been merged into.
+        let most = self.strategy.parts.saturating_sub(1).max(1) * self.strategy.first.chunk;
+        along.cut(if self.is_merge_sort() { MAX_COUNT } else { most.min(MAX_COUNT) }, &limits)
     }
 
     /// The lowest offset of `source` within a slice that `inner` reaches, and how far above that it goes.
@@ -224,6 +232,25 @@ impl<'a> Schedule<'a> {
             filled += parts;
         }
         self.finish(round, &self.merging(round, filled), None, launch)
+    }
+
+    /// The steps of `topk_merge_sort.wgsl`, back and forth between the two halves of the workspace.
+    fn merge_sort(&self, round: &Round<'_>, stretches: &[Nest], launch: &mut Launch<'a>) -> Result<()> {
+        let [gather, pass, emit] = [0, 1, 2];
+        let (len, start) = (self.strategy.list, self.workspace().map_or(0, |(_, start)| start));
+        let other_half = start + round.batch.steps() * len;
+        let mut params =
+            Params { code: gather, spill_at: start as u32, merge_at: other_half as u32, ..round.params };
+        for stretch in stretches {
+            self.dispatch(round.batch, &params, Some(stretch), None, launch)?;
+        }
+        for run in (0..len.next_power_of_two().ilog2()).map(|level| 1 << level) {
+            std::mem::swap(&mut params.merge_at, &mut params.spill_at);
+            (params.code, params.part_stride) = (pass, run as u32);
+            params.len = len.div_ceil(SEGMENT.min(2 * run)) as u32;
+            self.dispatch(round.batch, &params, None, None, launch)?;
+        }
+        self.finish(round, &Params { code: emit, merge_at: params.spill_at, ..params }, None, launch)
     }
 
     /// The parameters of a merge of the first `parts` parts.
@@ -287,12 +314,15 @@ impl<'a> Schedule<'a> {
                 origin[field] +=
                     dispatch.bind(source, piece.lowest(field) + lowest, piece.reach(field) + reach);
             }
-            dispatch.lay_out(teams, origin, &piece, stretch);
             if let Some(slots) = slots {
+                if self.is_merge_sort() {
+                    dispatch.params.len = slots.steps() as u32;
+                }
                 dispatch.params.slots = slots.inner().place();
                 dispatch.params.first_slot = slots.origin[Field::Number] as u32;
                 self.bind_status(&mut dispatch);
             }
+            dispatch.lay_out(teams, origin, &piece, stretch);
             if let Some((workspace, _)) = self.workspace() {
                 let source = Source::new(Field::Number, workspace, 1, &[Binding::Partials]);
                 dispatch.bind(&source, 0, self.strategy.workspace() - 1);

@@ -18,11 +18,19 @@ pub(crate) enum Operator {
 pub(crate) enum Traversal {
     Scan,
     Rows { masked: bool },
-    Columns,
+    Tile,
+    Columns { count: u64 },
     General { merging: bool },
     Insert,
     Sort { merging: bool },
+    MergeSort,
     Elementwise,
+}
+
+impl Traversal {
+    pub(crate) fn is_topk(self) -> bool {
+        matches!(self, Self::Insert | Self::Sort { .. } | Self::MergeSort)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,11 +53,21 @@ impl Shader {
         16 / self.width
     }
 
+    /// The neighbouring slices that one thread takes, where it takes several.
+    pub(crate) fn columns(self) -> Option<u64> {
+        match self.traversal {
+            Traversal::Columns { count } => Some(count),
+            Traversal::Elementwise => Some(self.lanes()),
+            _ => None,
+        }
+    }
+
     pub(crate) fn source(self, features: Features) -> String {
         let Self { operator, traversal, width, threads } = self;
         let real64 = matches!(operator, Operator::Float { .. }) && width == 8;
         let mut source = String::from(if real64 { "enable wgpu_f64;\n" } else { "" });
         source += &format!("const WIDTH = {width}u;\nconst THREADS = {threads}u;\n");
+        source += &format!("const COLUMNS = {}u;\n", self.columns().unwrap_or(1));
         source.extend(self.switches().map(|(name, on)| format!("const {name} = {on};\n")));
         source += wgsl!("common/params", "common/memory", "common/wide");
         source += match operator {
@@ -71,13 +89,18 @@ impl Shader {
         source += match traversal {
             Traversal::Scan => wgsl!("traversal/scan"),
             Traversal::Rows { .. } => wgsl!("traversal/rows"),
-            Traversal::Columns => wgsl!("traversal/columns"),
+            Traversal::Tile => wgsl!("traversal/tile"),
+            Traversal::Columns { .. } => wgsl!("traversal/columns"),
             Traversal::General { .. } => wgsl!("traversal/general"),
             Traversal::Insert => wgsl!("traversal/topk", "traversal/topk_insert"),
             Traversal::Sort { .. } => wgsl!("traversal/topk", "traversal/topk_sort"),
+            Traversal::MergeSort => wgsl!("traversal/topk_merge_sort"),
             Traversal::Elementwise => wgsl!("traversal/elementwise"),
         };
-        let exchanges = !matches!(traversal, Traversal::Sort { .. } | Traversal::Elementwise);
+        let exchanges = !matches!(
+            traversal,
+            Traversal::Tile | Traversal::Sort { .. } | Traversal::MergeSort | Traversal::Elementwise
+        );
         source += if exchanges && features.contains(Features::SUBGROUP) {
             wgsl!("device/subgroup")
         } else {

@@ -15,6 +15,13 @@ pub(crate) const PARTIAL: u64 = 16;
 /// The most steps in one loop of one dispatch, which leaves 32-bit arithmetic room to round up.
 pub(crate) const MAX_COUNT: u64 = 1 << 31;
 
+/// The most entries that a thread of a merge sort merges at a time, as in `topk_merge_sort.wgsl`.
+pub(crate) const SEGMENT: u64 = 8;
+
+/// The vectors in a tile, as in `tile.wgsl`, and the most bytes in a row of one.
+const TILE: u64 = 960;
+const MAX_TILE_ROW: u64 = 1024;
+
 /// A shader, and how its threads share the work.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Teams {
@@ -46,6 +53,8 @@ pub(crate) struct Strategy {
     pub(crate) round: u64,
     /// The parts of a slice that the workspace has room for, or 0.
     pub(crate) parts: u64,
+    /// The partials in one part.
+    pub(crate) list: u64,
     /// The slices that it has room for.
     pub(crate) batch: u64,
     /// The bytes that an operand may span in one dispatch.
@@ -66,16 +75,34 @@ impl Strategy {
             Error::Unsupported(format!("wgpu reduces fewer than 2^32 elements to one result, not {len}"))
         })?;
         let k = k.map(|k| k as u64);
+        let window = tuning.window((slices * len).saturating_mul(operation.width));
         let round = k.map_or(1, |k| k.min(tuning.round));
         let first = match k {
             Some(k) => topk_teams(&operation, geometry, k, tuning),
             None => teams(&operation, geometry, tuning),
         };
 
+        if let (Traversal::MergeSort, Some(k)) = (first.shader.traversal, k) {
+            let batch = (tuning.workspace / (2 * len * PARTIAL)).clamp(1, slices);
+            let (merge, name) = (Some(first), name(first, false));
+            return Ok(Self {
+                operation,
+                first,
+                merge,
+                k,
+                round: k,
+                parts: 2,
+                list: len,
+                batch,
+                window,
+                name,
+            });
+        }
+
         // The input's windows are known already. A mask's are not, and any number of them fit in two parts.
         let along = Nest::new(geometry.len(), [(Field::Input, geometry.along())].into_iter());
         let across = Nest::new(geometry.slices(), [(Field::Input, geometry.across())].into_iter());
-        let limit = first_limit(Field::Input, tuning.window / operation.width - 1, &across, &along);
+        let limit = first_limit(Field::Input, window / operation.width - 1, &across, &along);
         let needed: u64 = along.cut(MAX_COUNT, &[limit]).iter().map(|piece| first.parts(piece.steps())).sum();
         let splits = needed > 1 || finishes_apart(&operation);
         let may_split = splits || operation.params.has(option::BOOL_MASK | option::BIT_MASK);
@@ -91,7 +118,7 @@ impl Strategy {
         let k = k.unwrap_or(1);
         let mut strategy = Self {
             name: name(first, splits),
-            window: tuning.window,
+            window,
             batch: 1,
             operation,
             first,
@@ -99,6 +126,7 @@ impl Strategy {
             k,
             round,
             parts,
+            list: round,
         };
         let room = if splits || k > round { room } else { room.min(1 << 14) };
         strategy.batch =
@@ -113,7 +141,7 @@ impl Strategy {
 
     /// The size of the workspace, in bytes.
     pub(crate) fn workspace(&self) -> u64 {
-        self.batch * (self.ceilings() + self.parts * self.round) * PARTIAL
+        self.batch * (self.ceilings() + self.parts * self.list) * PARTIAL
     }
 }
 
@@ -130,26 +158,41 @@ pub(crate) fn first_limit(field: Field, room: u64, outer: &Nest, inner: &Nest) -
 
 fn traversal(operation: &Operation, geometry: &Geometry, tuning: &Tuning) -> Traversal {
     let (params, len) = (&operation.params, geometry.len() as u64);
-    let (class, lanes) = (geometry.class(), 16 / operation.width);
+    let (class, lanes, bytes) = (geometry.class(), 16 / operation.width, len * operation.width);
     let rows = Traversal::Rows { masked: params.has(option::BIT_MASK) };
     let can_scan = geometry.in_order()
         && geometry.along().linear().is_some()
         && !params.has(option::LENGTHS | option::BOOL_MASK | option::BIT_MASK);
     let can_rows = class == Class::Rows && !params.has(option::BOOL_MASK);
+    let pitch = geometry.across().linear().map_or(u64::MAX, |stride| stride as u64);
+    let can_tile = can_scan && can_rows && bytes <= MAX_TILE_ROW && pitch <= 2 * len;
     let can_columns = can_scan && class == Class::Columns;
 
-    let good_rows = len * operation.width >= tuning.min_row_bytes || len.is_multiple_of(lanes) || !can_scan;
-    let good_columns = 4 * geometry.across().inner().len() as u64 > lanes && len >= tuning.min_column_len;
+    // Rows of whole vectors are likely to be aligned too, and then have no loose ends.
+    let whole = len.is_multiple_of(lanes) && pitch.is_multiple_of(lanes);
+    let good_tile = bytes < if whole { tuning.min_whole_row_bytes } else { tuning.min_row_bytes };
+    let good_rows = bytes >= tuning.min_loose_row_bytes || len.is_multiple_of(lanes) || !can_scan;
+    let most = if len < tuning.min_wide_column_len { tuning.narrow_columns.min(lanes) } else { lanes };
+    let columns =
+        Traversal::Columns { count: (geometry.across().inner().len() as u64).min(most).next_power_of_two() };
     match tuning.forced {
         Some(Traversal::Rows { .. }) if can_rows => rows,
-        Some(Traversal::Columns) if can_columns => Traversal::Columns,
+        Some(Traversal::Tile) if can_tile => Traversal::Tile,
         Some(Traversal::Scan) if can_scan => Traversal::Scan,
         Some(general @ Traversal::General { .. }) => general,
+        _ if can_tile && good_tile => Traversal::Tile,
         _ if can_rows && good_rows => rows,
-        _ if can_columns && good_columns => Traversal::Columns,
+        _ if can_columns && len >= tuning.min_column_len => columns,
         _ if can_scan => Traversal::Scan,
         _ => Traversal::General { merging: false },
     }
+}
+
+/// How many rows of `len` elements, at most `pitch` apart, `tile.wgsl` takes at a time.
+pub(crate) fn rows_in_a_tile(shader: Shader, len: u64, pitch: u64) -> u64 {
+    // The first row may start anywhere in a vector, and the word after the last one is read too.
+    let fit = ((TILE - 2) * shader.lanes() - len) / pitch.max(len) + 1;
+    fit - fit % [shader.threads, 32, 1].into_iter().find(|&unit| 2 * unit <= fit).unwrap_or(1)
 }
 
 /// How many slices in a row lie closer to each other than a slice's own elements do.
@@ -167,21 +210,28 @@ fn teams(operation: &Operation, geometry: &Geometry, tuning: &Tuning) -> Teams {
     let mut unit = 1;
     match traversal {
         Traversal::Rows { .. } => unit = shader.lanes(),
-        Traversal::Columns => {
-            (items, abreast) = (items.div_ceil(shader.lanes()), abreast.div_ceil(shader.lanes()))
+        Traversal::Tile => {
+            return Teams {
+                shader: Shader { threads: tuning.tile_threads, ..shader },
+                lanes: 1,
+                gap: 1,
+                chunk: MAX_TILE_ROW,
+            };
         }
+        Traversal::Columns { count } => (items, abreast) = (items.div_ceil(count), abreast.div_ceil(count)),
         _ => {}
     }
     let loads = geometry.len() as u64 / unit;
     let short_row =
-        traversal == Traversal::Scan && abreast == 1 && loads * shader.width < tuning.min_row_bytes;
+        traversal == Traversal::Scan && abreast == 1 && loads * shader.width < tuning.min_loose_row_bytes;
 
     // Enough lanes that 32 threads read one stretch of memory, and more while the device is not full.
     let abreast = abreast.min(THREADS).next_power_of_two();
     let threads = if unit > 1 { tuning.row_threads } else { THREADS };
     let most = if short_row { 1 } else { floor_power_of_two(loads / tuning.min_steps) };
     let most = most.min(threads / abreast.min(tuning.abreast)).min(tuning.max_lanes);
-    let mut lanes = floor_power_of_two(tuning.enough_threads / items).max(32 / abreast).min(most);
+    let least = (32 / abreast).min(floor_power_of_two(loads / tuning.steady_steps).max(tuning.min_lanes));
+    let mut lanes = floor_power_of_two(tuning.enough_threads / items).max(least).min(most);
     let wants_split =
         items.saturating_mul(lanes) < tuning.split_below && loads > 4 * tuning.min_steps * lanes;
     if wants_split || lanes < threads {
@@ -214,6 +264,12 @@ fn topk_teams(operation: &Operation, geometry: &Geometry, k: u64, tuning: &Tunin
         let gap = abreast(geometry).min(THREADS / lanes).next_power_of_two();
         return Teams { shader: shader(Traversal::Insert), lanes, gap, chunk: MAX_ORDINALS };
     }
+    let rounds = k.div_ceil(tuning.round);
+    let better_sorted = len <= THREADS || rounds > 8 || (rounds > 2 && len <= 1 << 16);
+    if better_sorted && 2 * len * PARTIAL <= tuning.binding {
+        let lanes = len.div_ceil(SEGMENT).next_power_of_two().min(THREADS);
+        return Teams { shader: shader(Traversal::MergeSort), lanes, gap: 1, chunk: lanes * SEGMENT };
+    }
     let chunk =
         len.div_ceil(tuning.sort_groups.div_ceil(slices)).max(8 * k).next_multiple_of(tuning.min_sort_chunk);
     Teams {
@@ -226,7 +282,7 @@ fn topk_teams(operation: &Operation, geometry: &Geometry, k: u64, tuning: &Tunin
 
 fn merge_teams(first: Shader, slices: u64, parts: u64, tuning: &Tuning) -> Teams {
     let shader = |traversal| Shader { traversal, threads: THREADS, ..first };
-    if matches!(first.traversal, Traversal::Insert | Traversal::Sort { .. }) {
+    if first.traversal.is_topk() {
         return Teams {
             shader: shader(Traversal::Sort { merging: true }),
             lanes: THREADS,
@@ -254,9 +310,11 @@ fn name(teams: Teams, splits: bool) -> &'static str {
         Traversal::Scan if teams.lanes == 1 => ["serial scan", "serial scan, split"],
         Traversal::Scan => ["team scan", "team scan, split"],
         Traversal::Rows { .. } => ["rows", "rows, split"],
-        Traversal::Columns => ["columns", "columns, split"],
+        Traversal::Tile => ["tile", "tile, split"],
+        Traversal::Columns { .. } => ["columns", "columns, split"],
         Traversal::Insert => ["top-k insert", "top-k insert, split"],
         Traversal::Sort { .. } => ["top-k sort", "top-k sort, split"],
+        Traversal::MergeSort => ["top-k merge sort"; 2],
         Traversal::General { .. } | Traversal::Elementwise => ["general", "general, split"],
     };
     if splits { split } else { whole }

@@ -122,12 +122,12 @@ fn locate(slice: u32) -> Place {
     return walk(p.origin, p.across, 0u, p.inner_across, slice);
 }
 
-// The first of the up to `LANES` neighbouring slices that make an item; `len` says how many they are.
+// The first of the up to `COLUMNS` neighbouring slices that make an item; `len` says how many they are.
 fn locate_columns(item: u32) -> Place {
-    let per_row = (p.column.len + LANES - 1u) / LANES;
+    let per_row = (p.column.len + COLUMNS - 1u) / COLUMNS;
     let row = item / per_row;
-    let column = (item - row * per_row) * LANES;
+    let column = (item - row * per_row) * COLUMNS;
     var place = moved(locate(row), p.column, column);
-    place.len = min(LANES, p.column.len - column);
+    place.len = min(COLUMNS, p.column.len - column);
     return place;
 }

@@ -19,12 +19,13 @@ fn traverse(group: u32, part: u32, thread: u32) {
     var aside = empty();
     for (var step = 0u; step < steps; step += BURST) {
         var burst = load_burst(body.input + step * stride, stride, steps - step, aligned);
+        var kept: array<u32, BURST>;
+        if MASKED {
+            kept = mask_burst(place, body.index + step * stride, stride, steps - step);
+        }
         for (var i = 0u; i < BURST; i++) {
             if step + i < steps {
-                var keep = ALL_LANES;
-                if MASKED {
-                    keep = mask_bits(place, body.index + (step + i) * stride);
-                }
+                let keep = select(ALL_LANES, kept[i], MASKED);
                 run = join(run, advance(fold(prepare(burst[i]), keep), (step + i) * LANES));
             }
         }

@@ -57,7 +57,7 @@ fn fetch(part: Part, start: u32) -> Candidates {
     let keys = prepare(vector);
 
     if has(BIT_MASK) {
-        keep &= mask_bits(place, place.index);
+        keep &= mask_bits(place, place.index, false);
     } else if has(BOOL_MASK) {
         for (var lane = 0u; lane < count; lane++) {
             keep &= ~(u32(!unmasked(moved(place, p.along, lane))) << lane);

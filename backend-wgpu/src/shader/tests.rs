@@ -10,9 +10,16 @@ use crate::tuning::THREADS;
 
 fn every_shader() -> Vec<Shader> {
     use {Operator::*, Traversal::*};
-    let reductions =
-        [Scan, Rows { masked: false }, Columns, General { merging: false }, General { merging: true }];
-    let selections = [Rows { masked: true }, Insert, Sort { merging: false }, Sort { merging: true }];
+    let reductions = [
+        Scan,
+        Rows { masked: false },
+        Tile,
+        Columns { count: 2 },
+        General { merging: false },
+        General { merging: true },
+    ];
+    let selections =
+        [Rows { masked: true }, Insert, Sort { merging: false }, Sort { merging: true }, MergeSort];
     let mut shaders = Vec::new();
     let mut add = |operator, traversals: &[Traversal], widths: &[u64]| {
         for &traversal in traversals {
