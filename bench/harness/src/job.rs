@@ -18,6 +18,18 @@ pub trait Job {
     fn kernel(&self) -> &'static str;
 }
 
+/// Copies of a case's data on a device. Cases with the same type, pattern and storage can share them.
+pub trait Inputs {
+    /// Plans `case` on these inputs.
+    fn job(&self, case: &Case) -> Result<Box<dyn Job>>;
+}
+
+impl<F: Fn(&Case) -> Result<Box<dyn Job>>> Inputs for F {
+    fn job(&self, case: &Case) -> Result<Box<dyn Job>> {
+        self(case)
+    }
+}
+
 macro_rules! complete {
     (reduced: $($dtype:ident $type:ty),*; combined: $($int_dtype:ident $int:ty),*) => {
         /// A backend with everything that the cases use.
@@ -25,18 +37,23 @@ macro_rules! complete {
 
         impl<B: $(ArgReduce<$type> + TopK<$type> + Reduce<$type> +)* $(Elementwise<$int> +)*> Complete for B {}
 
-        /// Plans `case` on `device`, and uploads `copies` copies of its input.
-        pub fn job<B: Complete>(
+        /// Uploads `copies` copies of the input of `case`.
+        pub fn inputs<B: Complete>(
             device: &B,
             case: &Case,
             data: &Data,
             rhs: Option<&Data>,
             copies: usize,
-        ) -> Result<Box<dyn Job>> {
+        ) -> Result<Box<dyn Inputs>> {
+            let device = device.clone();
             match (case.dtype, rhs) {
-                $((DType::$dtype, None) => reduction::<$type, B>(device, case, upload(device, case, data, copies)?),)*
+                $((DType::$dtype, None) => {
+                    let left = upload::<$type, B>(&device, case, data, copies)?;
+                    Ok(Box::new(move |case: &Case| reduction(&device, case, views(&left, case)?)))
+                })*
                 $((DType::$int_dtype, Some(rhs)) => {
-                    binary::<$int, B>(device, case, upload(device, case, data, copies)?, upload(device, case, rhs, 1)?)
+                    let (left, rhs) = (upload::<$int, B>(&device, case, data, copies)?, upload(&device, case, rhs, 1)?);
+                    Ok(Box::new(move |case: &Case| binary(&device, case, views(&left, case)?, views(&rhs, case)?)))
                 })*
                 (other, _) => Err(format!("{}: the benchmark has no such case of {other}", case.name).into()),
             }
@@ -46,15 +63,28 @@ macro_rules! complete {
 
 complete!(reduced: F16 f16, Bf16 bf16, F32 f32, F64 f64, I8 i8, I32 i32, I64 i64; combined: I32 i32, I64 i64);
 
+/// Plans `case` on `device`, and uploads `copies` copies of its input.
+pub fn job<B: Complete>(
+    device: &B,
+    case: &Case,
+    data: &Data,
+    rhs: Option<&Data>,
+    copies: usize,
+) -> Result<Box<dyn Job>> {
+    inputs(device, case, data, rhs, copies)?.job(case)
+}
+
 fn upload<T: Element, B: Backend>(
     device: &B,
     case: &Case,
     data: &Data,
     copies: usize,
 ) -> Result<Vec<Tensor<T, B>>> {
-    let copy =
-        |_| Ok(Tensor::from_bytes(data.bytes(), &[case.storage], device)?.as_strided(case.layout.clone())?);
-    (0..copies).map(copy).collect()
+    (0..copies).map(|_| Ok(Tensor::from_bytes(data.bytes(), &[case.storage], device)?)).collect()
+}
+
+fn views<T: Element, B: Backend>(copies: &[Tensor<T, B>], case: &Case) -> Result<Vec<Tensor<T, B>>> {
+    copies.iter().map(|copy| Ok(copy.as_strided(case.layout.clone())?)).collect()
 }
 
 struct Planned<T: 'static, O: 'static, B: Backend, F> {

@@ -12,7 +12,7 @@ pub use args::Args;
 pub use case::{Case, Op, Size, workloads};
 pub use check::check;
 pub use data::{Data, Pattern};
-pub use job::{Complete, Job, job};
+pub use job::{Complete, Inputs, Job, inputs, job};
 pub use report::Report;
 pub use sweep::sweep;
 
