@@ -65,10 +65,7 @@ pub(crate) unsafe fn run(
                     continue;
                 }
                 apply(a, b, &mut result_room.0[..a.len()]);
-                with_word!(size, W => {
-                    let results = std::slice::from_raw_parts(result_room.0.as_ptr().cast::<W>(), slices.len());
-                    output.put(slices.start, 0, results, |_, &result| result as u64);
-                });
+                output.put_words(slices.start, &result_room.0[..a.len()], size);
             }
         }
     });

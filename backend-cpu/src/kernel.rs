@@ -12,7 +12,6 @@ use crate::operator::float_total::FloatTotal;
 use crate::operator::int_total::IntTotal;
 use crate::operator::pick::Pick;
 use crate::selection::Selection;
-use crate::simd::fold::row_leaf;
 use crate::simd::isa::{Isa, named};
 use crate::threads::Sharing;
 use crate::traverse::{Pass, Shape, Traversal};
@@ -72,16 +71,9 @@ impl Cpu {
     }
 
     #[inline]
-    fn traversal(
-        &self,
-        geometry: &Geometry,
-        size: usize,
-        row_leaf: usize,
-        one_by_one: bool,
-    ) -> Prepared<Kernel> {
+    fn traversal(&self, geometry: &Geometry, size: usize, one_by_one: bool) -> Prepared<Kernel> {
         let isa = self.isa;
-        let traversal =
-            Traversal::choose(&Shape { geometry, isa, size, row_leaf, one_by_one }, self.traversal);
+        let traversal = Traversal::choose(&Shape { geometry, isa, size, one_by_one }, self.traversal);
         let sharing = self.sharing(geometry.slices(), geometry.len().saturating_mul(size).saturating_add(8));
         let name = match traversal {
             Traversal::LongRows => name!(isa, "long-rows", sharing),
@@ -98,8 +90,7 @@ impl Cpu {
 fn prepare_arg(cpu: &Cpu, problem: &ArgProblem) -> Result<Prepared<Kernel>> {
     let geometry = problem.geometry();
     let scattered = geometry.indices().is_some_and(|(_, walk)| walk.linear().is_none());
-    let leaf = row_leaf(cpu.isa, false);
-    Ok(cpu.traversal(geometry, problem.dtype().size(), leaf, scattered || problem.is_masked()))
+    Ok(cpu.traversal(geometry, problem.dtype().size(), scattered || problem.is_masked()))
 }
 
 unsafe fn launch_arg(
@@ -153,8 +144,7 @@ fn prepare_reduce(cpu: &Cpu, problem: &ReduceProblem) -> Result<Prepared<Kernel>
     if !is_total(problem) && !matches!(problem.op(), Min | Max | MinMax | Any | All) {
         return Err(Error::Unsupported(format!("the CPU backend has no {:?}", problem.op())));
     }
-    let leaf = row_leaf(cpu.isa, is_total(problem) && problem.dtype().is_float());
-    Ok(cpu.traversal(problem.geometry(), problem.dtype().size(), leaf, false))
+    Ok(cpu.traversal(problem.geometry(), problem.dtype().size(), false))
 }
 
 unsafe fn launch_reduce(

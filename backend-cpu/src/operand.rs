@@ -210,6 +210,24 @@ impl<'a> Sink<'a> {
         }
     }
 
+    /// Writes `words` of `size` bytes, zero-extended or cut to fit, to the slices from `first` on.
+    ///
+    /// # Safety
+    ///
+    /// As for [`put`](Self::put). The words are initialised and aligned.
+    pub(crate) unsafe fn put_words(&self, first: usize, words: &[MaybeUninit<u8>], size: usize) {
+        // SAFETY: the caller's contract.
+        with_word!(size, From => unsafe {
+            let words = std::slice::from_raw_parts(words.as_ptr().cast::<From>(), words.len() / size_of::<From>());
+            let Some(room) = self.in_place(first..first + words.len()) else {
+                return self.put(first, 0, words, |_, &word| zero_extend(word));
+            };
+            with_word!(self.size, To => for (n, &word) in words.iter().enumerate() {
+                room.as_mut_ptr().cast::<To>().add(n).write(To::wrap(zero_extend(word) as i64));
+            });
+        });
+    }
+
     /// Writes the low bits of `bits(item)` to the first slots of one slice.
     ///
     /// # Safety

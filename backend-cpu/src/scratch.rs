@@ -4,14 +4,23 @@ use std::mem::MaybeUninit;
 
 use crate::tuning::SCRATCH;
 
-/// Room for elements of any type.
+/// Room for elements or vectors of any type.
 #[repr(align(64))]
-pub(crate) struct Bytes(pub(crate) [MaybeUninit<u8>; SCRATCH]);
+pub(crate) struct Aligned<const N: usize>(pub(crate) [MaybeUninit<u8>; N]);
 
-impl Bytes {
+pub(crate) type Bytes = Aligned<SCRATCH>;
+
+impl<const N: usize> Aligned<N> {
     #[inline(always)]
     pub(crate) const fn new() -> Self {
-        Self([MaybeUninit::uninit(); SCRATCH])
+        Self([MaybeUninit::uninit(); N])
+    }
+
+    #[inline(always)]
+    pub(crate) fn cast<T>(&mut self) -> &mut [MaybeUninit<T>] {
+        const { assert!(align_of::<T>() <= align_of::<Self>()) };
+        // SAFETY: they fit, they are aligned, and `MaybeUninit` asks nothing of its bytes.
+        unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), N / size_of::<T>()) }
     }
 }
 

@@ -1,8 +1,9 @@
 //! Finding the winner of a contiguous run.
 //!
 //! A short run is one leaf, whose lanes keep a step beside each key. A long one would spend most of its time
-//! on those steps, so it is cut into blocks, of which only the greatest key is found. Then the one block that
-//! holds the winner is read again, from the cache.
+//! on those steps, so it is cut into blocks, of which only a bound on the keys is found. Then the block with the
+//! highest bound is read again, from the cache. Only if a mask or an ignored NaN keeps that block below its bound
+//! are any others, so most of a mask is never read.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -10,15 +11,39 @@ use std::ops::Range;
 use argreduce_core::backend::Walk;
 use fearless_simd::prelude::*;
 
-use crate::operand::runs;
+use crate::operand::{pieces, runs};
 use crate::scratch::filled;
 use crate::selection::NOWHERE;
-use crate::simd::fold::{self, Lanes, Matrix};
+use crate::simd::fold::{self, LEAF_VECTORS, Lanes, Matrix, Results, Spare, row_leaf};
 use crate::simd::isa::Isa;
 use crate::simd::key::{Key, Keying, with_key};
+use crate::simd::peaks::{Blocks, peaks};
 use crate::simd::scan::{self, GROUP};
 use crate::simd::{Vector, Word, lanes, splat, zero_extend};
-use crate::tuning::{BLOCK, BLOCKS, STREAMS};
+use crate::tuning::{BLOCKS, STREAMS};
+
+/// Sets a bit of some words, which are zero, for each of some positions that a mask includes.
+pub(crate) type Included<'a> = &'a dyn Fn(Range<usize>, &mut [u64]);
+
+/// The groups of the longest block, which is two leaves of vectors of 64 bytes.
+const BLOCK_GROUPS: usize = 2 * LEAF_VECTORS * 64 / GROUP;
+
+/// Contiguous elements of a slice.
+#[derive(Clone, Copy)]
+pub(crate) struct Run<'a> {
+    pub(crate) bytes: &'a [u8],
+    /// The position of the first.
+    pub(crate) first: usize,
+    pub(crate) mask: Option<Included<'a>>,
+}
+
+impl Run<'_> {
+    #[inline]
+    fn part(self, elements: Range<usize>, size: usize) -> Self {
+        let bytes = &self.bytes[elements.start * size..elements.end * size];
+        Self { bytes, first: self.first + elements.start, ..self }
+    }
+}
 
 /// The winner so far.
 #[derive(Clone, Copy)]
@@ -70,86 +95,129 @@ impl Search<'_> {
     }
 
     /// The winner of each column, unless the indices are scattered.
-    pub(crate) fn columns(&self, matrix: Matrix<'_>, winners: &mut [Best]) {
+    pub(crate) fn columns(&self, matrix: Matrix<'_>, winners: Results<'_, Best>, spare: &mut Spare) {
         with_key!(self.keying, key => match self.later_wins {
-            false => fold::columns(self.isa, Steps::<_, _, false>(key), matrix, winners),
-            true => fold::columns(self.isa, Steps::<_, _, true>(key), matrix, winners),
+            false => fold::columns(self.isa, Steps::<_, _, false>(key), matrix, winners, spare),
+            true => fold::columns(self.isa, Steps::<_, _, true>(key), matrix, winners, spare),
         });
     }
 
-    /// The better of `best` and the `included` elements of `run`, which starts at position `first`.
-    #[inline]
-    pub(crate) fn run(&self, best: Best, first: usize, run: &[u8], included: Option<&[u64]>) -> Best {
-        if included.is_some() || self.scattered.is_some() || run.len() > fold::row_leaf(self.isa, false) {
-            return self.long_run(best, first, run, included);
-        }
-        let mut winner = [Best::NONE];
-        self.rows(Matrix::over(run, 1, 0, run.len()), &mut winner);
-        self.better(best, Best { position: first + winner[0].position, ..winner[0] })
+    /// The winner of each of some rows of up to [`BLOCKS`] leaves, unless the indices are scattered.
+    pub(crate) fn streams(&self, matrix: Matrix<'_>) -> [Best; STREAMS] {
+        let blocks = Blocks::new(self.isa, self.keying.size, self.count(matrix.width()));
+        let mut room = [MaybeUninit::uninit(); STREAMS * BLOCKS];
+        let peaks = peaks(self.isa, &self.keying, matrix, blocks, &mut room);
+        std::array::from_fn(|row| {
+            let run = Run { bytes: matrix.row_bytes(row), first: 0, mask: None };
+            self.settle(Best::NONE, run, &peaks[row * blocks.count..][..blocks.count], |block| {
+                blocks.get(block)
+            })
+        })
     }
 
-    fn long_run(&self, mut best: Best, first: usize, run: &[u8], included: Option<&[u64]>) -> Best {
-        let size = self.keying.size;
-        let (len, mut done) = (run.len() / size, 0);
-        let part = |elements: Range<usize>| {
-            (
-                &run[elements.start * size..elements.end * size],
-                included.map(|words| &words[elements.start / GROUP..]),
-            )
-        };
-        let mut room = [MaybeUninit::uninit(); BLOCKS];
-        while done < len {
-            // As many whole blocks as there are, or else a smaller one for each stream, or else the rest.
-            let block = ((len - done) / (STREAMS * GROUP) * GROUP).min(BLOCK / size);
-            let (block, blocks) = match block {
-                0 => (len - done, 1),
-                _ => (block, ((len - done) / block / STREAMS * STREAMS).min(BLOCKS)),
-            };
-            let elements = move |number: usize| done + number * block..done + (number + 1) * block;
-            let peaks = filled(&mut room, blocks, None);
-            if blocks > 1 {
-                let (run, included) = part(done..done + blocks * block);
-                scan::peaks(self.isa, &self.keying, run, included, peaks);
-            }
-            let mut key = i64::MIN;
-            for (number, peak) in peaks.iter_mut().enumerate() {
-                key = key.max(*peak.get_or_insert_with(|| {
-                    let (run, included) = part(elements(number));
-                    scan::peak(self.isa, &self.keying, run, included)
-                }));
-            }
+    /// The better of `best`, which lies outside of `run`, and the winner of `run`.
+    #[inline]
+    pub(crate) fn run(&self, best: Best, run: Run<'_>) -> Best {
+        match run.bytes.len() <= row_leaf(self.isa) {
+            true => self.better(best, self.look(run, best.key)),
+            false => self.long_run(best, run),
+        }
+    }
 
-            // A block with the lowest key may have no included element at all, so this may take several tries.
-            for turn in 0..blocks {
-                let number = if self.later_wins { blocks - 1 - turn } else { turn };
-                let start = first + elements(number).start;
-                let hope = Best { key, position: start };
-                let may_win = match self.scattered {
-                    Some(_) => key >= best.key,
-                    None => self.better(best, hope).position == start && best.position != start,
-                };
-                if may_win && peaks[number] == Some(key) {
-                    let (run, included) = part(elements(number));
-                    best = self.locate(best, hope, run, included);
-                }
+    fn long_run(&self, best: Best, run: Run<'_>) -> Best {
+        let (size, len) = (self.keying.size, self.count(run.bytes.len()));
+        let most = self.count(STREAMS * BLOCKS * row_leaf(self.isa));
+        if len > most {
+            return pieces(0..len, most).fold(best, |best, piece| self.run(best, run.part(piece, size)));
+        }
+        // The streams start at whole groups, so they overlap by what is left over.
+        let apart = len / STREAMS / GROUP * GROUP;
+        let width = len - (STREAMS - 1) * apart;
+        let streams = Matrix::over(run.bytes, STREAMS, apart * size, width * size);
+        let (blocks, mut room) =
+            (Blocks::new(self.isa, size, width), [MaybeUninit::uninit(); STREAMS * BLOCKS]);
+        self.settle(best, run, peaks(self.isa, &self.keying, streams, blocks, &mut room), |number| {
+            let (start, block) = (number / blocks.count * apart, blocks.get(number % blocks.count));
+            start + block.start..start + block.end
+        })
+    }
+
+    /// [`run`](Self::run), given a bound on the keys of each `block`.
+    #[inline]
+    fn settle(
+        &self,
+        mut best: Best,
+        run: Run<'_>,
+        bounds: &[i64],
+        block: impl Fn(usize) -> Range<usize>,
+    ) -> Best {
+        let (mut top, mut highest) = (0, i64::MIN);
+        let in_turn = |turn| if self.later_wins { bounds.len() - 1 - turn } else { turn };
+        for number in (0..bounds.len()).rev().map(in_turn) {
+            top = std::hint::select_unpredictable(bounds[number] >= highest, number, top);
+            highest = highest.max(bounds[number]);
+        }
+        if highest < best.key {
+            return best;
+        }
+        let found = self.look(run.part(block(top), self.keying.size), best.key);
+        best = self.better(best, found);
+        if found.key == highest && found.position != NOWHERE && self.scattered.is_none() {
+            return best;
+        }
+
+        for number in (0..bounds.len()).map(in_turn) {
+            if bounds[number] < best.key || number == top {
+                continue;
             }
-            done += blocks * block;
+            let block = block(number);
+            let position = run.first + if self.later_wins { block.end - 1 } else { block.start };
+            let hope = Best { key: bounds[number], position };
+            if self.scattered.is_some() || self.better(best, hope).position == position {
+                best = self.better(best, self.look(run.part(block, self.keying.size), best.key));
+            }
         }
         best
     }
 
-    /// The better of `best` and the elements of a block that have the key of `hope`, and start at its position.
-    fn locate(&self, mut best: Best, hope: Best, block: &[u8], included: Option<&[u64]>) -> Best {
-        let (start, len) = (hope.position, block.len() / self.keying.size);
-        let mut room = [MaybeUninit::uninit(); BLOCK / GROUP];
-        let found = filled(&mut room, len.div_ceil(GROUP), 0);
-        scan::sieve(self.isa, &self.keying, block, included, hope.key, found);
+    /// The winner of a block. If its key is below `least`, this may be no element instead.
+    #[inline]
+    fn look(&self, block: Run<'_>, least: i64) -> Best {
+        if block.mask.is_some() || self.scattered.is_some() {
+            return self.sift(block, least);
+        }
+        let mut winner = [Best::NONE];
+        self.rows(Matrix::over(block.bytes, 1, 0, block.bytes.len()), &mut winner);
+        Best { position: block.first + winner[0].position, ..winner[0] }
+    }
+
+    #[inline]
+    fn count(&self, bytes: usize) -> usize {
+        bytes >> self.keying.size.trailing_zeros()
+    }
+
+    /// [`look`](Self::look), for a mask or scattered indices.
+    #[inline(never)]
+    fn sift(&self, block: Run<'_>, least: i64) -> Best {
+        let (start, len, mut best) = (block.first, self.count(block.bytes.len()), Best::NONE);
+        let [included, found] = &mut [[MaybeUninit::uninit(); BLOCK_GROUPS]; 2];
+        let included = block.mask.map(|mask| {
+            let words = filled(included, len.div_ceil(GROUP), 0);
+            mask(start..start + len, words);
+            &*words
+        });
+        let key = scan::peak(self.isa, &self.keying, block.bytes, included);
+        if key < least {
+            return best;
+        }
+        let found = filled(found, len.div_ceil(GROUP), 0);
+        scan::sieve(self.isa, &self.keying, block.bytes, included, key, found);
         let mut from = 0;
         while let Some(next) = first_set(found, from) {
             let turn = self.scattered.and_then(|walk| runs(walk, start + next..start + len).next());
             from = turn.map_or(len, |turn| turn.steps.end - start);
             let position = start + if self.later_wins { last_set(found, from) } else { next };
-            best = self.better(best, Best { position, ..hope });
+            best = self.better(best, Best { key, position });
         }
         best
     }
@@ -199,6 +267,11 @@ impl<W: Word, const FLOAT: bool, const LATER_WINS: bool> Lanes for Steps<W, FLOA
     #[inline(always)]
     fn lane<S: Simd>(self, (keys, steps): &Self::Acc<S>, lane: usize) -> Best {
         Best { key: keys[lane].into(), position: zero_extend(steps[lane]) as usize }
+    }
+
+    #[inline(always)]
+    fn words<S: Simd>(self, _: S, (_, steps): Self::Acc<S>) -> Option<Vector<W, S>> {
+        Some(steps)
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use argreduce_core::{ArgOptions, Direction, Element, Order, TieBreak};
 
-use crate::search::{Best, Search};
+use crate::search::{Best, Run, Search};
 use crate::simd::isa::Isa;
 use crate::simd::key::Keying;
 
@@ -35,9 +35,9 @@ pub fn argmin<T: Element>(data: &[T]) -> Option<usize> {
 #[inline]
 pub fn argbest<T: Element>(data: &[T], order: Order) -> Option<usize> {
     // SAFETY: no element type has padding.
-    let run = unsafe { std::slice::from_raw_parts(data.as_ptr().cast(), size_of_val(data)) };
+    let bytes = unsafe { std::slice::from_raw_parts(data.as_ptr().cast(), size_of_val(data)) };
     let keying = Keying::new(T::DTYPE, order.direction(), order.nan());
     let search =
         Search { isa: Isa::detect(), keying, later_wins: order.tie() == TieBreak::Last, scattered: None };
-    (!data.is_empty()).then(|| search.run(Best::NONE, 0, run, None).position)
+    (!data.is_empty()).then(|| search.run(Best::NONE, Run { bytes, first: 0, mask: None }).position)
 }

@@ -1,11 +1,13 @@
 //! Sharing work among the threads of the current rayon pool.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::time::Instant;
 
 use argreduce_core::{Error, Result};
 
-use crate::tuning::{BYTES_PER_THREAD, SHARES_PER_THREAD, THREADS_FROM};
+use crate::tuning::{BYTES_PER_THREAD, SHARES_PER_THREAD, SPIN, THREADS_FROM};
 
 /// Whether a problem is shared among threads. Its size decides, and never the pool's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,28 +43,76 @@ impl Sharing {
 }
 
 /// Calls `work` with ranges that together cover `0..jobs` once, on up to `threads` threads.
-///
-/// The caller's thread is one of them, so work starts before any other has woken.
 pub(crate) fn spread(threads: usize, jobs: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
     let threads = threads.min(jobs);
     if threads <= 1 {
         return work(0..jobs);
     }
     let next = AtomicUsize::new(0);
-    let take_shares = || {
+    with_help(threads - 1, &|| {
         // Shares shrink with what is left, so that the threads finish together.
         let share = |start: usize| start..start + (jobs - start).div_ceil(threads * SHARES_PER_THREAD);
         let claim = |start| (start < jobs).then(|| share(start).end);
         while let Ok(start) = next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, claim) {
             work(share(start));
         }
-    };
-    rayon::in_place_scope(|scope| {
-        for _ in 1..threads {
-            scope.spawn(|_| take_shares());
-        }
-        take_shares();
     });
+}
+
+/// Calls `work` on this thread, and on each of `helpers` others that arrives before that call ends.
+///
+/// A rayon scope would wait for them all, which takes longer than a few megabytes of work if they are asleep,
+/// and any time at all if the pool is busy.
+fn with_help(helpers: usize, work: &(dyn Fn() + Sync)) {
+    if helpers == 0 {
+        return work();
+    }
+    // SAFETY: the reference is reached only through the lock, and `Host` takes it out of there on any exit.
+    let lent = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), Work>(work) };
+    let host = Host(Arc::new(Invitation { work: RwLock::new(Some(lent)), answered: AtomicBool::new(false) }));
+    let invitation = host.0.clone();
+    rayon::spawn(move || invitation.answer(helpers - 1));
+    work();
+}
+
+type Work = &'static (dyn Fn() + Sync);
+
+struct Invitation {
+    /// Each helper holds a read lock while it works.
+    work: RwLock<Option<Work>>,
+    answered: AtomicBool,
+}
+
+impl Invitation {
+    /// The first helper wakes the `others`, so that the caller pays for only one.
+    fn answer(self: Arc<Self>, others: usize) {
+        self.answered.store(true, Ordering::Relaxed);
+        if let Ok(Some(work)) = self.work.try_read().as_deref() {
+            for invitation in (0..others).map(|_| self.clone()) {
+                rayon::spawn(move || invitation.answer(0));
+            }
+            work();
+        }
+    }
+}
+
+/// Withdraws its invitation when dropped, and waits for the helpers that are still at work.
+struct Host(Arc<Invitation>);
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        let (Invitation { work, answered }, start) = (&*self.0, Instant::now());
+        let mut lock = work.try_write().ok();
+        while lock.is_none() && start.elapsed() < SPIN {
+            std::hint::spin_loop();
+            lock = work.try_write().ok();
+        }
+        *lock.unwrap_or_else(|| work.write().unwrap_or_else(PoisonError::into_inner)) = None;
+        if !answered.load(Ordering::Relaxed) {
+            // In a busy pool, a thread's own queue would fill with invitations that nobody takes.
+            rayon::yield_local();
+        }
+    }
 }
 
 /// Calls `work(job, results)` for each of `jobs` jobs, which each have `each` results of their own.
@@ -73,9 +123,9 @@ pub(crate) fn collect<T: Copy + Send>(
     work: impl Fn(usize, &mut [T]) + Sync,
 ) -> Result<Vec<T>> {
     let mut results = allocate(jobs.saturating_mul(each), blank)?;
-    let unclaimed = std::sync::Mutex::new(results.chunks_mut(each).enumerate());
+    let unclaimed = Mutex::new(results.chunks_mut(each).enumerate());
     let claim = || unclaimed.lock().ok()?.next();
-    spread(threads, threads.min(jobs), &|_| {
+    with_help(threads.min(jobs) - 1, &|| {
         std::iter::from_fn(claim).for_each(|(job, results)| work(job, results))
     });
     Ok(results)

@@ -7,10 +7,13 @@ pub(crate) const STREAMS: usize = 4;
 pub(crate) const BAND: usize = 8;
 
 /// The width of a tile of columns, in vectors.
-pub(crate) const TILE_VECTORS: usize = 128;
+pub(crate) const TILE_WIDTH: usize = 16 << 10;
+pub(crate) const NARROWEST_TILE: usize = 4 << 10;
+pub(crate) const JOBS_PER_THREAD: usize = 4;
+pub(crate) const SPIN: std::time::Duration = std::time::Duration::from_micros(100);
 
 /// The most slices in a tile.
-pub(crate) const TILE_SLICES: usize = 2048;
+pub(crate) const TILE_SLICES: usize = 4096;
 
 /// The bytes of a tile of rows.
 pub(crate) const TILE_BYTES: usize = 512 << 10;
@@ -28,7 +31,7 @@ pub(crate) const SCRATCH: usize = 16 << 10;
 pub(crate) const TRANSPOSED: usize = 4 << 10;
 
 /// Rows of fewer vectors are transposed.
-pub(crate) const SHORT_VECTORS: usize = 2;
+pub(crate) const SHORT_BYTES: usize = 128;
 
 /// Runs of fewer bytes are gathered.
 pub(crate) const RUN_BYTES: usize = 256;
@@ -37,19 +40,19 @@ pub(crate) const RUN_BYTES: usize = 256;
 pub(crate) const GATHER_ACROSS_UP_TO: usize = 32;
 
 /// Work of fewer bytes stays on the caller's thread.
-pub(crate) const THREADS_FROM: usize = 4 << 20;
+pub(crate) const THREADS_FROM: usize = 1 << 20;
 
 /// The least work for a thread.
-pub(crate) const BYTES_PER_THREAD: usize = 1 << 20;
+pub(crate) const BYTES_PER_THREAD: usize = 256 << 10;
 
 /// Shares of the work that is left.
 pub(crate) const SHARES_PER_THREAD: usize = 2;
 
 /// Jobs that a few long slices are cut into.
-pub(crate) const JOBS: usize = 128;
+pub(crate) const JOBS: usize = 64;
 
 /// The least work of a part.
-pub(crate) const PART_BYTES: usize = 256 << 10;
+pub(crate) const PART_BYTES: usize = 128 << 10;
 
 /// The fewest positions of a part.
 pub(crate) const PART_POSITIONS: usize = 512;

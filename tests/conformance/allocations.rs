@@ -1,4 +1,4 @@
-//! A plan's run allocates nothing, not even its first.
+//! A plan's run allocates nothing, not even its first, and a method keeps nothing.
 
 use std::alloc::{self, GlobalAlloc, System};
 use std::cell::Cell;
@@ -10,6 +10,7 @@ use argreduce::{
 
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    static FREES: Cell<usize> = const { Cell::new(0) };
 }
 
 struct Counting;
@@ -17,7 +18,7 @@ struct Counting;
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-// SAFETY: it forwards to the system's allocator, and its counter needs no allocation.
+// SAFETY: it forwards to the system's allocator, and its counters need no allocation.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: alloc::Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
@@ -32,6 +33,7 @@ unsafe impl GlobalAlloc for Counting {
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: alloc::Layout) {
+        FREES.set(FREES.get() + 1);
         // SAFETY: the contract is the same.
         unsafe { System.dealloc(pointer, layout) }
     }
@@ -39,6 +41,23 @@ unsafe impl GlobalAlloc for Counting {
 
 pub(crate) fn none_on_one_thread(device: &Device) -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| none_in_a_run(device))
+}
+
+/// The work is small, so all of it stays on this thread, whose allocations are the ones counted.
+pub(crate) fn none_kept_by_a_million_calls(device: &Device) -> Result<()> {
+    let x = Tensor::from_slice(&(0..80).collect::<Vec<i32>>(), &[10, 8], device)?;
+    let five_calls = || {
+        assert_eq!(x.argmax(0)?.to_vec()?, [9; 8]);
+        assert_eq!(x.topk(2, 0)?.1.shape(), [2, 8]);
+        assert_eq!(x.add(1)?.sum(ReduceOptions::all())?.item()?, 3240);
+        assert!(x.argmax(2).is_err());
+        Ok(ALLOCATIONS.get().wrapping_sub(FREES.get()))
+    };
+    let live = five_calls()?;
+    for _ in 0..200_000 {
+        assert_eq!(five_calls()?, live);
+    }
+    Ok(())
 }
 
 pub(crate) fn none_in_a_run(device: &Device) -> Result<()> {

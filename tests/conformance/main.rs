@@ -36,7 +36,12 @@ fn main() {
         let ignored = matches!(device, Err(Error::Unavailable(_)))
             && !required.split(',').any(|name| name.trim() == backend);
         let own: &[Test] = match backend {
-            "cpu" => tests![allocations::none_on_one_thread, threads::change_no_bit, api::host_views],
+            "cpu" => tests![
+                allocations::none_on_one_thread,
+                allocations::none_kept_by_a_million_calls,
+                threads::change_no_bit,
+                api::host_views
+            ],
             "cuda" => tests![allocations::none_in_a_run, errors::foreign_devices],
             _ => tests![errors::foreign_devices],
         };

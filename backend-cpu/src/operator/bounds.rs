@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 
 use super::Operator;
 use crate::operand::Sink;
-use crate::simd::fold::{self, Lanes, Matrix};
+use crate::simd::fold::{self, Lanes, Matrix, Results, Spare};
 use crate::simd::isa::Isa;
 use crate::simd::key::{Key, Keying, with_key};
 use crate::simd::{Vector, Word, splat};
@@ -27,6 +27,11 @@ impl<'a> Bounds<'a> {
             _ => Keying::new(dtype, Direction::Max, problem.nan()),
         };
         Self { isa, op, dtype, keying, output }
+    }
+
+    fn lanes<W: Word, const FLOAT: bool>(&self, key: Key<W, FLOAT>) -> BoundsLanes<W, FLOAT> {
+        let nan = W::wrap(self.dtype.canonical_nan().unwrap_or(0) as i64);
+        BoundsLanes { key, greatest: self.op == ReduceOp::Max, nan }
     }
 
     /// Writes the element whose key is bound `side` of each state.
@@ -70,11 +75,15 @@ impl Operator for Bounds<'_> {
     }
 
     fn rows(&self, matrix: Matrix<'_>, states: &mut [[i64; 2]]) {
-        with_key!(self.keying, key => fold::rows(self.isa, BoundsLanes(key), matrix, states));
+        with_key!(self.keying, key => fold::rows(self.isa, self.lanes(key), matrix, states));
     }
 
-    fn columns(&self, matrix: Matrix<'_>, states: &mut [[i64; 2]]) {
-        with_key!(self.keying, key => fold::columns(self.isa, BoundsLanes(key), matrix, states));
+    fn columns(&self, matrix: Matrix<'_>, results: Results<'_, [i64; 2]>, spare: &mut Spare) {
+        with_key!(self.keying, key => fold::columns(self.isa, self.lanes(key), matrix, results, spare));
+    }
+
+    fn words(&self) -> Option<Sink<'_>> {
+        matches!(self.op, ReduceOp::Min | ReduceOp::Max).then_some(self.output)
     }
 
     unsafe fn finish(&self, first: usize, states: &[[i64; 2]]) {
@@ -96,7 +105,13 @@ impl Operator for Bounds<'_> {
 }
 
 #[derive(Clone, Copy)]
-struct BoundsLanes<W, const FLOAT: bool>(Key<W, FLOAT>);
+struct BoundsLanes<W, const FLOAT: bool> {
+    key: Key<W, FLOAT>,
+    /// Which bound the words are.
+    greatest: bool,
+    /// The bits of a result that is NaN.
+    nan: W,
+}
 
 impl<W: Word, const FLOAT: bool> Lanes for BoundsLanes<W, FLOAT> {
     type Word = W;
@@ -105,7 +120,7 @@ impl<W: Word, const FLOAT: bool> Lanes for BoundsLanes<W, FLOAT> {
 
     #[inline(always)]
     fn lift<S: Simd>(self, simd: S, raw: Vector<W, S>, _: Vector<W, S>) -> Self::Acc<S> {
-        let Self(key) = self;
+        let key = self.key;
         if !FLOAT {
             return [key.of(simd, raw); 2];
         }
@@ -123,6 +138,16 @@ impl<W: Word, const FLOAT: bool> Lanes for BoundsLanes<W, FLOAT> {
     #[inline(always)]
     fn lane<S: Simd>(self, acc: &Self::Acc<S>, lane: usize) -> [i64; 2] {
         [acc[LEAST][lane].into(), acc[GREATEST][lane].into()]
+    }
+
+    #[inline(always)]
+    fn words<S: Simd>(self, simd: S, acc: Self::Acc<S>) -> Option<Vector<W, S>> {
+        let bound = if self.greatest { acc[GREATEST] } else { acc[LEAST] };
+        if !FLOAT {
+            return Some(bound ^ self.key.flip);
+        }
+        let bits = (bound & W::MAX) ^ Key::<W, FLOAT>::negative(simd, bound);
+        Some(self.key.is_nan::<S>(bits).select(splat(simd, self.nan), bits))
     }
 
     #[inline(always)]

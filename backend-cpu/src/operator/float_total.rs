@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 
 use super::Operator;
 use crate::operand::Sink;
-use crate::simd::fold::{self, Lanes, Matrix};
+use crate::simd::fold::{self, Lanes, Matrix, Results, Spare};
 use crate::simd::isa::Isa;
 use crate::simd::{Vector, Word, splat};
 
@@ -35,10 +35,10 @@ impl<'a> FloatTotal<'a> {
         Self { isa, problem, product: problem.op() == ReduceOp::Prod, output }
     }
 
-    fn lanes<F: Format<N>, const N: usize, const PRODUCT: bool>(
+    fn lanes<F: Format<N>, const N: usize, const PRODUCT: bool, const SKIPS: bool>(
         &self,
         format: F,
-    ) -> FloatLanes<F, N, PRODUCT> {
+    ) -> FloatLanes<F, N, PRODUCT, SKIPS> {
         let ignored = self.problem.dtype().infinity().filter(|_| self.problem.nan() == NanPolicy::Ignore);
         FloatLanes { format, limit: ignored.map_or(F::Word::MAX, |infinity| F::Word::wrap(infinity as i64)) }
     }
@@ -50,13 +50,17 @@ macro_rules! with_lanes {
         with_lanes!(@ $total, $lanes, $body; DType::F16 => Half, DType::Bf16 => Brain, DType::F32 => Single, _ => Double)
     };
     (@ $total:ident, $lanes:ident, $body:expr; $($dtype:pat => $format:ident),*) => {
-        match ($total.problem.dtype(), $total.product) {
-            $(($dtype, false) => {
-                let $lanes = $total.lanes::<_, _, false>($format);
+        match ($total.problem.dtype(), $total.product, $total.problem.nan() == NanPolicy::Ignore) {
+            $(($dtype, false, false) => {
+                let $lanes = $total.lanes::<_, _, false, false>($format);
                 $body
             }
-            ($dtype, true) => {
-                let $lanes = $total.lanes::<_, _, true>($format);
+            ($dtype, false, true) => {
+                let $lanes = $total.lanes::<_, _, false, true>($format);
+                $body
+            }
+            ($dtype, true, _) => {
+                let $lanes = $total.lanes::<_, _, true, true>($format);
                 $body
             })*
         }
@@ -93,8 +97,12 @@ impl Operator for FloatTotal<'_> {
         with_lanes!(self, lanes => fold::rows(self.isa, lanes, matrix, states));
     }
 
-    fn columns(&self, matrix: Matrix<'_>, states: &mut [Total]) {
-        with_lanes!(self, lanes => fold::columns(self.isa, lanes, matrix, states));
+    fn columns(&self, matrix: Matrix<'_>, results: Results<'_, Total>, spare: &mut Spare) {
+        with_lanes!(self, lanes => fold::columns(self.isa, lanes, matrix, results, spare));
+    }
+
+    fn words(&self) -> Option<Sink<'_>> {
+        (self.problem.op() == ReduceOp::Sum && self.problem.dtype().size() >= 4).then_some(self.output)
     }
 
     unsafe fn finish(&self, first: usize, states: &[Total]) {
@@ -123,7 +131,8 @@ fn narrow(dtype: DType, value: f32) -> u16 {
     if dtype == DType::F16 { f16::from_f32(value).to_bits() } else { bf16::from_f32(value).to_bits() }
 }
 
-/// A type of float, a vector of which makes `N` vectors of the type that it is summed in.
+/// A type of float, a vector of which makes `N` vectors of the type that it is summed in. Lane `l` goes to
+/// vector `l % N`.
 trait Format<const N: usize>: Copy {
     type Word: Word;
     type Float: SimdFloatElement + Into<f64>;
@@ -132,12 +141,18 @@ trait Format<const N: usize>: Copy {
     const ONE: Self::Word;
 
     fn decode<S: Simd>(self, simd: S, raw: Vector<Self::Word, S>) -> [Floats<Self::Float, S>; N];
+
+    /// The bits of `floats`, if those are of this type.
+    fn encode<S: Simd>(floats: Floats<Self::Float, S>) -> Option<Vector<Self::Word, S>>;
 }
 
 type Floats<F, S> = <F as SimdFloatElement>::Native<S>;
 
 macro_rules! formats {
-    ($($name:ident: $word:ty => [$float:ty; $n:literal], $one:expr, |$simd:pat_param, $raw:ident| $decode:expr;)*) => {$(
+    ($(
+        $name:ident: $word:ty => [$float:ty; $n:literal], $one:expr,
+        |$simd:pat_param, $raw:ident| $decode:expr, |$floats:pat_param| $encode:expr;
+    )*) => {$(
         #[derive(Clone, Copy)]
         struct $name;
 
@@ -151,21 +166,34 @@ macro_rules! formats {
             fn decode<S: Simd>(self, $simd: S, $raw: Vector<$word, S>) -> [Floats<$float, S>; $n] {
                 $decode
             }
+
+            #[inline(always)]
+            fn encode<S: Simd>($floats: Floats<$float, S>) -> Option<Vector<$word, S>> {
+                $encode
+            }
         }
     )*};
 }
 
 formats! {
-    Double: i64 => [f64; 1], 1_f64, |_, raw| [raw.bitcast()];
-    Single: i32 => [f32; 1], 1_f32, |_, raw| [raw.bitcast()];
+    Double: i64 => [f64; 1], 1_f64, |_, raw| [raw.bitcast()], |floats| Some(floats.bitcast());
+    Single: i32 => [f32; 1], 1_f32, |_, raw| [raw.bitcast()], |floats| Some(floats.bitcast());
     Brain: i16 => [f32; 2], bf16::ONE, |_, raw| {
-        let (low, high) = raw.widen();
-        [(low << 16).bitcast(), (high << 16).bitcast()]
-    };
+        let [even, odd] = high_halves::<S>(raw);
+        [even.bitcast(), odd.bitcast()]
+    }, |_| None;
     Half: i16 => [f32; 2], f16::ONE, |simd, raw| {
-        let (low, high) = raw.widen();
-        [from_half(simd, low), from_half(simd, high)]
-    };
+        let [even, odd] = high_halves::<S>(raw);
+        [from_half(simd, even >> 16), from_half(simd, odd >> 16)]
+    }, |_| None;
+}
+
+/// The even lanes and the odd lanes, each as the high half of a word twice as wide.
+#[inline(always)]
+fn high_halves<S: Simd>(raw: S::i16s) -> [S::i32s; 2] {
+    let pairs: S::i32s = raw.bitcast();
+    let (low, high) = (pairs << 16, pairs & !0xffff);
+    if cfg!(target_endian = "little") { [low, high] } else { [high, low] }
 }
 
 /// Converts sign-extended `f16`, with no arithmetic on subnormals, which is slow on some processors.
@@ -180,13 +208,13 @@ fn from_half<S: Simd>(simd: S, raw: S::i32s) -> S::f32s {
 }
 
 #[derive(Clone, Copy)]
-struct FloatLanes<F: Format<N>, const N: usize, const PRODUCT: bool> {
+struct FloatLanes<F: Format<N>, const N: usize, const PRODUCT: bool, const SKIPS: bool> {
     format: F,
-    /// Elements of a greater magnitude are left out.
+    /// With `SKIPS`, elements of a greater magnitude are left out.
     limit: F::Word,
 }
 
-impl<F: Format<N>, const N: usize, const PRODUCT: bool> FloatLanes<F, N, PRODUCT> {
+impl<F: Format<N>, const N: usize, const PRODUCT: bool, const SKIPS: bool> FloatLanes<F, N, PRODUCT, SKIPS> {
     const NEUTRAL: F::Word = if PRODUCT { F::ONE } else { F::Word::ZERO };
 
     #[inline(always)]
@@ -195,7 +223,9 @@ impl<F: Format<N>, const N: usize, const PRODUCT: bool> FloatLanes<F, N, PRODUCT
     }
 }
 
-impl<F: Format<N>, const N: usize, const PRODUCT: bool> Lanes for FloatLanes<F, N, PRODUCT> {
+impl<F: Format<N>, const N: usize, const PRODUCT: bool, const SKIPS: bool> Lanes
+    for FloatLanes<F, N, PRODUCT, SKIPS>
+{
     type Word = F::Word;
     /// The totals, and minus the number of NaNs that were left out.
     type Acc<S: Simd> = ([Floats<F::Float, S>; N], Vector<F::Word, S>);
@@ -208,6 +238,9 @@ impl<F: Format<N>, const N: usize, const PRODUCT: bool> Lanes for FloatLanes<F, 
 
     #[inline(always)]
     fn lift<S: Simd>(self, simd: S, raw: Vector<F::Word, S>, _: Vector<F::Word, S>) -> Self::Acc<S> {
+        if !SKIPS {
+            return (self.format.decode(simd, raw), splat(simd, F::Word::ZERO));
+        }
         let skip = (raw & F::Word::MAX).simd_gt(self.limit);
         let kept = skip.select(splat(simd, Self::NEUTRAL), raw);
         (self.format.decode(simd, kept), skip.select(splat(simd, !F::Word::ZERO), splat(simd, F::Word::ZERO)))
@@ -218,20 +251,29 @@ impl<F: Format<N>, const N: usize, const PRODUCT: bool> Lanes for FloatLanes<F, 
         for (total, later) in totals.iter_mut().zip(later.0) {
             *total = Self::combine::<S>(*total, later);
         }
-        (totals, skipped + later.1)
+        (totals, if SKIPS { skipped + later.1 } else { skipped })
     }
 
     #[inline(always)]
     fn lane<S: Simd>(self, (totals, skipped): &Self::Acc<S>, lane: usize) -> Total {
-        let lanes = <Floats<F::Float, S>>::LEN;
-        let value = totals[lane / lanes][lane % lanes].into();
-        Total { value, error: 0.0, skipped: -skipped[lane].into() as u64 }
+        let value = totals[lane % N][lane / N].into();
+        Total { value, error: 0.0, skipped: if SKIPS { -skipped[lane].into() as u64 } else { 0 } }
+    }
+
+    #[inline(always)]
+    fn words<S: Simd>(self, _: S, (totals, _): Self::Acc<S>) -> Option<Vector<F::Word, S>> {
+        // A sum starts from +0, which turns -0 into +0.
+        F::encode::<S>(totals[0] + F::Float::from(0_u8))
     }
 
     #[inline(always)]
     fn total<S: Simd>(self, _: S, (totals, skipped): Self::Acc<S>, _: usize) -> Total {
         let all = if N == 1 { totals[0] } else { Self::combine::<S>(totals[0], totals[N - 1]) };
         let value = if PRODUCT { all.reduce_product() } else { all.reduce_sum() };
-        Total { value: value.into(), error: 0.0, skipped: -skipped.reduce_sum().into() as u64 }
+        Total {
+            value: value.into(),
+            error: 0.0,
+            skipped: if SKIPS { -skipped.reduce_sum().into() as u64 } else { 0 },
+        }
     }
 }

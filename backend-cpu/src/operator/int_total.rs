@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 
 use super::Operator;
 use crate::operand::Sink;
-use crate::simd::fold::{self, Lanes, Matrix};
+use crate::simd::fold::{self, Lanes, Matrix, Results, Spare};
 use crate::simd::isa::Isa;
 use crate::simd::{Vector, Word, lanes, splat, with_word, zero_extend};
 
@@ -85,16 +85,21 @@ impl Operator for IntTotal<'_> {
         });
     }
 
-    fn columns(&self, matrix: Matrix<'_>, states: &mut [i64]) {
+    fn columns(&self, matrix: Matrix<'_>, results: Results<'_, i64>, spare: &mut Spare) {
         if !self.product {
-            return with_sum!(self, sum => fold::columns(self.isa, sum, matrix, states));
+            return with_sum!(self, sum => fold::columns(self.isa, sum, matrix, results, spare));
         }
+        let Results::States(states) = results else { unreachable!("a product has no words") };
         states.fill(1);
         with_word!(self.dtype.size(), W => for row in 0..matrix.rows() {
             for (state, factor) in states.iter_mut().zip(self.factors::<W>(matrix.row_bytes(row))) {
                 *state = state.wrapping_mul(factor);
             }
         });
+    }
+
+    fn words(&self) -> Option<Sink<'_>> {
+        (!self.product && !self.widened).then_some(self.output)
     }
 
     unsafe fn finish(&self, first: usize, states: &[i64]) {
@@ -130,6 +135,11 @@ impl<W: Word> Lanes for Sum<W> {
     #[inline(always)]
     fn lane<S: Simd>(self, acc: &Vector<W, S>, lane: usize) -> i64 {
         acc[lane].into()
+    }
+
+    #[inline(always)]
+    fn words<S: Simd>(self, _: S, acc: Vector<W, S>) -> Option<Vector<W, S>> {
+        Some(acc)
     }
 
     #[inline(always)]

@@ -11,10 +11,11 @@ pub(crate) mod pick;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use crate::operand::{Sink, pieces};
 use crate::scratch::filled;
-use crate::simd::fold::{Matrix, row_leaf};
+use crate::simd::fold::{Matrix, Results, Spare, row_leaf};
 use crate::simd::isa::Isa;
-use crate::tuning::BLOCKS;
+use crate::tuning::{BLOCKS, STREAMS};
 
 pub(crate) trait Operator: Sync {
     /// The result of some positions of one slice.
@@ -42,7 +43,22 @@ pub(crate) trait Operator: Sync {
     fn rows(&self, matrix: Matrix<'_>, states: &mut [Self::State]);
 
     /// The state of each column, within the limits of [`fold::columns`](crate::simd::fold::columns).
-    fn columns(&self, matrix: Matrix<'_>, states: &mut [Self::State]);
+    fn columns(&self, matrix: Matrix<'_>, results: Results<'_, Self::State>, spare: &mut Spare);
+
+    /// The output, if [`Results::Words`], zero-extended or cut to its width, are all that there is to write.
+    fn words(&self) -> Option<Sink<'_>> {
+        None
+    }
+
+    /// The state of each of [`STREAMS`] rows, which have from one to [`BLOCKS`] leaves.
+    fn streams(&self, matrix: Matrix<'_>) -> [Self::State; STREAMS] {
+        let [mut states, mut leaves] = [[self.identity(); STREAMS]; 2];
+        for leaf in pieces(0..matrix.width(), row_leaf(self.isa())) {
+            self.rows(matrix.within(leaf), &mut leaves);
+            states.iter_mut().zip(leaves).for_each(|(state, leaf)| *state = self.merge(*state, leaf));
+        }
+        states
+    }
 
     /// The part of `positions` that counts in `slice`.
     #[inline]
@@ -54,11 +70,11 @@ pub(crate) trait Operator: Sync {
     /// Adds to `state` a `run` of any length, which holds the elements at `positions` of `slice`.
     fn extend(&self, state: Self::State, slice: usize, positions: Range<usize>, run: &[u8]) -> Self::State {
         let _ = (slice, positions);
-        let mut room = [MaybeUninit::uninit(); BLOCKS];
-        let (leaf, mut rest, mut state) = (row_leaf(self.isa(), Self::ROUNDS), run, state);
+        let mut room = [MaybeUninit::uninit(); STREAMS * BLOCKS];
+        let (leaf, mut rest, mut state) = (row_leaf(self.isa()), run, state);
         while !rest.is_empty() {
             let width = leaf.min(rest.len());
-            let states = filled(&mut room, (rest.len() / width).min(BLOCKS), self.identity());
+            let states = filled(&mut room, (rest.len() / width).min(STREAMS * BLOCKS), self.identity());
             self.rows(Matrix::over(rest, states.len(), width, width), states);
             state = states.iter().fold(state, |state, &leaf| self.merge(state, leaf));
             rest = &rest[states.len() * width..];

@@ -1,18 +1,16 @@
 //! Argmax and argmin.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use argreduce_core::backend::Capability;
 
 use super::Operator;
-use crate::operand::{Source, pieces};
-use crate::scratch::filled;
-use crate::search::{Best, Search};
-use crate::selection::{MASKED_PIECE, NOWHERE, Selection};
-use crate::simd::fold::Matrix;
+use crate::operand::{Sink, Source};
+use crate::search::{Best, Included, Run, Search};
+use crate::selection::{NOWHERE, Selection};
+use crate::simd::fold::{Matrix, Results, Spare};
 use crate::simd::isa::Isa;
-use crate::simd::scan::GROUP;
+use crate::tuning::STREAMS;
 
 /// Its [`rows`](Operator::rows) and [`columns`](Operator::columns) know nothing of masks, lengths and
 /// scattered indices, so a problem with any of them is traversed slice by slice.
@@ -30,16 +28,11 @@ impl<'a> Pick<'a> {
         Self { selection, search: Search { isa, keying, later_wins, scattered } }
     }
 
-    #[inline(never)]
-    fn extend_masked(&self, best: Best, slice: usize, positions: Range<usize>, run: &[u8]) -> Best {
-        let (first, size) = (positions.start, self.search.keying.size);
-        let mut room = [MaybeUninit::uninit(); MASKED_PIECE / GROUP];
-        pieces(positions, MASKED_PIECE).fold(best, |best, piece| {
-            let included = filled(&mut room, piece.len().div_ceil(GROUP), 0);
-            self.selection.included(slice, piece.clone(), included);
-            let run = &run[(piece.start - first) * size..(piece.end - first) * size];
-            self.search.run(best, piece.start, run, Some(included))
-        })
+    /// Whether the output holds positions as they are.
+    #[inline]
+    fn writes_positions(&self) -> bool {
+        let problem = self.selection.problem;
+        problem.geometry().in_order() && !problem.needs(Capability::Packed)
     }
 
     /// What the output holds for a winner, in any of its forms.
@@ -86,8 +79,19 @@ impl Operator for Pick<'_> {
     }
 
     #[inline]
-    fn columns(&self, matrix: Matrix<'_>, states: &mut [Best]) {
-        self.search.columns(matrix, states);
+    fn streams(&self, matrix: Matrix<'_>) -> [Best; STREAMS] {
+        self.search.streams(matrix)
+    }
+
+    #[inline]
+    fn columns(&self, matrix: Matrix<'_>, results: Results<'_, Best>, spare: &mut Spare) {
+        self.search.columns(matrix, results, spare);
+    }
+
+    fn words(&self) -> Option<Sink<'_>> {
+        let operands = self.selection.operands;
+        let alone = operands.values().is_none() && operands.status().is_none();
+        (alone && self.writes_positions()).then(|| self.selection.indices())
     }
 
     #[inline]
@@ -97,18 +101,17 @@ impl Operator for Pick<'_> {
 
     #[inline]
     fn extend(&self, best: Best, slice: usize, positions: Range<usize>, run: &[u8]) -> Best {
-        match self.selection.operands.mask() {
-            Some(_) => self.extend_masked(best, slice, positions, run),
-            None => self.search.run(best, positions.start, run, None),
-        }
+        let included = |positions, words: &mut [u64]| self.selection.included(slice, positions, words);
+        let mask = self.selection.operands.mask().map(|_| &included as Included<'_>);
+        self.search.run(best, Run { bytes: run, first: positions.start, mask })
     }
 
     unsafe fn finish(&self, first: usize, states: &[Best]) {
         let selection = self.selection;
-        let (problem, indices) = (selection.problem, selection.indices());
+        let indices = selection.indices();
         // SAFETY: the caller's contract. With a status word, which is one `u32`, there is a second slot.
         unsafe {
-            if problem.geometry().in_order() && !problem.needs(Capability::Packed) {
+            if self.writes_positions() {
                 indices.put(first, 0, states, |_, best| {
                     if best.position == NOWHERE { !0 } else { best.position as u64 }
                 });

@@ -5,20 +5,25 @@
 
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
 use super::isa::{Isa, base, dispatch};
-use super::{Mask, Vector, Word, lanes, load, splat};
-use crate::tuning::{BAND, STREAMS, TILE_VECTORS};
+use super::{Mask, Vector, Word, lanes, load, prefetch, splat, store};
+use crate::scratch::Aligned;
+use crate::tuning::{BAND, STREAMS, TILE_WIDTH};
 
 /// The most rows that [`columns`] takes.
 pub(crate) const COLUMN_LEAF: usize = 256;
 
-/// The widest matrix that [`rows`] takes, in bytes. An operator that `rounds` takes fewer steps.
+/// The most vectors in a row that [`rows`] takes. An operator that doesn't round may have twice as many.
+pub(crate) const LEAF_VECTORS: usize = 64;
+
+/// The bytes of [`LEAF_VECTORS`].
 #[inline]
-pub(crate) fn row_leaf(isa: Isa, rounds: bool) -> usize {
-    isa.bytes() * if rounds { 64 } else { 128 }
+pub(crate) fn row_leaf(isa: Isa) -> usize {
+    isa.bytes() * LEAF_VECTORS
 }
 
 /// An associative operation on each lane of a vector.
@@ -47,7 +52,24 @@ pub(crate) trait Lanes: Copy {
 
     /// The result of all lanes over a row of `len` elements, whose last vector ends where the row does.
     fn total<S: Simd>(self, simd: S, acc: Self::Acc<S>, len: usize) -> Self::State;
+
+    /// What the output holds for each lane, if the operator has a [`Results::Words`] form.
+    #[inline(always)]
+    fn words<S: Simd>(self, simd: S, acc: Self::Acc<S>) -> Option<Vector<Self::Word, S>> {
+        let _ = (simd, acc);
+        None
+    }
 }
+
+/// Where [`columns`] leaves the result of each column.
+pub(crate) enum Results<'a, State> {
+    States(&'a mut [State]),
+    /// The [`Lanes::words`] of slices that are complete. Short slices would spend most of their time on states.
+    Words(&'a mut [MaybeUninit<u8>]),
+}
+
+/// Where [`columns`] keeps its accumulators. The caller has it, since a large frame is slow to enter.
+pub(crate) type Spare = Aligned<{ 2 * TILE_WIDTH }>;
 
 /// Evenly spaced rows of contiguous elements. The memory between rows is never touched.
 #[derive(Clone, Copy)]
@@ -84,6 +106,25 @@ impl<'a> Matrix<'a> {
     }
 
     #[inline]
+    pub(crate) fn width(&self) -> usize {
+        self.width
+    }
+
+    /// `rows` rows, `apart` from each other and from row `first` on.
+    #[inline]
+    pub(crate) fn every(self, first: usize, apart: usize, rows: usize) -> Self {
+        assert!(first + (rows - 1) * apart < self.rows);
+        Self { start: self.row(first), rows, stride: self.stride * apart as isize, ..self }
+    }
+
+    /// Some `bytes` of each row, which are whole elements.
+    #[inline]
+    pub(crate) fn within(self, bytes: Range<usize>) -> Self {
+        assert!(bytes.end <= self.width);
+        Self { start: self.start.wrapping_add(bytes.start), width: bytes.len(), ..self }
+    }
+
+    #[inline]
     pub(crate) fn row_bytes(&self, row: usize) -> &'a [u8] {
         assert!(row < self.rows);
         // SAFETY: the type's invariant.
@@ -91,7 +132,7 @@ impl<'a> Matrix<'a> {
     }
 
     #[inline(always)]
-    fn row<W>(&self, row: usize) -> *const W {
+    pub(super) fn row<W>(&self, row: usize) -> *const W {
         self.start.wrapping_offset(row as isize * self.stride).cast()
     }
 }
@@ -103,7 +144,7 @@ pub(crate) fn rows<L: Lanes>(isa: Isa, op: L, matrix: Matrix<'_>, states: &mut [
     let Some(isa) = isa.within(matrix.width) else {
         let (size, len) = (size_of::<L::Word>() as isize, matrix.width / size_of::<L::Word>());
         // SAFETY: these are the elements of each row.
-        return unsafe { one_by_one(op, matrix.start, (size, len), matrix.stride, states) };
+        return unsafe { one_by_one(op, matrix.start, (size, len), matrix.stride, Results::States(states)) };
     };
     dispatch!(isa, rows_kernel(op, matrix, states));
 }
@@ -169,39 +210,60 @@ unsafe fn along<S: Simd, L: Lanes, const N: usize>(
     }
 }
 
-/// Folds each column of `matrix` into its state. It has from 1 to [`COLUMN_LEAF`] rows, of at most
-/// [`TILE_VECTORS`] vectors.
+/// Folds each column of `matrix` into its result. It has from 1 to [`COLUMN_LEAF`] rows, and is no wider than a
+/// tile.
 #[inline]
-pub(crate) fn columns<L: Lanes>(isa: Isa, op: L, matrix: Matrix<'_>, states: &mut [L::State]) {
+pub(crate) fn columns<L: Lanes>(
+    isa: Isa,
+    op: L,
+    matrix: Matrix<'_>,
+    results: Results<'_, L::State>,
+    spare: &mut Spare,
+) {
     let size = size_of::<L::Word>();
-    assert!(states.len() * size == matrix.width && (1..=COLUMN_LEAF).contains(&matrix.rows));
+    assert!(results.len(size) * size == matrix.width && (1..=COLUMN_LEAF).contains(&matrix.rows));
     let Some(isa) = isa.within(matrix.width) else {
         // SAFETY: these are the elements of each column.
-        return unsafe { one_by_one(op, matrix.start, (matrix.stride, matrix.rows), size as isize, states) };
+        return unsafe { one_by_one(op, matrix.start, (matrix.stride, matrix.rows), size as isize, results) };
     };
-    dispatch!(isa, columns_kernel(op, matrix, states));
+    dispatch!(isa, columns_kernel(op, matrix, results, spare));
 }
 
 /// Goes down a band of rows for each vector in turn, so that memory sees one stream a row of the band.
 #[inline(always)]
-fn columns_kernel<S: Simd, L: Lanes>(simd: S, op: L, matrix: Matrix<'_>, states: &mut [L::State]) {
-    let lanes = lanes::<L::Word, S>();
+fn columns_kernel<S: Simd, L: Lanes>(
+    simd: S,
+    op: L,
+    matrix: Matrix<'_>,
+    results: Results<'_, L::State>,
+    spare: &mut Spare,
+) {
+    let (lanes, len) = (lanes::<L::Word, S>(), matrix.width / size_of::<L::Word>());
     // The last vector ends where the rows do, so some columns are folded twice, to the same result.
-    let last = states.len() - lanes;
-    let mut accs = [const { MaybeUninit::<L::Acc<S>>::uninit() }; TILE_VECTORS];
-    let accs = &mut accs[..states.len().div_ceil(lanes)];
+    let last = len - lanes;
+    let accs = &mut spare.cast::<L::Acc<S>>()[..len.div_ceil(lanes)];
     let mut top = 0;
     while top < matrix.rows {
         let height = if matrix.rows - top < BAND + BAND / 2 { matrix.rows - top } else { BAND };
+        // Next comes the band below, or else the top of the next tile.
+        let goes_on = top + height < matrix.rows
+            || matrix.rows == COLUMN_LEAF
+            || matrix.stride == matrix.width as isize;
+        let ahead = match goes_on {
+            true => matrix.stride.wrapping_mul(height as isize),
+            false => (matrix.width as isize).wrapping_sub(top as isize * matrix.stride),
+        };
         for (number, above) in accs.iter_mut().enumerate() {
             let mut step = splat(simd, L::Word::wrap(top as i64));
             // SAFETY: each load lies in a row of the band, and the first band initialises `above`.
             unsafe {
                 let mut from = matrix.row::<L::Word>(top).add(last.min(number * lanes));
+                prefetch(from.wrapping_byte_offset(ahead));
                 let mut acc = op.lift(simd, load(simd, from), step);
                 for _ in 1..height {
                     step += L::Word::wrap(1);
                     from = from.byte_offset(matrix.stride);
+                    prefetch(from.wrapping_byte_offset(ahead));
                     acc = op.join(simd, acc, op.lift(simd, load(simd, from), step));
                 }
                 above.write(if top == 0 { acc } else { op.join(simd, above.assume_init(), acc) });
@@ -209,12 +271,35 @@ fn columns_kernel<S: Simd, L: Lanes>(simd: S, op: L, matrix: Matrix<'_>, states:
         }
         top += height;
     }
-    for (number, acc) in accs.iter().enumerate() {
-        // SAFETY: there was a first band.
-        let acc = unsafe { acc.assume_init_ref() };
-        let states = &mut states[last.min(number * lanes)..][..lanes];
-        for (lane, state) in states.iter_mut().enumerate() {
-            *state = op.lane::<S>(acc, lane);
+
+    // SAFETY: there was a first band.
+    let accs = accs.iter().map(|acc| unsafe { acc.assume_init_ref() }).enumerate();
+    match results {
+        Results::States(states) => {
+            for (number, acc) in accs {
+                for (lane, state) in states[last.min(number * lanes)..][..lanes].iter_mut().enumerate() {
+                    *state = op.lane::<S>(acc, lane);
+                }
+            }
+        }
+        Results::Words(room) => {
+            for (number, &acc) in accs {
+                let words = op.words(simd, acc).expect("the operator asked for words");
+                // SAFETY: the room is as wide as the matrix.
+                unsafe {
+                    store::<_, S>(words, room.as_mut_ptr().cast::<L::Word>().add(last.min(number * lanes)))
+                };
+            }
+        }
+    }
+}
+
+impl<State> Results<'_, State> {
+    #[inline]
+    fn len(&self, size: usize) -> usize {
+        match self {
+            Self::States(states) => states.len(),
+            Self::Words(room) => room.len() / size,
         }
     }
 }
@@ -231,10 +316,10 @@ unsafe fn one_by_one<L: Lanes>(
     start: *const u8,
     (along, len): (isize, usize),
     across: isize,
-    states: &mut [L::State],
+    mut results: Results<'_, L::State>,
 ) {
     let simd = base();
-    for (slice, state) in states.iter_mut().enumerate() {
+    for slice in 0..results.len(size_of::<L::Word>()) {
         let lift = |step: usize| {
             // SAFETY: the caller's contract.
             let raw =
@@ -243,6 +328,14 @@ unsafe fn one_by_one<L: Lanes>(
         };
         let join = |earlier, later| op.join(simd, earlier, later);
         let band = |top: usize| (top + 1..len.min(top + BAND)).map(lift).fold(lift(top), join);
-        *state = op.lane(&(BAND..len).step_by(BAND).map(band).fold(band(0), join), 0);
+        let acc = (BAND..len).step_by(BAND).map(band).fold(band(0), join);
+        match &mut results {
+            Results::States(states) => states[slice] = op.lane(&acc, 0),
+            Results::Words(room) => {
+                let words = op.words(simd, acc).expect("the operator asked for words");
+                // SAFETY: the room has a word for each slice.
+                unsafe { room.as_mut_ptr().cast::<L::Word>().add(slice).write(words[0]) };
+            }
+        }
     }
 }

@@ -89,7 +89,7 @@ pub(crate) use with_key;
 #[derive(Clone, Copy)]
 pub(crate) struct Key<W, const FLOAT: bool> {
     limit: W,
-    flip: W,
+    pub(crate) flip: W,
     pub(crate) nan: W,
 }
 

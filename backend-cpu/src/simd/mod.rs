@@ -10,6 +10,7 @@
 pub(crate) mod fold;
 pub(crate) mod isa;
 pub(crate) mod key;
+pub(crate) mod peaks;
 pub(crate) mod rank;
 pub(crate) mod scan;
 pub(crate) mod transpose;
@@ -92,6 +93,17 @@ pub(crate) unsafe fn load<W: Word, S: Simd>(simd: S, from: *const W) -> Vector<W
 pub(crate) unsafe fn store<W: Word, S: Simd>(vector: Vector<W, S>, to: *mut W) {
     // SAFETY: the caller's contract, and an array of words is aligned as a word is.
     unsafe { *to.cast() = vector.to_array() }
+}
+
+/// Asks for the cache line of any address, valid or not, to be brought to the second level.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    let _ = address;
 }
 
 /// Vector `number` of `words`.

@@ -1,68 +1,91 @@
 //! Turning short records into columns, for any length of record.
 //!
-//! A *deck* is as many records as two vectors have lanes. Zipping the first half of a deck with the second
-//! doubles each element's place, modulo the deck's size less one. After log2(records) such shuffles, element
-//! `c` of record `r` has moved from `r · len + c` to `c · records + r`: the deck is transposed.
+//! A *square* is 16 bytes of each of as many records as 16 bytes have elements. Zipping its upper half with
+//! its lower rotates the bits of each element's place by one, so log2(side) zips swap row and column. Wider
+//! vectors would be no faster: their zips cross the halves of a register, at twice the cost.
 
 use std::mem::MaybeUninit;
 
 use fearless_simd::prelude::*;
 
-use super::isa::{Isa, dispatch};
-use super::{Word, lanes, load, store, with_word};
+use super::isa::base;
+use super::{Word, lanes, load, prefetch, splat, store, with_word};
 use crate::scratch::Bytes;
+use crate::tuning::TRANSPOSED;
 
-/// Transposes whole decks of records of `len` elements. Row `c` of the result is element `c` of each record.
-pub(crate) fn transpose<'a>(
-    isa: Isa,
-    size: usize,
-    records: &[u8],
-    len: usize,
-    room: &'a mut [Bytes; 2],
-) -> &'a [u8] {
-    let [result, spare] = room;
-    let (result, spare) = (&mut result.0[..records.len()], &mut spare.0[..records.len()]);
-    assert!(records.len().is_multiple_of(2 * isa.bytes() * len));
-    let to = &mut *result;
-    with_word!(size, W => {
-        let records = bytemuck::cast_slice::<u8, W>(records);
-        dispatch!(isa, kernel(records, len, to, spare));
-    });
-    // SAFETY: the last shuffle wrote all of it.
-    unsafe { std::slice::from_raw_parts(result.as_ptr().cast(), result.len()) }
+/// The bytes of one side of a square.
+pub(crate) const SQUARE: usize = 16;
+
+/// The bytes that [`transpose`] reads for `count` records of `record` bytes.
+#[inline]
+pub(crate) fn reach(count: usize, record: usize) -> usize {
+    (count - 1) * record + record.max(SQUARE)
 }
 
-#[inline(always)]
-fn kernel<S: Simd, W: Word>(
+/// Transposes `count` records of `len` elements, which make whole squares. Row `c` of the result is element
+/// `c` of each record.
+pub(crate) fn transpose<'a>(
+    size: usize,
+    records: &[u8],
+    (count, len): (usize, usize),
+    room: &'a mut Bytes,
+) -> &'a [u8] {
+    let record = len * size;
+    assert!((count * size).is_multiple_of(SQUARE) && records.len() >= reach(count, record));
+    let room = &mut room.0[..count * record.max(SQUARE)];
+    // SAFETY: just checked. The kernel writes every row of the result.
+    unsafe {
+        with_word!(size, W => match record {
+            ..=4 if size_of::<W>() < 4 => kernel::<_, W, 4>(base(), records, (count, len), room),
+            ..=8 if size_of::<W>() < 4 => kernel::<_, W, 8>(base(), records, (count, len), room),
+            _ => kernel::<_, W, SQUARE>(base(), records, (count, len), room),
+        });
+        std::slice::from_raw_parts(room.as_ptr().cast(), count * record)
+    }
+}
+
+/// Only the first `KEPT` bytes of each record of a square are stored, so the others' zips are never made.
+///
+/// # Safety
+///
+/// The checks of [`transpose`] hold.
+#[inline(never)]
+unsafe fn kernel<S: Simd, W: Word, const KEPT: usize>(
     simd: S,
-    records: &[W],
-    len: usize,
-    result: &mut [MaybeUninit<u8>],
-    spare: &mut [MaybeUninit<u8>],
+    records: &[u8],
+    (count, len): (usize, usize),
+    room: &mut [MaybeUninit<u8>],
 ) {
-    let lanes = lanes::<W, S>();
-    let (pair, half) = (2 * lanes, len * lanes);
-    let decks = records.len() / (2 * half);
-    let buffers = [result.as_mut_ptr().cast::<W>(), spare.as_mut_ptr().cast::<W>()];
-    let mut from = records.as_ptr();
-    for shuffles_left in (0..pair.ilog2() as usize).rev() {
-        let to = buffers[shuffles_left % 2];
-        // Each pair of vectors of the last shuffle is one column of its deck, and goes to that column's row.
-        let (pair_stride, deck_stride) =
-            if shuffles_left == 0 { (decks * pair, pair) } else { (pair, 2 * half) };
-        for deck in 0..decks {
-            for number in 0..len {
-                // SAFETY: all three buffers are aligned and hold `decks` decks. `from` is not `to`, and the
-                // shuffle before filled it.
-                unsafe {
-                    let from = from.add(deck * 2 * half + number * lanes);
-                    let to = to.add(deck * deck_stride + number * pair_stride);
-                    let (low, high) = load(simd, from).interleave(load(simd, from.add(half)));
-                    store::<W, S>(low, to);
-                    store::<W, S>(high, to.add(lanes));
+    let side = lanes::<W, S>();
+    let (from, to) = (records.as_ptr().cast::<W>(), room.as_mut_ptr().cast::<W>());
+    // The last square ends where the records do, unless they are shorter than one.
+    let last = len.saturating_sub(side);
+    let mut ahead = records.as_ptr().wrapping_add(TRANSPOSED);
+    let pace = len * SQUARE / len.div_ceil(side);
+    for first in (0..count).step_by(side) {
+        for column in (0..len).step_by(side) {
+            for line in 0..(side * SQUARE).div_ceil(64) {
+                prefetch(ahead.wrapping_add(line * 64));
+            }
+            ahead = ahead.wrapping_add(pace);
+
+            let column = column.min(last);
+            let mut square = [splat(simd, W::ZERO); SQUARE];
+            for (record, row) in square[..side].iter_mut().enumerate() {
+                // SAFETY: it lies within the `reach`.
+                *row = unsafe { load(simd, from.add((first + record) * len + column)) };
+            }
+            for _ in 0..side.ilog2() {
+                let before = square;
+                for pair in 0..side / 2 {
+                    (square[2 * pair], square[2 * pair + 1]) =
+                        before[pair].interleave(before[pair + side / 2]);
                 }
             }
+            for (number, &row) in square[..KEPT / size_of::<W>()].iter().enumerate() {
+                // SAFETY: the room has a row for each element of a record, and of a side.
+                unsafe { store::<W, S>(row, to.add((column + number) * count + first)) };
+            }
         }
-        from = to;
     }
 }

@@ -2,14 +2,15 @@
 
 use argreduce_core::backend::{Geometry, Walk};
 
+use crate::simd::fold::row_leaf;
 use crate::simd::isa::Isa;
-use crate::tuning::{GATHER_ACROSS_UP_TO, RUN_BYTES, SCRATCH, SHORT_VECTORS};
+use crate::tuning::{BLOCKS, GATHER_ACROSS_UP_TO, RUN_BYTES, SCRATCH, SHORT_BYTES};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Traversal {
     /// Slice by slice, each made of contiguous runs that are read in place.
     LongRows,
-    /// Several slices at once, each one contiguous leaf.
+    /// Several slices at once, each one contiguous.
     Rows,
     /// Small dense records are transposed, and then folded as columns.
     ShortRows,
@@ -27,8 +28,6 @@ pub(crate) struct Shape<'a> {
     pub(crate) isa: Isa,
     /// The bytes of an element.
     pub(crate) size: usize,
-    /// The operator's [`row_leaf`](crate::simd::fold::row_leaf).
-    pub(crate) row_leaf: usize,
     /// Whether the operator can only take one slice at a time.
     pub(crate) one_by_one: bool,
 }
@@ -55,7 +54,9 @@ impl Traversal {
         let together = !shape.one_by_one && len > 0 && shape.geometry.slices() > 1;
         match self {
             Self::LongRows => along.inner().stride() == 1,
-            Self::Rows => together && along.linear() == Some(1) && len <= shape.row_leaf / shape.size,
+            Self::Rows => {
+                together && along.linear() == Some(1) && len <= BLOCKS * row_leaf(shape.isa) / shape.size
+            }
             Self::ShortRows => {
                 let fits = |records: Records| len * records.slices <= SCRATCH / (2 * shape.isa.bytes());
                 together && Records::of(across, along, len).is_some_and(fits)
@@ -76,7 +77,7 @@ impl Traversal {
             Self::Rows => fills(len, 16),
             Self::ShortRows => Records::of(across, along, len).is_some_and(|records| {
                 let contiguous = if records.slices == 1 { len } else { records.slices };
-                contiguous < SHORT_VECTORS * lanes && records.count >= 2 * lanes
+                !fills(contiguous, SHORT_BYTES) && records.count >= 2 * lanes
             }),
             Self::Columns => {
                 let (width, down) = (across.inner().len(), along.inner());

@@ -3,24 +3,74 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::Pass;
 use super::schedule::widest_columns;
-use crate::operand::{pieces, runs};
+use super::{Pass, Traversal};
+use crate::operand::{Sink, pieces, runs};
 use crate::operator::Operator;
-use crate::scratch::{Bytes, filled};
-use crate::simd::fold::{COLUMN_LEAF, Matrix};
-use crate::tuning::{SCRATCH, TILE_SLICES};
+use crate::scratch::{Aligned, Bytes, filled};
+use crate::simd::fold::{COLUMN_LEAF, Matrix, Results, Spare};
+use crate::tuning::{SCRATCH, TILE_SLICES, TILE_WIDTH};
 
-/// Room for the states of one leaf.
-type Leaf<T> = [MaybeUninit<T>; TILE_SLICES];
+/// Room for the work on one leaf.
+struct Leaf<T> {
+    states: [MaybeUninit<T>; TILE_SLICES],
+    spare: Spare,
+}
+
+impl<T: Copy> Leaf<T> {
+    #[inline(always)]
+    fn new() -> Self {
+        Self { states: [MaybeUninit::uninit(); TILE_SLICES], spare: Spare::new() }
+    }
+}
 
 impl<O: Operator> Pass<'_, O> {
+    /// Whether each slice is one column of one leaf, and neighbours are neighbouring columns.
+    pub(super) fn is_one_leaf(&self) -> bool {
+        let input = self.input;
+        match self.traversal {
+            Traversal::ShortRows => self.records().slices == 1 && input.len <= COLUMN_LEAF,
+            Traversal::Columns => {
+                let fills = input.across.inner().len() * input.size >= self.op.isa().bytes();
+                fills && input.along.linear().is_some() && input.len <= COLUMN_LEAF
+            }
+            _ => false,
+        }
+    }
+
+    /// Folds `slices` and writes them to the operator's `output`, with no states between.
+    ///
+    /// # Safety
+    ///
+    /// Each [is one leaf](Self::is_one_leaf), and no other thread is writing their results.
+    #[inline(never)]
+    pub(super) unsafe fn finish_leaves(&self, slices: Range<usize>, output: &Sink<'_>) {
+        let (input, mut words, mut spare) = (self.input, Aligned::<TILE_WIDTH>::new(), Spare::new());
+        let mut finish = |first: usize, matrix: Matrix<'_>| {
+            let words = &mut words.0[..matrix.width()];
+            self.op.columns(matrix, Results::Words(words), &mut spare);
+            // SAFETY: the caller's contract, and the words were just written.
+            unsafe { output.put_words(first, words, input.size) };
+        };
+        if self.traversal == Traversal::ShortRows {
+            return self.transposed(slices, &mut finish);
+        }
+        let down = input.bytes(input.along.inner().stride());
+        for run in runs(input.across, slices) {
+            // SAFETY: each row is one position of neighbouring slices.
+            let matrix = unsafe {
+                Matrix::new(input.address(run.offset), input.len, down, run.steps.len() * input.size)
+            };
+            finish(run.steps.start, matrix);
+        }
+    }
+
     /// Few columns would leave lanes idle. So where rows follow each other with no gaps, several are taken as
     /// one wide row, and the lanes of each slice are merged afterwards.
     #[inline(never)]
     pub(super) fn columns(&self, slices: Range<usize>, positions: Range<usize>, states: &mut [O::State]) {
         let (input, size) = (self.input, self.input.size);
-        let (down, mut leaf) = (input.along.inner().stride(), [MaybeUninit::uninit(); TILE_SLICES]);
+        let (down, mut leaf) = (input.along.inner().stride(), Leaf::new());
         for across in runs(input.across, slices.clone()) {
             let width = across.steps.len();
             let states = &mut states[across.steps.start - slices.start..][..width];
@@ -47,7 +97,7 @@ impl<O: Operator> Pass<'_, O> {
 
     /// Enough to fill a vector, and more for as long as leaves stay full, since each costs a merge a lane.
     fn rows_per_wide_row(&self, width: usize, rows: usize) -> usize {
-        let widest = widest_columns(self.op.isa(), self.input.size) / width;
+        let widest = widest_columns(self.input.size) / width;
         (rows / COLUMN_LEAF).max((self.op.isa().bytes() / self.input.size).div_ceil(width)).min(widest)
     }
 
@@ -58,7 +108,7 @@ impl<O: Operator> Pass<'_, O> {
         positions: Range<usize>,
         states: &mut [O::State],
     ) {
-        let (mut room, mut leaf) = (Bytes::new(), [MaybeUninit::uninit(); TILE_SLICES]);
+        let (mut room, mut leaf) = (Bytes::new(), Leaf::new());
         let row = slices.len() * self.input.size;
         for piece in pieces(positions.clone(), (SCRATCH / row).min(COLUMN_LEAF)) {
             let rows = self.input.columns(slices.clone(), piece.clone(), &mut room.0);
@@ -79,14 +129,14 @@ impl<O: Operator> Pass<'_, O> {
     ) {
         let op = self.op;
         if fresh && (first, joined) == (0, 1) {
-            return op.columns(matrix, states);
+            return op.columns(matrix, Results::States(states), &mut leaf.spare);
         }
         if fresh {
             states.fill(op.identity());
         }
-        let leaf = filled(leaf, joined * states.len(), op.identity());
-        op.columns(matrix, leaf);
-        for (row, lanes) in leaf.chunks_exact(states.len()).enumerate() {
+        let own = filled(&mut leaf.states, joined * states.len(), op.identity());
+        op.columns(matrix, Results::States(own), &mut leaf.spare);
+        for (row, lanes) in own.chunks_exact(states.len()).enumerate() {
             for (state, &lane) in states.iter_mut().zip(lanes) {
                 *state = op.merge(*state, O::moved(lane, first + row, joined));
             }

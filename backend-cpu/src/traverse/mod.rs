@@ -51,8 +51,14 @@ impl<O: Operator> Pass<'_, O> {
     unsafe fn run_tiles(&self, sharing: Sharing) -> Result<()> {
         let (op, threads) = (self.op, sharing.threads());
         let schedule =
-            Schedule::new(self.traversal, op.isa(), self.input, sharing, !O::ROUNDS && threads == 1);
+            Schedule::new(self.traversal, op.isa(), self.input, sharing, (!O::ROUNDS).then_some(threads));
         let (widest, parts) = (schedule.widest(), schedule.parts());
+        if let Some(output) = op.words().filter(|_| parts == 1 && self.is_one_leaf()) {
+            // SAFETY: each tile comes once.
+            let finish = |tile| unsafe { self.finish_leaves(schedule.tile(tile), &output) };
+            spread(threads, schedule.tiles(), &|tiles| tiles.for_each(finish));
+            return Ok(());
+        }
         if parts == 1 || threads == 1 {
             spread(threads, schedule.tiles(), &|tiles| {
                 let mut room = [MaybeUninit::uninit(); TILE_SLICES];

@@ -8,9 +8,9 @@ use super::{Pass, Traversal};
 use crate::operand::{pieces, runs};
 use crate::operator::Operator;
 use crate::scratch::{Bytes, filled};
-use crate::simd::fold::Matrix;
-use crate::simd::transpose::transpose;
-use crate::tuning::{SCRATCH, TILE_SLICES, TRANSPOSED};
+use crate::simd::fold::{Matrix, Results, Spare, row_leaf};
+use crate::simd::transpose::{SQUARE, reach, transpose};
+use crate::tuning::{SCRATCH, STREAMS, TILE_SLICES, TRANSPOSED};
 
 impl<O: Operator> Pass<'_, O> {
     /// The state of some positions of one slice.
@@ -41,53 +41,81 @@ impl<O: Operator> Pass<'_, O> {
             let matrix = unsafe {
                 Matrix::new(input.address(run.offset), run.steps.len(), stride, input.len * input.size)
             };
-            self.op.rows(matrix, &mut states[run.steps.start - slices.start..][..run.steps.len()]);
+            let states = &mut states[run.steps.start - slices.start..][..run.steps.len()];
+            if matrix.width() <= row_leaf(self.op.isa()) {
+                self.op.rows(matrix, states);
+                continue;
+            }
+            let apart = states.len() / STREAMS;
+            for row in 0..apart {
+                for (stream, state) in
+                    self.op.streams(matrix.every(row, apart, STREAMS)).into_iter().enumerate()
+                {
+                    states[row + stream * apart] = state;
+                }
+            }
+            for (row, state) in states.iter_mut().enumerate().skip(STREAMS * apart) {
+                let slice = run.steps.start + row;
+                *state = self.op.extend(self.op.identity(), slice, 0..input.len, matrix.row_bytes(row));
+            }
         }
     }
 
     #[inline(never)]
     pub(super) fn short_rows(&self, slices: Range<usize>, states: &mut [O::State]) {
-        let (input, size) = (self.input, self.input.size);
-        let records =
-            Records::of(input.across, input.along, input.len).expect("the traversal was chosen for these");
-        let (width, deck) = (records.slices, 2 * self.op.isa().bytes() / size);
-        let record_len = input.len * width;
-        let batch = (TRANSPOSED / (deck * record_len * size)).max(1) * deck;
-        let (mut padding, mut room) = (Bytes::new(), [Bytes::new(), Bytes::new()]);
+        let (width, mut spare) = (self.records().slices, Spare::new());
         let mut one_each = [MaybeUninit::uninit(); TILE_SLICES];
         let one_each =
-            filled(&mut one_each, if width > 1 { batch.min(states.len()) } else { 0 }, self.op.identity());
-
-        let (mut next, contiguous) = (slices.start / width, records.count);
-        while next < slices.end / width {
-            let count = batch.min(slices.end / width - next).min(contiguous - next % contiguous);
-            let start = input.address(input.across.at(next * width));
-            // SAFETY: these records are contiguous, and have no gaps.
-            let mut dense = unsafe { std::slice::from_raw_parts(start, count * record_len * size) };
-            let decked = count.next_multiple_of(deck);
-            if decked > count {
-                let padded = filled(&mut padding.0, decked * record_len * size, 0);
-                padded[..dense.len()].copy_from_slice(dense);
-                dense = padded;
-            }
-            let columns = transpose(self.op.isa(), size, dense, record_len, &mut room);
-            let column = |n| {
-                Matrix::over(&columns[n * decked * size..], input.len, width * decked * size, count * size)
-            };
-            let states = &mut states[next * width - slices.start..][..count * width];
+            filled(&mut one_each, if width > 1 { states.len() / width } else { 0 }, self.op.identity());
+        self.transposed(slices.clone(), &mut |first, matrix| {
+            let (states, count) = (&mut states[first - slices.start..], matrix.width() / self.input.size);
             if width == 1 {
-                self.op.columns(column(0), states);
-            } else {
+                return self.op.columns(matrix, Results::States(&mut states[..count]), &mut spare);
+            }
+            self.op.columns(matrix, Results::States(&mut one_each[..count]), &mut spare);
+            states.iter_mut().step_by(width).zip(&one_each[..count]).for_each(|(state, &own)| *state = own);
+        });
+    }
+
+    pub(super) fn records(&self) -> Records {
+        Records::of(self.input.across, self.input.along, self.input.len)
+            .expect("the traversal was chosen for these")
+    }
+
+    /// Calls `fold(slice, matrix)`, where the columns are `slice` and its place in each of the next records.
+    #[inline(never)]
+    pub(super) fn transposed(&self, slices: Range<usize>, fold: &mut dyn FnMut(usize, Matrix<'_>)) {
+        let (input, size, Records { slices: width, count: contiguous }) =
+            (self.input, self.input.size, self.records());
+        let (len, lanes) = (input.len * width, self.op.isa().bytes() / size);
+        let (record, side) = (len * size, SQUARE / size);
+        let batch = (TRANSPOSED / (lanes * record.max(SQUARE))).max(1) * lanes;
+        let (mut padding, mut room) = (Bytes::new(), Bytes::new());
+
+        let (mut next, end) = (slices.start / width, slices.end / width);
+        while next < end {
+            let left = contiguous - next % contiguous;
+            // SAFETY: these records are contiguous, and have no gaps.
+            let dense = unsafe {
+                std::slice::from_raw_parts(input.address(input.across.at(next * width)), left * record)
+            };
+            let taken = left.min(end - next);
+            for records in pieces(0..taken, batch) {
+                let (mut dense, count) =
+                    (&dense[records.start * record..], (records.len() + side - 1) & !(side - 1));
+                if dense.len() < reach(count, record) {
+                    let padded = filled(&mut padding.0, reach(count, record), 0);
+                    padded[..dense.len()].copy_from_slice(dense);
+                    dense = padded;
+                }
+                let (columns, row) = (transpose(size, dense, (count, len), &mut room), count * size);
                 for n in 0..width {
-                    self.op.columns(column(n), &mut one_each[..count]);
-                    states[n..]
-                        .iter_mut()
-                        .step_by(width)
-                        .zip(&*one_each)
-                        .for_each(|(state, &own)| *state = own);
+                    let matrix =
+                        Matrix::over(&columns[n * row..], input.len, width * row, records.len() * size);
+                    fold((next + records.start) * width + n, matrix);
                 }
             }
-            next += count;
+            next += taken;
         }
     }
 }

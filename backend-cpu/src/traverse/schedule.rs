@@ -7,7 +7,10 @@ use crate::operand::Source;
 use crate::simd::isa::Isa;
 use crate::simd::scan::GROUP;
 use crate::threads::Sharing;
-use crate::tuning::{JOBS, PART_BYTES, PART_POSITIONS, SCRATCH, TILE_BYTES, TILE_SLICES, TILE_VECTORS};
+use crate::tuning::{
+    JOBS, JOBS_PER_THREAD, NARROWEST_TILE, PART_BYTES, PART_POSITIONS, SCRATCH, STREAMS, TILE_BYTES,
+    TILE_SLICES, TILE_WIDTH,
+};
 
 pub(super) struct Schedule {
     /// No tile crosses a multiple of this many slices.
@@ -20,26 +23,33 @@ pub(super) struct Schedule {
 }
 
 /// The most columns that are folded at once.
-pub(super) fn widest_columns(isa: Isa, size: usize) -> usize {
-    (TILE_VECTORS * isa.bytes() / size).min(TILE_SLICES)
+pub(super) fn widest_columns(size: usize) -> usize {
+    (TILE_WIDTH / size).min(TILE_SLICES)
 }
 
 impl Schedule {
-    /// `whole` says that there is no use in parts.
+    /// `threads` is `None` if their number must not show in the cuts.
     pub(super) fn new(
         traversal: Traversal,
         isa: Isa,
         input: &Source<'_>,
         sharing: Sharing,
-        whole: bool,
+        threads: Option<usize>,
     ) -> Self {
         let Source { slices, len, size, across, along, .. } = *input;
         let slice_bytes = len.saturating_mul(size).max(1);
+        let jobs = match (sharing, threads) {
+            (Sharing::Among(most), None) => JOBS.min(most.into()),
+            (_, Some(threads @ 2..)) => threads * JOBS_PER_THREAD,
+            _ => 1,
+        };
+        let tile_bytes = TILE_BYTES.min(slices.saturating_mul(slice_bytes) / jobs);
         // Tiles are cut at multiples of `unit` slices from the start of a period.
         let (most, period, unit) = match traversal {
-            Traversal::LongRows | Traversal::General | Traversal::Rows => {
-                ((TILE_BYTES / slice_bytes).clamp(1, TILE_SLICES), slices, 1)
+            Traversal::LongRows | Traversal::General => {
+                ((tile_bytes / slice_bytes).clamp(1, TILE_SLICES), slices, 1)
             }
+            Traversal::Rows => ((tile_bytes / slice_bytes).clamp(STREAMS, TILE_SLICES), slices, STREAMS),
             Traversal::ShortRows => {
                 let records = Records::of(across, along, len).expect("the traversal was chosen for these");
                 let deck = records.slices * 2 * isa.bytes() / size;
@@ -51,9 +61,11 @@ impl Schedule {
             }
             Traversal::Columns => {
                 let width = across.inner().len();
-                (widest_columns(isa, size).min((TILE_BYTES / slice_bytes).max(width)), width, GROUP)
+                // A narrower tile is slower, but needs no merging as a part does.
+                let share = (slices / threads.unwrap_or(1)).max(NARROWEST_TILE / size);
+                (widest_columns(size).min(share).min((tile_bytes / slice_bytes).max(width)), width, GROUP)
             }
-            Traversal::StridedColumns => ((SCRATCH / size / 16).min(widest_columns(isa, size)), slices, 1),
+            Traversal::StridedColumns => ((SCRATCH / size / 16).min(widest_columns(size)), slices, 1),
         };
         let most = if sharing == Sharing::Forced { most.min(slices / 3).max(unit) } else { most };
         let (period, tile) = match period <= most {
@@ -74,9 +86,9 @@ impl Schedule {
 
         if !matches!(traversal, Traversal::Rows | Traversal::ShortRows) {
             schedule.part = match sharing {
-                Sharing::Among(_) if !whole => {
+                Sharing::Among(_) => {
                     let least = (PART_BYTES / (schedule.widest() * size)).max(PART_POSITIONS);
-                    let parts = (JOBS / schedule.tiles()).min(len / least).max(1);
+                    let parts = (jobs / schedule.tiles()).min(len / least).max(1);
                     len.div_ceil(parts).next_multiple_of(GROUP)
                 }
                 Sharing::Forced => len.div_ceil(3),
