@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 
+use argreduce::{Backend, Device};
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u64x8};
 use rayon::prelude::*;
@@ -19,6 +20,7 @@ pub fn time(timer: Timer, input: &Input<'_>, reused: bool) -> f64 {
     let (case, bytes) = (input.case, input.case.output_bytes());
     let pool = rayon::current_num_threads() > 1;
     let reads = jobs(input);
+    let level = level(input.device);
     let mut kept = Vec::new();
     let mut ways = vec![(4, pool)];
     if case.input_bytes() < 32 << 20 {
@@ -28,7 +30,7 @@ pub fn time(timer: Timer, input: &Input<'_>, reused: bool) -> f64 {
     }
     let times = ways.into_iter().map(|(streams, pool)| {
         let job = |(reads, output): (&Vec<&[u8]>, &mut [MaybeUninit<u8>])| {
-            let seen = reads.iter().fold(0, |seen, bytes| seen ^ read(bytes, streams));
+            let seen = reads.iter().fold(0, |seen, bytes| seen ^ read(level, bytes, streams));
             output.fill(MaybeUninit::new(std::hint::black_box(seen) as u8));
         };
         let run = || {
@@ -44,6 +46,15 @@ pub fn time(timer: Timer, input: &Input<'_>, reused: bool) -> f64 {
         Timer { budget: timer.budget / 2 }.time(run).0
     });
     times.fold(f64::INFINITY, f64::min)
+}
+
+/// The instruction set that `device` uses.
+fn level(device: &Device) -> Level {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = Level::new().as_avx2().filter(|_| device.describe().contains("avx2")) {
+        return Level::Avx2(avx2);
+    }
+    Level::new()
 }
 
 /// The bytes that each job reads: a piece of the view, and the same piece of any right side.
@@ -80,10 +91,10 @@ fn allocate(memory: &mut Vec<u8>, bytes: usize, shares: usize) -> &mut [MaybeUni
 }
 
 /// Loads every aligned cache line of `bytes`.
-fn read(bytes: &[u8], streams: usize) -> u64 {
+fn read(level: Level, bytes: &[u8], streams: usize) -> u64 {
     let aligned = &bytes[bytes.as_ptr().align_offset(64).min(bytes.len())..];
     let lines = bytemuck::cast_slice(&aligned[..aligned.len() / 64 * 64]);
-    dispatch!(Level::new(), simd => if streams == 1 { read_lines::<_, 1>(simd, lines) } else { read_lines::<_, 4>(simd, lines) })
+    dispatch!(level, simd => if streams == 1 { read_lines::<_, 1>(simd, lines) } else { read_lines::<_, 4>(simd, lines) })
 }
 
 #[inline(always)]

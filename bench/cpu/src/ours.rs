@@ -2,7 +2,7 @@
 
 use argreduce::{
     ArgPlan, DType, Device, Direction, Element, Elementwise, ElementwisePlan, Integer, Plan, ReducePlan,
-    Tensor, View, ViewMut, Workspace, bf16, f16,
+    Tensor, ViewMut, Workspace, bf16, f16,
 };
 use harness::{Op, Result, check};
 
@@ -34,8 +34,8 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn reduction<T: Element>(&self) -> Result<f64> {
-        let (case, device) = (self.input.case, &Device::cpu());
-        let x = View::<T>::from_bytes(self.input.data.bytes(), case.layout.clone())?;
+        let (case, device) = (self.input.case, self.input.device);
+        let x = self.input.view::<T>(self.input.data)?;
         let (arg, reduce) = (case.arg_options(), case.reduce_options());
         match (case.op, self.reused) {
             (Op::Arg(Direction::Max), false) => self.one_shot(|| x.argmax_with::<i64>(&arg)),
@@ -65,16 +65,15 @@ impl Run<'_> {
     where
         Device: Elementwise<T>,
     {
-        let Input { case, data, rhs } = *self.input;
+        let Input { device, case, data, rhs } = *self.input;
         let (Op::Binary(op), Some(rhs)) = (case.op, rhs) else {
             return Err(format!("{}: it has one side", case.name).into());
         };
-        let x = View::<T>::from_bytes(data.bytes(), case.layout.clone())?;
-        let y = View::<T>::from_bytes(rhs.bytes(), case.layout.clone())?;
+        let (x, y) = (self.input.view::<T>(data)?, self.input.view::<T>(rhs)?);
         if !self.reused {
             return self.one_shot(|| x.elementwise(op, &y));
         }
-        let plan = ElementwisePlan::new(&Device::cpu(), case.layout.shape(), op)?;
+        let plan = ElementwisePlan::new(device, case.layout.shape(), op)?;
         self.planned(&plan, |output, workspace| plan.run(&x, &y, output, workspace))
     }
 

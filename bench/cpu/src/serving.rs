@@ -6,34 +6,36 @@ use argminmax::ArgMinMax;
 use argreduce::{ArgPlan, DType, Device, Direction, Element, View, ViewMut, bf16, f16};
 use harness::{Args, Case, Data, Pattern, Report, Result, Size, workloads};
 
+use crate::on;
 use crate::timing::Timer;
 
-pub fn time(timer: Timer, args: &Args, report: &mut Report) -> Result<()> {
+pub fn time(timer: Timer, device: &Device, args: &Args, report: &mut Report) -> Result<()> {
     if args.wants("tiny-64") {
-        tiny(timer, report)?;
+        tiny(timer, device, report)?;
     }
     for case in workloads(Size::Cpu).iter().filter(|case| case.name.starts_with("decode")) {
         let name = format!("masked-{}", case.name);
         match case.dtype {
             _ if !args.wants(&name) => {}
-            DType::F16 => masked::<f16>(timer, case, &name, report)?,
-            DType::Bf16 => masked::<bf16>(timer, case, &name, report)?,
-            _ => masked::<f32>(timer, case, &name, report)?,
+            DType::F16 => masked::<f16>(timer, device, case, &name, report)?,
+            DType::Bf16 => masked::<bf16>(timer, device, case, &name, report)?,
+            _ => masked::<f32>(timer, device, case, &name, report)?,
         }
     }
     Ok(())
 }
 
-fn tiny(timer: Timer, report: &mut Report) -> Result<()> {
+fn tiny(timer: Timer, device: &Device, report: &mut Report) -> Result<()> {
     let data = Data::new(DType::F32, 64, Pattern::Random, 1);
     let row: &[f32] = bytemuck::cast_slice(data.bytes());
     let expected = (0..row.len()).max_by(|&a, &b| row[a].total_cmp(&row[b]));
-    let view = View::from_slice(row, &[64])?;
+    let view = on(device, View::from_slice(row, &[64])?)?;
     let timings = [
         (
             "argreduce",
             timer.time(|| black_box(&view).argmax(-1).ok()?.item().ok().map(|index| index as usize)),
         ),
+        // This one takes no device, so it has the widest vectors whatever the flags.
         ("argreduce-slice", timer.time(|| argreduce::cpu::argmax(black_box(row)))),
         ("argminmax", timer.time(|| Some(black_box(row).argmax()))),
     ];
@@ -47,8 +49,14 @@ fn tiny(timer: Timer, report: &mut Report) -> Result<()> {
 }
 
 /// A plan under a mask with a random half of its bits set, beside the same plan with none.
-fn masked<T: Element>(timer: Timer, case: &Case, name: &str, report: &mut Report) -> Result<()> {
-    let (device, options, data) = (Device::cpu(), case.arg_options(), case.data());
+fn masked<T: Element>(
+    timer: Timer,
+    device: &Device,
+    case: &Case,
+    name: &str,
+    report: &mut Report,
+) -> Result<()> {
+    let (options, data) = (case.arg_options(), case.data());
     let (rows, len) = (case.layout.shape()[0], case.reduced_len());
     let words = Data::new(DType::U32, rows * len.div_ceil(32), Pattern::Random, 3);
     let logits = View::<T>::from_bytes(data.bytes(), case.layout.clone())?;
@@ -57,7 +65,7 @@ fn masked<T: Element>(timer: Timer, case: &Case, name: &str, report: &mut Report
     for (implementation, input) in
         [("argreduce-unmasked", logits.masked()), ("argreduce-plan", logits.masked().bits(&mask))]
     {
-        let plan = ArgPlan::<T, i64, _>::argmax(&device, input.layout(), &options)?;
+        let plan = ArgPlan::<T, i64, _>::argmax(device, input.layout(), &options)?;
         let (mut output, mut workspace) = (ViewMut::from_slice(&mut tokens, &[rows])?, plan.workspace()?);
         let (microseconds, outcome) = timer.time(|| plan.run(input, &mut output, &mut workspace));
         outcome?;

@@ -62,7 +62,7 @@ pub fn time(
 
 /// Peers leave the order of ties in top-k open, so there only the values of some rows are held to a sort.
 fn verify(input: &Input<'_>, answer: &dyn Fn(usize) -> u64) -> Result<()> {
-    let Input { case, data, rhs } = *input;
+    let Input { case, data, rhs, .. } = *input;
     let Op::TopK(k) = case.op else { return check(case, data, rhs, answer) };
     let (len, order) = (case.reduced_len(), case.arg_options().order(Direction::Max));
     let rows = case.layout.len() / len;

@@ -39,7 +39,7 @@ impl Python {
     }
 
     pub fn load(&mut self, input: &Input<'_>) -> Result<()> {
-        let Input { case, data, rhs } = *input;
+        let Input { case, data, rhs, .. } = *input;
         std::fs::write(self.folder.path().join("left"), data.bytes())?;
         std::fs::write(self.folder.path().join("right"), rhs.map_or(&[][..], |rhs| rhs.bytes()))?;
         let (op, k) = match case.op {
