@@ -1,1 +1,28 @@
-//! The CUDA backend of argreduce; it needs the driver alone.
+//! The CUDA backend of argreduce. It needs the NVIDIA driver (r525 or later) at run time and a GPU from
+//! `sm_75` up, and no toolkit.
+//!
+//! A [`Cuda`] is one stream. It can be the caller's own ([`Cuda::from_stream`]), work on the caller's memory
+//! ([`Cuda::view`]), and record runs into a [`Graph`] ([`Cuda::capture`]).
+
+mod device;
+mod driver;
+mod family;
+mod graph;
+mod interop;
+mod kernel;
+mod memory;
+mod modules;
+mod operator;
+mod params;
+mod queue;
+mod shape;
+mod tuning;
+
+pub use cudarc;
+pub use device::Cuda;
+pub use graph::Graph;
+pub use interop::{CudaMemory, Holds};
+#[doc(hidden)]
+pub use kernel::Kernel;
+#[doc(hidden)]
+pub use memory::{Buffer, Handle};

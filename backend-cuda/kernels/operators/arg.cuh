@@ -1,0 +1,133 @@
+// Argmax, argmin and the order of top-k.
+//
+// An element is a key above a rank. Its rank is `(index + 1) ^ tie`, so no two elements of a slice compare
+// equal, the tie rule is part of the order, and zero is left to mean no element. The winner is then a plain
+// maximum, whichever way the elements are grouped.
+#pragma once
+
+#include "operators/formats.cuh"
+
+// A key and a rank that fit one integer together.
+template <class Integer, u32 RANK_BITS> struct Fused {
+    Integer bits;
+
+    static constexpr Integer RANKS = (Integer(1) << RANK_BITS) - 1;
+    static INLINE Fused of(Integer key, Integer rank) { return {key << RANK_BITS | rank & RANKS}; }
+    INLINE Integer key() const { return bits >> RANK_BITS; }
+    INLINE Integer untied(u64 tie) const { return (bits ^ Integer(tie)) & RANKS; }
+    INLINE bool exists() const { return bits != 0; }
+    INLINE bool operator<(Fused other) const { return bits < other.bits; }
+};
+
+// A key and a rank that don't. They are held as words so that there is no padding between them.
+template <class Key, class Rank> struct Apart {
+    Words<Rank> low;
+    Words<Key> high;
+
+    static INLINE Apart of(Key key, Rank rank) { return {bit_cast<Words<Rank>>(rank), bit_cast<Words<Key>>(key)}; }
+    INLINE Key key() const { return high.joined(); }
+    INLINE Rank untied(u64 tie) const { return low.joined() ^ Rank(tie); }
+    INLINE bool exists() const { return low.joined() != 0; }
+    INLINE bool operator<(Apart other) const {
+        return key() < other.key() | key() == other.key() & low.joined() < other.low.joined();
+    }
+};
+
+// The inverse of the walk `indices`, whose loops each give one digit of the index.
+OUTLINE u64 position_of(const Dim* dims, Walk indices, u64 len, u64 index) {
+    u64 position = 0, weight = 1;
+#pragma unroll 1
+    for (u32 d = indices.first_dim; d <= indices.end_dim; ++d) {
+        const Dim dim = d < indices.end_dim ? dims[d] : Dim{len / weight, indices.stride};
+        const u64 digit = index / most(dim.stride, -dim.stride) % dim.len;
+        position += (dim.stride < 0 ? dim.len - 1 - digit : digit) * weight;
+        weight *= dim.len;
+    }
+    return position;
+}
+
+// Beside a key of 32 bits, a rank has only 32 unless LONG.
+template <class Format, bool LONG = false> struct Arg {
+    using Bits = typename Format::Bits;
+    static constexpr u32 SIZE = sizeof(Bits);
+    using Part = typename Choose<SIZE <= 2, Fused<u32, 16>,
+                                 typename Choose<SIZE == 4, Fused<u64, 32>, Apart<u64, u32>>::Type>::Type;
+    using Acc = typename Choose<SIZE == 8 || LONG, Apart<Word<Bits>, u64>, Fused<u64, SIZE == 4 ? 32 : 48>>::Type;
+    static constexpr u32 RUN = 1 << 15;
+    static constexpr bool INDEXED = true, ROUNDS = false;
+
+    const Params& p;
+    // One more on every key wraps a NaN's from the highest to the lowest.
+    const u32 bump;
+
+    INLINE explicit Arg(const Params& p) : p(p), bump(Format::FLOAT && p.has(IGNORE_NAN)) {}
+
+    INLINE Part none() const { return {}; }
+    INLINE Acc identity() const { return {}; }
+    INLINE Part join(Part a, Part b) const { return most(a, b); }
+    INLINE Acc merge(Acc a, Acc b) const { return most(a, b); }
+
+    INLINE Part lift(const Vector& vector, u32 lane, u32 ordinal) const {
+        // `ordinal + 1 ^ tie` as a multiplication, which spares the unit that all else here runs on.
+        const u32 rank = (ordinal + 1) * (u32(p.tie) | 1) + u32(p.tie);
+        if constexpr (SIZE <= 2) {
+            const u32 low_byte = lane * SIZE % 4, picks = (low_byte + SIZE - 1) << 12 | low_byte << 8 | 0x54;
+            return {permute_bytes(Format::keys(p, vector.words[lane * SIZE / 4]), rank, picks) + (bump << 16)};
+        } else {
+            return Part::of(Word<Bits>(Format::keys(p, vector.get<Bits>(lane)) + bump), rank);
+        }
+    }
+
+    template <class IndexOf> INLINE Acc close(Part part, IndexOf index_of) const {
+        const Acc acc = Acc::of(part.key(), index_of(u32(part.untied(p.tie)) - 1) + 1 ^ p.tie);
+        return part.exists() ? acc : Acc{};
+    }
+
+    // All ones if there is no element.
+    INLINE u64 index(Acc acc) const { return acc.exists() ? acc.untied(p.tie) - 1 : ~0ull; }
+
+    INLINE void finish(u64 slice, Acc acc) const {
+        const u64 output = p.address(p.output, slice);
+        write_sized(output, p.output_size, p.has(EXTRAS) ? with_extras(slice, output, index(acc)) : index(acc));
+    }
+
+    // Writes one of the places of a top-k, whose positions are always indices.
+    INLINE void finish_place(u64 slice, u64 place, Acc acc) const {
+        const u64 winner = index(acc);
+        write_sized(p.address(p.output, slice) + place * p.output.along.stride, p.output_size, winner);
+        if (!p.other.address) return;
+        const Bits bits = acc.exists() ? element(p.address(p.input, slice) + winner * p.input.along.stride) : 0;
+        write(p.address(p.other, slice) + place * p.other.along.stride, bits);
+    }
+
+  private:
+    INLINE Bits element(u64 address) const {
+        const Bits bits = read<Bits>(address);
+        return SIZE == 1 && p.has(TRUTH) ? bits != 0 : bits;
+    }
+
+    // The key of the packed format, which is fixed for good and so differs from the one compared here.
+    INLINE u32 stable_key(u32 bits) const {
+        if (!Format::FLOAT) return (bits ^ p.flip) & ONES<Bits>;
+        const u32 magnitude = bits & ~SIGN<Bits>;
+        if (magnitude > p.infinity) return p.has(IGNORE_NAN) ? 0 : u32(ONES<Bits>);
+        return (bits ^ p.flip) & SIGN<Bits> ? SIGN<Bits> - magnitude : SIGN<Bits> + magnitude;
+    }
+
+    // Writes the status word and the value, and gives what goes in the index's place.
+    INLINE u64 with_extras(u64 slice, u64 output, u64 index) const {
+        if (p.status) write(output + p.output.along.stride, read<u32>(p.status));
+        if (!p.other.address && !p.has(PACKED)) return index;
+        Bits bits = 0;
+        if (index != ~0ull) {
+            const u64 position = p.has(PERMUTED) ? position_of(p.dims, p.indices, p.len, index) : index;
+            bits = element(p.address(p.input, slice) + p.offset(p.input.along, position));
+        }
+        if (p.other.address) write(p.address(p.other, slice), bits);
+        if (SIZE > 4 || !p.has(PACKED)) return index;
+        const u32 global = u32(index + p.scalar);
+        return index == ~0ull ? 0 : u64(stable_key(bits)) << 32 | (p.tie ? ~global : global + 1);
+    }
+};
+
+template <class Format> using LongArg = Arg<Format, true>;

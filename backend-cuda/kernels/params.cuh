@@ -1,0 +1,109 @@
+// The arguments of every kernel. src/params.rs mirrors this file, field for field.
+#pragma once
+
+#include "base.cuh"
+
+// A walk over nested loops. The outermost needs only its stride; the others lie in `Params::dims`, innermost
+// first, and a walk with no others has both bounds 0. Strides are in bytes, except those of `Params::indices`.
+struct Walk {
+    i64 stride;
+    u32 first_dim, end_dim;
+
+    INLINE bool linear() const { return end_dim == 0; }
+};
+
+struct Dim {
+    u64 len;
+    i64 stride;
+};
+
+struct Operand {
+    u64 address;  // 0 if the launch has no such operand
+    Walk across, along;
+};
+
+enum Flag : u32 {
+    ALIGNED = 1 << 0,      // columns, elementwise: every vector is one load or store at a multiple of 16
+    FLAT = 1 << 1,         // a block's elements are one contiguous run
+    LANES_ALONG = 1 << 2,  // general: neighbouring threads take neighbouring positions, not slices
+    BIT_MASK = 1 << 3,     // the mask has a bit for each index, not a byte for each position
+    PERMUTED = 1 << 4,     // positions are not indices
+    EXTRAS = 1 << 5,       // an argmax writes more than an index
+    PACKED = 1 << 6,       // it writes the packed format of a shard
+    IGNORE_NAN = 1 << 7,
+    TRUTH = 1 << 8,  // elements and results count only as zero or not
+};
+
+struct Fields {
+    // The launch's shape. A slice is split into `parts` of `part_len` positions, and `team` threads share one.
+    u64 slices, len, part_len;
+    u32 parts, team, flags, output_size;
+    u64 workspace;
+
+    // The operator's constants.
+    u64 flip;      // makes the element's bits an unsigned number in the right order
+    u64 tie;       // all ones if the first of equals wins, else 0
+    u64 infinity;  // a greater magnitude is a NaN
+    u64 scalar;    // the right side, the bits that an element keeps, or a shard's offset
+    u32 op, k;
+
+    Operand input, output;
+    Operand other;  // values, or the right side
+    Operand lengths, mask;
+    u64 status;
+
+    // The input's bytes, and the addresses at which a wide load stays within them.
+    u64 span_start, span_len, wide_start, wide_len;
+
+    u64 first_index;
+    Walk indices;
+
+    // Columns, planes and the scan: the slices that lie side by side, and the rows and columns of a block's tile.
+    // Top-k by sorting: the entries of a slice, and the run length and distance of a sorting step.
+    u64 width, tile_rows, tile_columns;
+};
+
+// A kernel argument of its own: once an argument's address is taken, all of it is read through slower loads.
+struct Dims {
+    Dim at[75];
+};
+
+OUTLINE i64 nested_offset(const Dim* dims, Walk walk, u64 step) {
+    i64 offset = 0;
+#pragma unroll 1
+    for (u32 d = walk.first_dim; d != walk.end_dim; ++d) {
+        const u64 outer = step / dims[d].len;
+        offset += i64(step - outer * dims[d].len) * dims[d].stride;
+        step = outer;
+    }
+    return offset + i64(step) * walk.stride;
+}
+
+// Whatever takes this must be inlined, so that its fields stay operands in the constant bank.
+struct Params : Fields {
+    const Dim* dims;
+
+    INLINE bool has(Flag flag) const { return flags & flag; }
+
+    INLINE u32 team_shift() const { return 31 - __clz(team); }
+
+    INLINE i64 offset(const Walk& walk, u64 step) const {
+        return walk.linear() ? i64(step) * walk.stride : nested_offset(dims, walk, step);
+    }
+
+    INLINE u64 address(const Operand& operand, u64 slice) const {
+        return operand.address + offset(operand.across, slice);
+    }
+
+    // A split launch has its parts along x, so that they start in order, and its tiles along y.
+    INLINE u32 part() const { return parts > 1 ? blockIdx.x : 0; }
+    INLINE u32 tile() const { return parts > 1 ? blockIdx.y : blockIdx.x; }
+
+    // The number of elements that lengths leave in `slice`.
+    INLINE u64 limit(u64 slice) const {
+        if (!lengths.address) return len;
+        const u64 length = address(lengths, slice);
+        await_previous_kernel();
+        return least<u64>(len, read<u32>(length));
+    }
+};

@@ -1,0 +1,54 @@
+// Top-k for a small k and short slices: one thread keeps each slice's best elements sorted in registers.
+#pragma once
+
+#include "mask.cuh"
+#include "operator.cuh"
+#include "stage.cuh"
+
+constexpr u32 INSERT_THREADS = 128;
+constexpr u32 INSERT_PLACES = 8;
+
+template <class Op> INLINE void topk_insert(const Params& p) {
+    using Bits = typename Op::Bits;
+    using Part = typename Op::Part;
+    const Op op(p);
+    const u64 first = u64(blockIdx.x) * INSERT_THREADS;
+    const u32 count = least<u64>(INSERT_THREADS, p.slices - first), own = least(threadIdx.x, count - 1);
+    const u32 len = p.limit(first + own);
+
+    Part best[INSERT_PLACES] = {};
+    const auto insert = [&](Part carried) {
+#pragma unroll
+        for (Part& place : best) {
+            const Part better = most(place, carried);
+            carried = least(carried, place);
+            place = better;
+        }
+    };
+    if (p.has(FLAT)) {
+        const u32 slice_bytes = u32(p.len) * sizeof(Bits);
+        const Stage<Bits, true> stage(p.input.address + first * slice_bytes, count * slice_bytes, INSERT_THREADS);
+        const u32 start = stage.skew + own * slice_bytes;
+#pragma unroll 4
+        for (u32 index = 0; index < len; ++index) insert(op.lift(stage.at(start + index * sizeof(Bits)), 0, index));
+    } else {
+        const u64 start = p.address(p.input, first + own), mask = p.mask.address ? p.address(p.mask, first + own) : 0;
+#pragma unroll 1
+        for (u32 index = 0; index < len; ++index) {
+            const Part part = op.lift(Vector::of(read<Bits>(start + index * p.input.along.stride)), 0, index);
+            if (!mask || is_kept(p, mask, index)) insert(part);
+        }
+    }
+
+    // Through shared memory, so that neighbouring threads write neighbouring places.
+    __shared__ Part places[INSERT_THREADS][INSERT_PLACES + 1];
+#pragma unroll
+    for (u32 place = 0; place < INSERT_PLACES; ++place) places[threadIdx.x][place] = best[place];
+    __syncthreads();
+    const u32 place = threadIdx.x % INSERT_PLACES;
+    if (place >= p.k) return;
+#pragma unroll 1
+    for (u32 slice = threadIdx.x / INSERT_PLACES; slice < count; slice += INSERT_THREADS / INSERT_PLACES) {
+        op.finish_place(first + slice, place, op.close(places[slice][place], [](u32 index) { return u64(index); }));
+    }
+}

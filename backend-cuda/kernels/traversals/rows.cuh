@@ -1,0 +1,36 @@
+// Rows: each slice is contiguous. A team of 1 to 32 threads, a block, or several blocks read it in vectors.
+#pragma once
+
+#include "mailbox.cuh"
+#include "range.cuh"
+
+template <class Op, bool MASKED = false> INLINE void rows(const Params& p) {
+    using Acc = typename Op::Acc;
+    const Op op(p);
+    const u32 member = threadIdx.x & p.team - 1, part = p.part();
+    const u64 slice = (u64(p.tile()) * blockDim.x + threadIdx.x) >> p.team_shift();
+    Acc acc = Range<Op, MASKED, false>(p, slice, part).reduce(op, member, p.team);
+
+    // The block of the last part finishes the job.
+    const Mailbox<Acc> mailbox{p.workspace};
+    const bool finishes = part + 1 == p.parts;
+#pragma unroll 1
+    for (u32 other = member; finishes && other < part; other += BATCH * p.team) {
+        acc = mailbox.merge_into(op, acc, slice * p.parts + other, p.team, (part - other - 1 >> p.team_shift()) + 1);
+    }
+
+    acc = merge_lanes(op, acc, p.team);
+    if (p.team > 32) {
+        __shared__ Acc warps[32];
+        if (member % 32 == 0) warps[member / 32] = acc;
+        __syncthreads();
+        if (member >= 32) return;
+        acc = merge_lanes(op, warps[member & p.team / 32 - 1], FAST_WARP_MAXIMUM && Op::INDEXED ? 32 : p.team / 32);
+    }
+
+    if (member != 0 || slice >= p.slices) return;
+    if (finishes) op.finish(slice, acc);
+    else mailbox.post(slice * p.parts + part, acc);
+}
+
+template <class Op> INLINE void masked_rows(const Params& p) { rows<Op, true>(p); }

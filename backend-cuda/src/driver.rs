@@ -1,0 +1,153 @@
+//! Finding the driver, and turning its results into errors.
+
+use std::ffi::{c_int, c_void};
+use std::sync::OnceLock;
+
+use argreduce_core::{Error, Result};
+use cudarc::driver::{DriverError, sys};
+
+/// CUDA 12.0, whose drivers are the first to load PTX 8.0.
+const OLDEST_VERSION: c_int = 12_000;
+
+const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+
+/// CUDA 12.3, whose drivers are the first to capture an overlapping launch in a graph.
+const OVERLAP_VERSION: c_int = 12_030;
+
+/// What cudarc has only when it is built for a recent toolkit, which is not ours to choose.
+#[derive(Debug)]
+pub(crate) struct Driver {
+    version: c_int,
+    launch_kernel: unsafe extern "C" fn(
+        &LaunchConfig<'_>,
+        sys::CUfunction,
+        *mut *mut c_void,
+        *mut *mut c_void,
+    ) -> sys::CUresult,
+}
+
+/// `CUlaunchConfig`.
+#[repr(C)]
+struct LaunchConfig<'a> {
+    shape: LaunchShape,
+    stream: sys::CUstream,
+    attributes: &'a LaunchAttribute,
+    attribute_count: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LaunchShape {
+    pub(crate) grid: [u32; 3],
+    pub(crate) block: [u32; 3],
+    pub(crate) shared_bytes: u32,
+}
+
+/// `CUlaunchAttribute`.
+#[repr(C)]
+struct LaunchAttribute {
+    id: u32,
+    value: [u64; 8],
+}
+
+/// `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`, turned on.
+const OVERLAP: LaunchAttribute = LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
+
+impl Driver {
+    pub(crate) fn overlaps_launches(&self) -> bool {
+        self.version >= OVERLAP_VERSION
+    }
+
+    /// With `overlap`, the kernel may start before the one ahead of it in the stream has ended.
+    ///
+    /// # Safety
+    ///
+    /// The function takes these arguments, is sound to run with them in this shape, and, with `overlap`, waits
+    /// for the kernel ahead before it touches memory.
+    pub(crate) unsafe fn launch(
+        &self,
+        function: sys::CUfunction,
+        shape: LaunchShape,
+        overlap: bool,
+        stream: sys::CUstream,
+        arguments: &mut [*mut c_void],
+    ) -> Result<()> {
+        let config = LaunchConfig { shape, stream, attributes: &OVERLAP, attribute_count: overlap.into() };
+        // SAFETY: the caller's contract.
+        unsafe { (self.launch_kernel)(&config, function, arguments.as_mut_ptr(), std::ptr::null_mut()) }
+            .or_failed("launch a kernel")
+    }
+}
+
+/// Checks that there is a driver that is new enough. cudarc panics if it is called without one.
+pub(crate) fn probe() -> Result<&'static Driver> {
+    static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
+    DRIVER.get_or_init(load).as_ref().map_err(Error::clone)
+}
+
+fn load() -> Result<Driver> {
+    let absent = |cause| Error::Unavailable(format!("no CUDA driver: {LIBRARY} can't be loaded ({cause})"));
+    let mut version = 0;
+    // SAFETY: the library is NVIDIA's driver, these are its functions' signatures, and it is never unloaded.
+    unsafe {
+        let library = std::mem::ManuallyDrop::new(libloading::Library::new(LIBRARY).map_err(absent)?);
+        library.get::<unsafe extern "C" fn(*mut c_int) -> c_int>("cuDriverGetVersion").map_err(absent)?(
+            &mut version,
+        );
+        check_version(version)?;
+        Ok(Driver { version, launch_kernel: *library.get("cuLaunchKernelEx").map_err(absent)? })
+    }
+}
+
+fn check_version(version: c_int) -> Result<()> {
+    if version >= OLDEST_VERSION {
+        return Ok(());
+    }
+    let (major, minor) = (version / 1000, version % 1000 / 10);
+    Err(Error::Unavailable(format!(
+        "the driver has CUDA {major}.{minor}, but 12.0 (driver r525) or later is needed"
+    )))
+}
+
+pub(crate) fn describe(error: DriverError) -> String {
+    match error.error_string() {
+        Ok(text) => format!("{} ({:?})", text.to_string_lossy(), error.0),
+        Err(_) => format!("{:?}", error.0),
+    }
+}
+
+/// A result of the driver's.
+pub(crate) trait DriverResult<T> {
+    /// Names what was being done, in the form "to ...".
+    fn or_failed(self, to: &str) -> Result<T>;
+}
+
+impl<T> DriverResult<T> for Result<T, DriverError> {
+    fn or_failed(self, to: &str) -> Result<T> {
+        self.map_err(|error| Error::Device(format!("CUDA failed to {to}: {}", describe(error))))
+    }
+}
+
+impl DriverResult<()> for sys::CUresult {
+    fn or_failed(self, to: &str) -> Result<()> {
+        self.result().or_failed(to)
+    }
+}
+
+/// One of the driver's opaque pointers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Raw<T>(pub(crate) T);
+
+// SAFETY: the driver's objects may be used from any thread.
+unsafe impl<T> Send for Raw<*mut T> {}
+// SAFETY: as above. The one kind that needs a lock, a graph, is used under the queue's.
+unsafe impl<T> Sync for Raw<*mut T> {}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_old_driver_is_refused_by_its_version() {
+        assert!(super::check_version(11_080).unwrap_err().to_string().contains("CUDA 11.8"));
+        assert_eq!(super::check_version(12_000), Ok(()));
+    }
+}

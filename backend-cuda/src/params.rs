@@ -1,0 +1,127 @@
+//! The arguments of every kernel. `kernels/params.cuh` mirrors this file, and says what each field means.
+
+use argreduce_core::MAX_RANK;
+use argreduce_core::backend::{self, Operand};
+
+use crate::memory::Handle;
+
+pub(crate) mod flag {
+    pub(crate) const ALIGNED: u32 = 1 << 0;
+    pub(crate) const FLAT: u32 = 1 << 1;
+    pub(crate) const LANES_ALONG: u32 = 1 << 2;
+    pub(crate) const BIT_MASK: u32 = 1 << 3;
+    pub(crate) const PERMUTED: u32 = 1 << 4;
+    pub(crate) const EXTRAS: u32 = 1 << 5;
+    pub(crate) const PACKED: u32 = 1 << 6;
+    pub(crate) const IGNORE_NAN: u32 = 1 << 7;
+    pub(crate) const TRUTH: u32 = 1 << 8;
+}
+
+/// `op` of a launch of `topk_sort`.
+#[derive(Clone, Copy)]
+pub(crate) enum SortStep {
+    Fill,
+    Order,
+    Emit,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Walk {
+    stride: i64,
+    first_dim: u32,
+    end_dim: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Located {
+    pub(crate) address: u64,
+    across: Walk,
+    along: Walk,
+}
+
+impl Located {
+    pub(crate) fn is_dense_and_aligned(&self, size: usize) -> bool {
+        self.across.end_dim == 0 && self.across.stride == size as i64 && self.address.is_multiple_of(16)
+    }
+
+    /// Walks a slice of one dimension from its other end.
+    pub(crate) fn reverse(&mut self, len: u64) {
+        self.address = self.address.wrapping_add_signed(self.along.stride * (len as i64 - 1));
+        self.along.stride = -self.along.stride;
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Fields {
+    pub(crate) slices: u64,
+    pub(crate) len: u64,
+    pub(crate) part_len: u64,
+    pub(crate) parts: u32,
+    pub(crate) team: u32,
+    pub(crate) flags: u32,
+    pub(crate) output_size: u32,
+    pub(crate) workspace: u64,
+    pub(crate) flip: u64,
+    pub(crate) tie: u64,
+    pub(crate) infinity: u64,
+    pub(crate) scalar: u64,
+    pub(crate) op: u32,
+    pub(crate) k: u32,
+    pub(crate) input: Located,
+    pub(crate) output: Located,
+    pub(crate) other: Located,
+    pub(crate) lengths: Located,
+    pub(crate) mask: Located,
+    pub(crate) status: u64,
+    pub(crate) span_start: u64,
+    pub(crate) span_len: u64,
+    pub(crate) wide_start: u64,
+    pub(crate) wide_len: u64,
+    pub(crate) first_index: u64,
+    pub(crate) indices: Walk,
+    pub(crate) width: u64,
+    pub(crate) tile_rows: u64,
+    pub(crate) tile_columns: u64,
+}
+
+/// Each `[len, stride]`. No axis is walked by more than five operands, and an outermost one needs no entry.
+pub(crate) type Dims = [[i64; 2]; 5 * (MAX_RANK - 1)];
+
+/// [`Dims`] being filled.
+pub(crate) struct DimTable {
+    pub(crate) dims: Dims,
+    used: usize,
+}
+
+impl DimTable {
+    pub(crate) fn new() -> Self {
+        Self { dims: [[0; 2]; _], used: 0 }
+    }
+
+    /// `walk` with its strides multiplied by `scale`.
+    pub(crate) fn walk(&mut self, walk: backend::Walk<'_>, scale: usize) -> Walk {
+        let stride = |dim: &backend::Dim| dim.stride() as i64 * scale as i64;
+        let (outermost, inner) = walk.dims().split_first().expect("a walk has a dimension");
+        let first = self.used;
+        for dim in inner.iter().rev() {
+            self.dims[self.used] = [dim.len() as i64, stride(dim)];
+            self.used += 1;
+        }
+        let (first_dim, end_dim) = if inner.is_empty() { (0, 0) } else { (first as u32, self.used as u32) };
+        Walk { stride: stride(outermost), first_dim, end_dim }
+    }
+
+    /// An operand whose elements have `size` bytes, or zeros if there is none.
+    pub(crate) fn locate(&mut self, operand: Option<Operand<'_, Handle>>, size: usize) -> Located {
+        let Some(operand) = operand else { return Located::default() };
+        let address = operand.handle().address + (operand.base() * size) as u64;
+        Located {
+            address,
+            across: self.walk(operand.across(), size),
+            along: self.walk(operand.along(), size),
+        }
+    }
+}

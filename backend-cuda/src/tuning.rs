@@ -1,0 +1,89 @@
+//! Tuning numbers. Times are microseconds on an H100, by graph replay; names in backticks are cases of the
+//! benchmark or points of its sweep. A step is one 16-byte load by each thread of a team.
+
+/// The freed memory that a stream's pool keeps, so that a call's output and workspace don't come from the driver.
+/// It is a bound on idle memory, not a measured optimum.
+pub(crate) const POOL_KEEPS_BYTES: u64 = 256 << 20;
+
+/// The threads that fill a multiprocessor: all that fit at 64 registers each. Squeezing in 1280 makes `columns`
+/// spill (359, not 353), and 768 leave too few loads in flight (388).
+pub(crate) const THREADS_PER_MULTIPROCESSOR: usize = 1024;
+
+/// Work is not spread thinner than this many steps. `decode-8`: 3.07 at two steps, 3.21 at one.
+pub(crate) const FEWEST_STEPS: usize = 2;
+
+// Rows.
+
+/// Up to this many steps for each thread of the device, one wave of blocks reads all rows, with one block on
+/// each multiprocessor if there are few. `decode-64`: 9.8, and 10.5 in small blocks; `decode-256`: 44.9, and 46.4.
+pub(crate) const WAVE_STEPS: usize = 80;
+
+/// The fewest vectors in a part of such a wave. `decode-1-f32` is flat at 2.4 to 2.5 from 300 to 600.
+pub(crate) const SHORTEST_PART: usize = 256;
+
+/// The steps of a thread where there is work for many waves. 400 rows of 151,936 `f32`: 81.3 at 9 steps, 83.4
+/// at 49.
+pub(crate) const ROW_STEPS: usize = 8;
+
+/// A team above [`PART_BLOCK`] needs this many steps. `odd-rows`: 137 with 256 threads, 141 with 512 and 12 steps.
+pub(crate) const LONG_ROW_STEPS: usize = 32;
+
+/// The largest team where several share a multiprocessor. `prefill`: 402, and 408 with 256 threads.
+pub(crate) const ROW_BLOCK: usize = 512;
+
+/// The team of a part among many waves. 400 rows of 151,936 `bf16`: 44.4, and 46.1 with 512 threads.
+pub(crate) const PART_BLOCK: usize = 256;
+
+/// The block of teams that are a warp or less: four warps, one for each scheduler. It was not varied.
+pub(crate) const WARP_ROWS_BLOCK: usize = 128;
+
+/// The waves that long rows are split into, so that the last, half empty, is short. `sum-flat-f32`: 346.6 at 16
+/// waves, 347.4 at 8, and 358.9 at 32, where collecting the parts sets the pace.
+pub(crate) const WAVES: usize = 16;
+
+// The serial scan.
+
+/// Rows of whole vectors take the scan below this size; in shared memory they would meet on a few banks.
+/// 64 unaligned `i8` a row: 124 as rows, 178 by the scan.
+pub(crate) const SCAN_WHOLE_ROW_BYTES: usize = 32;
+
+/// Other rows take it below these sizes, for elements of 1, 2, 4 and 8 bytes. Scan against rows: 33 `i8` 134 to
+/// 203, and 65 `i8` 131 to 129; 17 `bf16` 130 to 195, and 31 `bf16` 110 to 109; 13 `f32` 106 to 121, and 17 `f32`
+/// 122 to 105; 7 `f64` 104 to 108, and 13 `f64` 115 to 112.
+pub(crate) const SCAN_ROW_BYTES: [usize; 4] = [64, 60, 56, 60];
+
+/// The most slices that a thread scans from one stage. `channels-3`: 229 at 8, 237 at 4, 267 at 2.
+pub(crate) const SCAN_ROUNDS: usize = 8;
+
+// Columns.
+
+/// Up to this length, many columns of 4- or 8-byte elements are planes. Planes against columns in `f32`: length
+/// 2, 184 to 249; 13, 110 to 118; `segment-21`, 134 to 139; 31, 107 to 105.
+pub(crate) const PLANES: usize = 24;
+
+/// Dense input below this width is read in whole rows. At 1024 bytes neither way is ahead: `f64` 103 against 122,
+/// `i8` 116 against 103.
+pub(crate) const COLUMN_BYTES: usize = 256;
+
+/// The most rows in a tile of wide input, which leaves each 256 bytes. 128 columns of `f64`: 122, and 127 at 4 rows.
+pub(crate) const COLUMN_ROWS: usize = 16;
+
+/// Tiles that fill too little of one wave are split into at most this many. `tall` is flat at 181 to 182 from one
+/// wave to eight, and takes 187 in half a wave.
+pub(crate) const TILE_WAVES: usize = 4;
+
+/// Such a part has at least this many steps, since it ends by merging its tile. `segment-150`: 217 whole, and 245
+/// in shorter parts.
+pub(crate) const STEPS_PER_PART: usize = 64;
+
+// Top-k.
+
+/// Up to this size, a thread takes a whole row of a small k by insertion: the most that 128 threads can stage in
+/// 32 KiB. `topk-router` takes 138 so.
+pub(crate) const INSERT_ROW_BYTES: usize = 256;
+
+/// The longest column that one thread takes by insertion. It bounds the time of a thread, and was not varied.
+pub(crate) const INSERT_COLUMN_LEN: usize = 4096;
+
+/// The entries that top-k by sorting holds at once, unless k needs more. It bounds the workspace.
+pub(crate) const SORT_ENTRIES: usize = 1 << 22;
