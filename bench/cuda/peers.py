@@ -1,0 +1,283 @@
+"""Times the floor and the peers for the CUDA benchmark, which starts this script.
+
+Its argument is the text of peers.cu, and each line of its input is a case as JSON. It checks each peer's answer
+and prints the timings as TSV. It needs nvcc, PyTorch and JAX.
+"""
+
+import ctypes
+import functools
+import importlib
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+os.environ["JAX_ENABLE_X64"] = "true"
+torch: Any = importlib.import_module("torch")
+
+CALLS, REPLAYS = 20, 15
+# A slow peer gets fewer calls and replays, so that it takes about this many microseconds.
+BUDGET = 150_000
+DTYPES = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"}
+DTYPES |= {"i8": "int8", "i32": "int32", "i64": "int64"}
+
+Timing = tuple[str, str, float]
+
+
+@dataclass
+class Case:
+    name: str
+    op: str
+    k: int
+    dtype: str
+    axes: list[int]
+    shape: list[int]
+    strides: list[int]
+    offset: int
+    storage: int
+    input_bytes: int
+    output_bytes: int
+    copies: int
+    implementations: list[str]
+
+    @functools.cached_property
+    def inputs(self) -> list[tuple[Any, ...]]:
+        """The arguments of each copy, with the reduced axes as one."""
+        dtype = getattr(torch, DTYPES[self.dtype])
+
+        def random(low: int | None = None, high: int | None = None) -> Any:
+            if dtype.is_floating_point:
+                data = torch.randn(self.storage, dtype=dtype, device="cuda")
+            else:
+                limits = torch.iinfo(dtype)
+                data = torch.randint(low or limits.min, high or limits.max, [self.storage], dtype=dtype, device="cuda")
+            view = data.as_strided(self.shape, self.strides, self.offset)
+            return view.flatten(self.axes[0], self.axes[-1]) if self.axes else view
+
+        return [(random(),) if self.axes else (random(), random(1, 1001)) for _ in range(self.copies)]
+
+    def operation(self) -> Callable[..., Any]:
+        axis, k = self.axes[0] if self.axes else 0, self.k
+        operations: dict[str, Callable[..., Any]] = {
+            "argmax": lambda x: x.argmax(axis),
+            "topk": lambda x: x.topk(k, axis).indices,
+            "sum": lambda x: x.sum(axis, dtype=x.dtype),
+            "max": lambda x: x.amax(axis),
+            "add": lambda x, y: x + y,
+            "floordivide": lambda x, y: x // y,
+        }
+        return operations[self.op]
+
+    def check(self, answer: Any) -> None:
+        """Checks an answer for the first copy. Peers break ties as they like, so indices are held to their values."""
+        x, *rest = self.inputs[0]
+        if self.op == "argmax":
+            axis = self.axes[0]
+            right = torch.equal(x.gather(axis, answer.long().reshape(x.amax(axis, True).shape)), x.amax(axis, True))
+        elif self.op == "topk":
+            right = torch.equal(x.gather(-1, answer), x.sort(descending=True).values[..., : self.k])
+        elif self.op == "sum" and x.is_floating_point():
+            exact = x.sum(self.axes[0], dtype=torch.float64)
+            right = torch.allclose(answer.double(), exact, rtol=0.01, atol=0.01 * math.sqrt(x.shape[self.axes[0]]))
+        else:
+            right = torch.equal(answer, self.operation()(x, *rest))
+        if not right:
+            raise ValueError("the answer is wrong")
+
+
+def elapsed(run: Callable[[], object], times: int) -> float:
+    """The median microseconds of `run` on the GPU. All runs are queued before any is read."""
+    stamps = [torch.cuda.Event(enable_timing=True) for _ in range(times + 1)]
+    for stamp in stamps:
+        run()
+        stamp.record()
+    torch.cuda.synchronize()
+    return float(statistics.median(a.elapsed_time(b) * 1e3 for a, b in zip(stamps, stamps[1:], strict=False)))
+
+
+def captured(record: Callable[[], object]) -> Any:
+    graph = torch.cuda.CUDAGraph()
+    graph.capture_begin()
+    record()
+    graph.capture_end()
+    return graph
+
+
+def replayed(run: Callable[[int], object]) -> float:
+    """As `replayed` of src/clock.rs."""
+    once = elapsed(lambda: run(0), 1)
+    calls = max(1, min(CALLS, int(BUDGET / 4 / once)))
+
+    def record() -> None:
+        for call in range(calls):
+            run(call)
+
+    graph = captured(record)
+    return elapsed(graph.replay, max(1, min(REPLAYS, int(BUDGET / once / calls)))) / calls
+
+
+class Call(ctypes.Structure):
+    _fields_ = (
+        ("dtype", ctypes.c_char_p),
+        *(
+            (name, ctypes.c_uint64)
+            for name in ["input", "output", "offsets", "rows", "len", "scratch", "scratch_bytes", "stream"]
+        ),
+    )
+
+
+class Peers:
+    def __init__(self, library: ctypes.CDLL) -> None:
+        self.library = library
+        self.library.launch_floor.argtypes = [ctypes.c_uint64] * 4 + [ctypes.c_int] * 2 + [ctypes.c_uint64]
+        self.stream = torch.cuda.current_stream().cuda_stream
+        self.scratch = torch.zeros(16 << 20, dtype=torch.uint8, device="cuda")
+        self.floors: dict[tuple[int, int], float] = {}
+
+    def time(self, case: Case, name: str) -> Iterator[Timing]:
+        if name == "step":
+            yield from self.step(case)
+            return
+        methods: dict[str, Callable[[], float | None]] = {
+            "floor": lambda: self.floor(case),
+            "pytorch": lambda: self.eager(case, case.operation()),
+            "torch.compile": lambda: self.compiled(case),
+            "cub": lambda: self.cub(case, fixed=False),
+            "cub-fixed": lambda: self.cub(case, fixed=True),
+            "jax": lambda: self.jax(case),
+        }
+        if (microseconds := methods[name]()) is not None:
+            yield case.name, name, microseconds
+
+    def floor(self, case: Case) -> float:
+        """The best of six grids."""
+        reads, writes = case.input_bytes // 16, math.ceil(case.output_bytes / 16)
+        if (reads, writes) not in self.floors:
+            inputs = torch.empty([case.copies, (reads + 15) // 16 * 16, 4], dtype=torch.int32, device="cuda").random_()
+            output = torch.empty([writes, 4], dtype=torch.int32, device="cuda")
+            addresses = [copy.data_ptr() for copy in inputs]
+
+            def launch(blocks: int, threads: int, call: int) -> None:
+                arguments = (addresses[call % case.copies], reads, output.data_ptr(), writes, blocks, threads)
+                succeed(self.library.launch_floor(*arguments, self.stream))
+
+            units = torch.cuda.get_device_properties(0).multi_processor_count
+            grids = [(units, 1024), (2 * units, 1024), (8 * units, 256), (64 * units, 256)]
+            grids += [(math.ceil(reads / 256 / vectors), 256) for vectors in (1, 4)]
+            self.floors[reads, writes] = min(replayed(functools.partial(launch, *grid)) for grid in grids)
+        return self.floors[reads, writes]
+
+    def eager(self, case: Case, operation: Callable[..., Any]) -> float:
+        case.check(operation(*case.inputs[0]))
+        return replayed(lambda call: operation(*case.inputs[call % case.copies]))
+
+    def compiled(self, case: Case) -> float:
+        torch.compiler.reset()
+        return self.eager(case, torch.compile(case.operation(), dynamic=False, fullgraph=True))
+
+    def cub(self, case: Case, fixed: bool) -> float | None:
+        [x] = case.inputs[0]
+        if not x.is_contiguous() or case.axes[0] != x.dim() - 1 or (fixed and self.library.cub_version() < 300_100):
+            return None
+        length = x.shape[-1]
+        rows = x.numel() // length
+        offsets = torch.arange(rows + 1, device="cuda") * length
+        output = torch.zeros([rows + 1, 4 if x.element_size() == 8 else 2], dtype=torch.int32, device="cuda")
+
+        def launch(call: int) -> None:
+            pointers = (
+                case.inputs[call % case.copies][0].data_ptr(),
+                output.data_ptr(),
+                0 if fixed else offsets.data_ptr(),
+            )
+            scratch = (self.scratch.data_ptr(), self.scratch.numel())
+            succeed(
+                self.library.launch_cub(
+                    ctypes.byref(Call(case.dtype.encode(), *pointers, rows, length, *scratch, self.stream))
+                )
+            )
+
+        launch(0)
+        case.check(output[:rows, 0])
+        return replayed(launch)
+
+    def jax(self, case: Case) -> float | None:
+        """From the host, 30 calls back to back, so only where a call is long enough to hide that. It has no views."""
+        if case.input_bytes < 64 << 20 or not case.inputs[0][0].is_contiguous():
+            return None
+        jax: Any = importlib.import_module("jax")
+        inputs = [jax.dlpack.from_dlpack(x) for [x] in case.inputs]
+        torch.cuda.synchronize()
+        operation = jax.jit(lambda x: x.argmax(case.axes[0]))
+        case.check(torch.from_dlpack(operation(inputs[0]).block_until_ready()))
+
+        def batch() -> float:
+            start = time.perf_counter()
+            for call in range(30):
+                answer = operation(inputs[call % case.copies])
+            answer.block_until_ready()
+            return (time.perf_counter() - start) * 1e6 / 30
+
+        first = batch()
+        return first if first * 30 > BUDGET else statistics.median([first, batch(), batch()])
+
+    def step(self, case: Case) -> Iterator[Timing]:
+        """From launch to the tokens on the host, launched plainly and as a graph."""
+        [logits] = case.inputs[0]
+        tokens = logits.argmax(-1)
+        graph = captured(lambda: torch.argmax(logits, -1, out=tokens))
+        for name, launch in [
+            ("pytorch", lambda: torch.argmax(logits, -1, out=tokens)),
+            ("pytorch-graph", graph.replay),
+        ]:
+            times = []
+            for _ in range(1000):
+                start = time.perf_counter()
+                launch()
+                tokens.tolist()
+                times.append((time.perf_counter() - start) * 1e6)
+            yield f"step/{case.name}", name, statistics.median(times)
+
+
+def succeed(status: int) -> None:
+    if status != 0:
+        raise RuntimeError(f"CUDA error {status}")
+
+
+def build(source: str, folder: Path) -> ctypes.CDLL:
+    (folder / "peers.cu").write_text(source)
+    options = ["-O3", "-std=c++17", "-arch=native", "-shared", "-Xcompiler=-fPIC"]
+    subprocess.run(["nvcc", *options, "-o", "peers.so", "peers.cu"], cwd=folder, check=True, stdout=sys.stderr)
+    return ctypes.CDLL(str(folder / "peers.so"))
+
+
+def main() -> None:
+    failed, start = False, time.monotonic()
+    with tempfile.TemporaryDirectory() as folder, torch.cuda.stream(torch.cuda.Stream()):
+        peers = Peers(build(sys.argv[1], Path(folder)))
+        print(f"PyTorch {torch.__version__}, CUB {peers.library.cub_version()}", file=sys.stderr)
+        for line in sys.stdin.readlines():
+            case = Case(**json.loads(line))
+            print(f"{time.monotonic() - start:4.0f} s  {case.name}", file=sys.stderr)
+            for name in case.implementations:
+                try:
+                    for timing in peers.time(case, name):
+                        print(*timing, sep="\t", flush=True)
+                except Exception:  # noqa: BLE001  One peer's failure must not lose the others' timings.
+                    print(f"{case.name}: {name} failed\n{traceback.format_exc()}", file=sys.stderr)
+                    failed = True
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()

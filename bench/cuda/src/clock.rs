@@ -1,0 +1,46 @@
+//! Timing by graph replay, since a plain launch costs the host more than a small case costs the GPU.
+
+use std::time::Instant;
+
+use argreduce_cuda::Cuda;
+use argreduce_cuda::cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
+use harness::{Case, Result};
+
+const CALLS: usize = 20;
+const REPLAYS: usize = 15;
+
+/// Inputs from 16 MiB up rotate over copies that total 512 MiB or more, or one for each call, so that L2 doesn't
+/// hold them. `peers.py` does the same.
+pub fn copies(case: &Case) -> usize {
+    let bytes = case.input_bytes();
+    if bytes < 16 << 20 { 1 } else { (512_usize << 20).div_ceil(bytes).min(CALLS) }
+}
+
+/// The microseconds of one call: the median replay of a graph of calls. `run` is given the call's number.
+pub fn replayed(cuda: &Cuda, mut run: impl FnMut(usize) -> argreduce_core::Result<()>) -> Result<f64> {
+    let graph = cuda.capture(|| (0..CALLS).try_for_each(&mut run))?;
+    let stamp = || cuda.stream().record_event(Some(CU_EVENT_DEFAULT));
+    // All replays are queued before any is read, so that the GPU doesn't wait for the host.
+    graph.launch()?;
+    let mut stamps = vec![stamp()?];
+    for _ in 0..REPLAYS {
+        graph.launch()?;
+        stamps.push(stamp()?);
+    }
+    let times = stamps.windows(2).map(|pair| Ok(f64::from(pair[0].elapsed_ms(&pair[1])?) * 1e3));
+    Ok(median(times.collect::<Result<_>>()?) / CALLS as f64)
+}
+
+/// The median microseconds of `step` on the host's clock.
+pub fn on_host(mut step: impl FnMut() -> Result<()>) -> Result<f64> {
+    let times = (0..1000).map(|_| {
+        let start = Instant::now();
+        step().map(|()| start.elapsed().as_secs_f64() * 1e6)
+    });
+    Ok(median(times.collect::<Result<_>>()?))
+}
+
+fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}

@@ -1,0 +1,72 @@
+//! The CUDA backend beside the floor and its peers. `--alone` leaves those out, and needs only the driver.
+
+mod clock;
+mod extras;
+mod peers;
+mod serving;
+
+use argreduce_core::{Backend, Direction};
+use argreduce_cuda::Cuda;
+use harness::{Args, Case, Op, Report, Result, Size};
+
+fn main() -> Result<()> {
+    let (args, cuda) = (Args::parse(&["--alone"])?, Cuda::new(0)?);
+    eprintln!("{}", cuda.describe());
+    let mut cases = args.cases(Size::Gpu);
+    if !args.has("--sweep") {
+        cases.extend(extras::cases()?.into_iter().filter(|case| args.wants(&case.name)));
+    }
+
+    let mut report = Report::default();
+    let same_data = |a: &Case, b: &Case| (a.dtype, a.storage, a.pattern) == (b.dtype, b.storage, b.pattern);
+    for group in cases.chunk_by(same_data) {
+        time(&cuda, group, &mut report)?;
+    }
+    drop(cuda);
+
+    let requests: Vec<_> = cases.iter().map(|case| (case, implementations(case))).collect();
+    let peers = if args.has("--alone") { Ok(()) } else { peers::time(&requests, &mut report) };
+    report.finish(args.tsv.as_deref()).and(peers)
+}
+
+/// Times cases that have the same data.
+fn time(cuda: &Cuda, cases: &[Case], report: &mut Report) -> Result<()> {
+    let (data, rhs) = (cases[0].data(), cases[0].rhs());
+    let copies = cases.iter().map(clock::copies).max().unwrap_or(1);
+    let on = |cuda: &Cuda, implementation: &str, report: &mut Report| -> Result<()> {
+        let inputs = harness::inputs(cuda, &cases[0], &data, rhs.as_ref(), copies)?;
+        for case in cases {
+            let mut job = inputs.job(case)?;
+            report.add(&case.name, implementation, clock::replayed(cuda, |call| job.run(call))?);
+            job.check(case, &data, rhs.as_ref())?;
+        }
+        Ok(())
+    };
+    on(cuda, "argreduce", report)?;
+    if is_decode(&cases[0]) {
+        serving::time(cuda, &cases[0], report)?;
+        if let Some((_, older)) = cuda.variants().iter().find(|(name, _)| name == "sm_75") {
+            on(older, "argreduce-sm75", report)?;
+        }
+    }
+    Ok(())
+}
+
+fn is_decode(case: &Case) -> bool {
+    case.name.starts_with("decode")
+}
+
+/// Whom `peers.py` times on a case. Variations are compared with the floor alone.
+fn implementations(case: &Case) -> Vec<&'static str> {
+    let mut names = vec!["floor"];
+    let is_workload = !case.name.contains('/');
+    if is_workload || case.name.contains("/f32/plain/") {
+        names.push("pytorch");
+        names.extend((is_workload && !matches!(case.op, Op::TopK(_))).then_some("torch.compile"));
+        if case.op == Op::Arg(Direction::Max) {
+            names.extend(["cub", "cub-fixed", "jax"]);
+        }
+        names.extend(is_decode(case).then_some("step"));
+    }
+    names
+}
