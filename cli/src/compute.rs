@@ -104,10 +104,8 @@ fn reduce_of<T: Element>(
 }
 
 pub(crate) fn map(args: &Map) -> Result<()> {
-    match (matches!(args.op, MapOp::Neg | MapOp::Bitnot), &args.right) {
-        (true, Some(_)) => return Err("this operation takes one file, not two".into()),
-        (false, None) => return Err("this operation needs a second file".into()),
-        _ => {}
+    if matches!(args.op, MapOp::Neg | MapOp::Bitnot) && args.right.is_some() {
+        return Err("this operation takes one file, not two".into());
     }
     let left = Input::open(&args.left, None)?;
     let right = args.right.as_ref().map(|path| Input::open(path, None)).transpose()?;
@@ -127,22 +125,21 @@ fn map_of<T: Integer>(
     device: &Device,
     op: MapOp,
 ) -> Result<Box<dyn Output>> {
-    // Negation and inversion are a product and an exclusive or, with every bit set on the right.
+    let left = left.view::<T>(device)?;
     let op = match op {
+        MapOp::Neg => return fetch(&left.neg()?),
+        MapOp::Bitnot => return fetch(&left.bitnot()?),
         MapOp::Add => BinaryOp::Add,
         MapOp::Sub => BinaryOp::Sub,
-        MapOp::Mul | MapOp::Neg => BinaryOp::Mul,
+        MapOp::Mul => BinaryOp::Mul,
         MapOp::FloorDivide => BinaryOp::FloorDivide,
         MapOp::Remainder => BinaryOp::Remainder,
         MapOp::Bitand => BinaryOp::BitAnd,
         MapOp::Bitor => BinaryOp::BitOr,
-        MapOp::Bitxor | MapOp::Bitnot => BinaryOp::BitXor,
+        MapOp::Bitxor => BinaryOp::BitXor,
         MapOp::Shl => BinaryOp::Shl,
         MapOp::Shr => BinaryOp::Shr,
     };
-    let left = left.view::<T>(device)?;
-    fetch(&match right {
-        Some(right) => left.elementwise(op, &right.view::<T>(device)?)?,
-        None => left.elementwise(op, !T::zero())?,
-    })
+    let right = right.ok_or("this operation needs a second file")?;
+    fetch(&left.elementwise(op, &right.view::<T>(device)?)?)
 }
