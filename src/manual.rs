@@ -10,6 +10,8 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     backends: "docs/backends.md",
+    cuda: "docs/cuda.md",
+    serving: "docs/serving.md",
     semantics: "docs/semantics.md",
     writing_a_backend: "docs/writing-a-backend.md",
 }
