@@ -12,7 +12,7 @@
 //! assert_eq!(logits.argmax_with::<u32>(&options)?.to_vec()?, [2, 1]);
 //!
 //! // The host's memory, with no copy.
-//! assert_eq!(View::from_slice(&data, &[2, 3])?.argmin(0)?.to_vec()?, [0, 1, 1]);
+//! assert_eq!(View::from_slice(&data, &[2, 3])?.argmax(0)?.to_vec()?, [1, 0, 0]);
 //! # }
 //! # Ok::<(), argreduce::Error>(())
 //! ```

@@ -1,4 +1,4 @@
-//! Reductions of [ndarray](::ndarray) arrays, in place and on the CPU.
+//! Reductions of [ndarray] arrays, in place and on the CPU.
 //!
 //! ```
 //! use argreduce::ndarray::ArrayExt;

@@ -46,6 +46,8 @@ with_types!(elements, every!(EveryReduce: Reduce,));
 with_types!(integers, every!(EveryElementwise: Elementwise,));
 
 /// A backend that has argmax, top-k, the reductions and the elementwise operations, for every type.
+///
+/// It will not grow: a later family gets a trait and a method of [`Suite`](crate::Suite) of its own.
 pub trait EveryFamily: EveryArg + EveryTopK + EveryReduce + EveryElementwise {}
 
 impl<B: EveryArg + EveryTopK + EveryReduce + EveryElementwise> EveryFamily for B {}

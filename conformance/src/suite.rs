@@ -69,7 +69,7 @@ impl<'a, B: Backend> Suite<'a, B> {
         self.family(Family::Elementwise, driver::elementwise)
     }
 
-    /// Tests all four families.
+    /// Tests the four families above, and never a later one, so a backend that passes goes on passing.
     pub fn all(self) -> Self
     where
         B: EveryFamily,
