@@ -39,10 +39,19 @@ impl Cuda {
             )));
         }
         let context = CudaContext::new(ordinal).or_failed("open the device")?;
-        Self::from_stream(context.new_stream().or_failed("create a stream")?)
+        // With tracking on, a first stream waits for the whole GPU, which breaks any capture in progress.
+        // SAFETY: this `CudaContext` has no memory yet, and gets none while tracking is off.
+        let stream = unsafe {
+            context.disable_event_tracking();
+            let stream = context.new_stream();
+            context.enable_event_tracking();
+            stream
+        };
+        Self::from_stream(stream.or_failed("create a stream")?)
     }
 
-    /// Queues all work on the caller's stream.
+    /// Queues all work on the caller's stream. Make one for each stream, and clone it: only clones know of each
+    /// other's captures.
     pub fn from_stream(stream: Arc<CudaStream>) -> Result<Self> {
         let driver = driver::probe()?;
         if stream.cu_stream() == stream.context().per_thread_stream().cu_stream() {

@@ -30,7 +30,7 @@ impl Graph {
         unsafe { result::graph::launch(self.executable.0, self.queue.raw()) }.or_failed("replay a graph")
     }
 
-    /// The number of kernel nodes. A run is one, except a top-k with `k` above 1024.
+    /// The number of kernel nodes. A run is one, except a top-k with `k` above 1024, which is hundreds.
     pub fn nodes(&self) -> usize {
         self.nodes
     }
@@ -50,7 +50,8 @@ impl Cuda {
     ///
     /// Their arguments must be tensors, or views of tensors, which the graph can keep alive. Allocations, copies
     /// and the caller's own kernels are errors here; for those, and for borrowed memory, see
-    /// [`in_capture`](Self::in_capture). The stream can't be the default one.
+    /// [`in_capture`](Self::in_capture). The stream can't be the default one, and `record` must not end the
+    /// capture through cudarc, whose graph would own nothing.
     pub fn capture(&self, record: impl FnOnce() -> Result<()>) -> Result<Graph> {
         let capture = Capture::begin(&self.queue)?;
         record()?;
@@ -118,10 +119,12 @@ impl<'q> Capture<'q> {
     fn end(&mut self) -> Result<sys::CUgraph> {
         let graph = self.graph.insert(std::ptr::null_mut());
         let _stream = self.queue.lock();
+        // An error that cudarc has put off must not keep the capture from ending.
+        let put_off = self.queue.stream.context().check_err().or_failed("capture other work");
         self.queue.stream.context().bind_to_thread().or_failed("bind the context")?;
         // SAFETY: the stream is live.
         unsafe { sys::cuStreamEndCapture(self.queue.raw(), graph) }.or_failed("end a capture")?;
-        Ok(*graph)
+        put_off.map(|()| *graph)
     }
 
     fn finish(mut self) -> Result<Graph> {

@@ -1,6 +1,7 @@
 //! The caller's own streams and memory, with no copy.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use argreduce_core::{Element, Error, Layout, Result, TensorView, TensorViewMut, bf16, f16};
 use cudarc::driver::{
@@ -49,7 +50,8 @@ impl Cuda {
 
     /// Views the caller's `memory`, which may be longer than `layout` needs.
     ///
-    /// Memory of another stream is accepted only while cudarc tracks it by events.
+    /// Memory of another stream is accepted only while cudarc tracks it by events. That stream then waits for
+    /// each run on the view.
     pub fn view<'a, T: Element, S: Holds<T>>(
         &self,
         memory: &'a (impl CudaMemory + DevicePtr<S>),
@@ -113,10 +115,7 @@ impl Cuda {
         view.handle().address + (view.layout().offset() * size_of::<T>()) as u64
     }
 
-    fn check_context<'s>(
-        &self,
-        owner: &'s std::sync::Arc<CudaStream>,
-    ) -> Result<&'s std::sync::Arc<CudaStream>> {
+    fn check_context<'s>(&self, owner: &'s Arc<CudaStream>) -> Result<&'s Arc<CudaStream>> {
         if owner.context() != self.stream().context() {
             return Err(Error::WrongDevice("the memory belongs to another CUDA device or context".into()));
         }
@@ -127,17 +126,16 @@ impl Cuda {
     /// when dropped. A view can't be relied on to drop it, so its event is recorded after each launch instead.
     fn borrow<T: Element>(
         &self,
-        owner: &CudaStream,
+        owner: &Arc<CudaStream>,
         (address, mut guard): (sys::CUdeviceptr, SyncOnDrop<'_>),
     ) -> Result<Handle> {
         let source = match &mut guard {
             SyncOnDrop::Record(pending) => pending.take().map(|(event, _)| Raw(event.cu_event())),
             SyncOnDrop::Sync(_) => None,
         };
-        let source =
-            source.map_or(Source::Untracked, |event| Source::Tracked(owner.context().clone(), event));
+        let source = source.map_or(Source::Untracked, |event| Source::Tracked(Arc::clone(owner), event));
         let handle = handle::<T>(address, source)?;
-        if owner != &**self.stream() && handle.tracking_event().is_none() {
+        if owner != self.stream() && handle.tracking_event().is_none() {
             return Err(Error::WrongDevice(
                 "the memory belongs to another stream, and no events track it".into(),
             ));

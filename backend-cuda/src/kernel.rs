@@ -37,13 +37,18 @@ impl Kernel {
         };
         let newer = find("sm90").ok().filter(|_| device.target.sm90);
         let module = newer.map_or_else(|| find("sm75"), Ok)?;
-        let tiles = i32::try_from(shape.tiles)
-            .map_err(|_| Error::Unsupported("a launch of 2^31 blocks or more".into()))?;
+        let (tiles, parts) = (shape.tiles, shape.parts);
+        if tiles.saturating_mul(parts) >= 1 << 31 {
+            return Err(Error::Unsupported("a launch of 2^31 blocks or more".into()));
+        }
+        if parts > 1 && tiles > 65_535 {
+            return Err(Error::Unsupported("more than 65,535 slices of over 2^30 elements on CUDA".into()));
+        }
         let fields = Fields {
             slices: shape.slices as u64,
             len: shape.len as u64,
             part_len: shape.part_len as u64,
-            parts: shape.parts as u32,
+            parts: parts as u32,
             team: shape.team as u32,
             flags: operator.constants.flags | shape.flags,
             width: shape.width as u64,
@@ -51,18 +56,11 @@ impl Kernel {
             tile_columns: shape.tile_columns as u64,
             ..operator.constants
         };
-        if shape.parts > 1 && tiles > 65_535 {
-            return Err(Error::Unsupported("more than 65,535 slices of over 2^30 elements on CUDA".into()));
-        }
         let kernel = Self {
             function: device.queue.enter("build a plan")?.modules.load(module)?,
             traversal: shape.traversal,
             shape: LaunchShape {
-                grid: if shape.parts > 1 {
-                    [shape.parts as u32, tiles as u32, 1]
-                } else {
-                    [tiles as u32, 1, 1]
-                },
+                grid: if parts > 1 { [parts as u32, tiles as u32, 1] } else { [tiles as u32, 1, 1] },
                 block: [shape.block as u32, 1, 1],
                 shared_bytes: shape.shared_bytes(module.accumulator, element_size) as u32,
             },
@@ -114,7 +112,7 @@ impl Kernel {
                     &mut arguments,
                 )
             }?;
-            state.recording.iter_mut().for_each(|recording| recording.launches += 1);
+            state.own_recording().into_iter().for_each(|recording| recording.launches += 1);
             Ok(())
         };
         let launched =

@@ -138,8 +138,8 @@ pub struct Handle {
 #[derive(Clone, Debug)]
 pub(crate) enum Source {
     Tensor(Arc<Allocation>),
-    /// A slice of cudarc's, and the event by which its context orders other streams after our use of it.
-    Tracked(Arc<CudaContext>, Raw<sys::CUevent>),
+    /// A slice of cudarc's: its stream, and the event by which cudarc orders other streams after our use of it.
+    Tracked(Arc<CudaStream>, Raw<sys::CUevent>),
     Untracked,
 }
 
@@ -150,7 +150,9 @@ impl Handle {
 
     pub(crate) fn tracking_event(&self) -> Option<sys::CUevent> {
         match &self.source {
-            Source::Tracked(context, event) if context.is_managing_stream_synchronization() => Some(event.0),
+            Source::Tracked(owner, event) if owner.context().is_managing_stream_synchronization() => {
+                Some(event.0)
+            }
             _ => None,
         }
     }
@@ -161,8 +163,18 @@ impl Handle {
     ///
     /// The memory is live, and with it its event.
     pub(crate) unsafe fn mark_used(&self, queue: &Queue) -> Result<()> {
-        let Some(event) = self.tracking_event() else { return Ok(()) };
-        // SAFETY: the caller vouches for the event.
-        unsafe { sys::cuEventRecord(event, queue.raw()) }.or_failed("record an event")
+        let Source::Tracked(owner, event) = &self.source else { return Ok(()) };
+        let foreign = *owner != queue.stream;
+        if foreign || self.tracking_event().is_some() {
+            // SAFETY: the caller vouches for the event.
+            unsafe { sys::cuEventRecord(event.0, queue.raw()) }.or_failed("record an event")?;
+        }
+        // The owner's next read would overwrite the event, and cudarc may stop tracking, so the owner waits now.
+        if foreign {
+            // SAFETY: as above, and the handle keeps the stream alive.
+            unsafe { sys::cuStreamWaitEvent(owner.cu_stream(), event.0, 0) }
+                .or_failed("order two streams")?;
+        }
+        Ok(())
     }
 }

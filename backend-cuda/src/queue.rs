@@ -26,6 +26,12 @@ pub(crate) struct State {
     pub(crate) recording: Option<Recording>,
 }
 
+impl State {
+    pub(crate) fn own_recording(&mut self) -> Option<&mut Recording> {
+        self.recording.as_mut().filter(|recording| recording.thread == thread::current().id())
+    }
+}
+
 /// Permission for one thread to launch on the stream although it is being captured.
 #[derive(Debug)]
 pub(crate) struct Recording {
@@ -102,8 +108,7 @@ impl Queue {
         if !self.is_capturing()? {
             return Ok(state);
         }
-        let Some(recording) = state.recording.as_mut().filter(|it| it.thread == thread::current().id())
-        else {
+        let Some(recording) = state.own_recording() else {
             return Err(Error::InvalidArgument(
                 "the stream is being captured; record runs inside `Cuda::capture` or `Cuda::in_capture`"
                     .into(),

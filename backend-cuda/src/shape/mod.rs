@@ -215,7 +215,9 @@ fn dense_width(geometry: &Geometry) -> Option<usize> {
         [groups] if stride == 1 => packed(groups, len),
         [side_by_side] => side_by_side.len() == stride && packed(side_by_side, 1),
         [groups, side_by_side] => {
-            side_by_side.len() == stride && packed(side_by_side, 1) && packed(groups, len * stride)
+            side_by_side.len() == stride
+                && packed(side_by_side, 1)
+                && packed(groups, len.saturating_mul(stride))
         }
         _ => false,
     };

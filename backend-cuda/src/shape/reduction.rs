@@ -44,7 +44,7 @@ fn scan(geometry: &Geometry, size: usize, width: usize) -> Option<Shape> {
     let suits = match width {
         1 if row_bytes % VECTOR == 0 => row_bytes < tuning::SCAN_WHOLE_ROW_BYTES,
         1 => row_bytes < tuning::SCAN_ROW_BYTES[size.ilog2() as usize],
-        _ => width * size < tuning::COLUMN_BYTES,
+        _ => width < tuning::COLUMN_BYTES / size,
     };
     if !suits || team > 32 || row_bytes.checked_mul(width)? > STAGE_BATCH {
         return None;
@@ -132,7 +132,7 @@ fn columns(geometry: &Geometry, size: usize, target: Target) -> Option<Shape> {
     let period = lanes >> width.trailing_zeros().min(lanes.trailing_zeros());
     let flat_rows = BLOCK * lanes / width / period * period;
     let flat = geometry.along().linear() == Some(width as isize)
-        && width * size < tuning::COLUMN_BYTES
+        && width < tuning::COLUMN_BYTES / size
         && (1..=len).contains(&flat_rows);
 
     let mut shape = Shape { width, ..Shape::new(Traversal::Columns, slices, len, 1) };

@@ -4,13 +4,14 @@ use argreduce_core::{ArgOptions, ArgPlan, Backend, Error, Layout, Result, Tensor
 use argreduce_cuda::Cuda;
 use argreduce_cuda::cudarc::driver::result::mem_get_info;
 
-use crate::{Outcome, Test, peaked, scattered, tests};
+use crate::{Outcome, Test, assert_refused, peaked, scattered, tests};
 
 pub(crate) const TESTS: &[Test] = tests![
     a_hundred_thousand_replays_follow_the_data,
     eight_threads_have_their_own_streams,
     a_million_calls_leave_no_memory_behind,
     work_goes_on_after_memory_runs_out,
+    a_launch_beyond_the_grid_is_refused,
     a_four_byte_axis_may_pass_two_to_the_32,
 ];
 
@@ -69,6 +70,12 @@ fn work_goes_on_after_memory_runs_out(cuda: &Cuda) -> Outcome {
         assert_eq!(logits.argmax(0)?.item()?, 5);
     }
     assert_eq!(Tensor::<u8, _>::zeros(&[1 << 30], cuda)?.argmax(0)?.item()?, 0);
+    Ok(())
+}
+
+fn a_launch_beyond_the_grid_is_refused(cuda: &Cuda) -> Outcome {
+    let ones = Tensor::from_slice(&[1_u8], &[1], cuda)?.broadcast(&[(1 << 62) + (1 << 31)])?;
+    assert_refused(ones.sum_widened(0), "2^31 blocks");
     Ok(())
 }
 

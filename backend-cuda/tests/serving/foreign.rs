@@ -77,10 +77,12 @@ fn another_stream_is_ordered_by_events(cuda: &Cuda) -> Outcome {
     let other = cuda.stream().context().new_stream()?;
     let (source, mut memory) =
         (other.clone_htod(&peaked(&[LONG - 5], LONG))?, other.alloc_zeros::<f32>(LONG)?);
+    let mut first = other.alloc_zeros::<f32>(1)?;
     for _ in 0..20 {
-        // We must wait for the copy, and the clearing must wait for us.
+        // We must wait for the copy, and the clearing must wait for us, although another read comes between.
         other.memcpy_dtod(&source, &mut memory)?;
         let token = cuda.view::<f32, _>(&memory, Layout::contiguous(&[LONG])?)?.argmax(0)?;
+        other.memcpy_dtod(&memory.slice(..1), &mut first)?;
         other.memset_zeros(&mut memory)?;
         assert_eq!(token.item()?, LONG as i64 - 5);
     }

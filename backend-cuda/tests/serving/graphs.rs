@@ -15,6 +15,8 @@ pub(crate) const TESTS: &[Test] = tests![
     a_graph_outlives_what_it_was_made_from,
     a_run_sees_the_run_before_it,
     what_a_graph_cannot_own_is_refused,
+    a_failed_capture_ends,
+    a_device_can_be_opened_during_a_capture,
     runs_join_the_callers_capture,
 ];
 
@@ -161,6 +163,32 @@ fn what_a_graph_cannot_own_is_refused(cuda: &Cuda) -> Outcome {
     });
     assert_refused(from_another_thread, "being captured");
     assert_eq!(logits.argmax(0)?.item()?, 77);
+    Ok(())
+}
+
+fn a_failed_capture_ends(cuda: &Cuda) -> Outcome {
+    let logits = Tensor::from_slice(&peaked(&[77], LEN), &[LEN], cuda)?;
+    let mut tracked = cuda.stream().alloc_zeros::<u8>(1)?;
+    // cudarc waits for an event from outside the capture, and keeps the error for later.
+    let captured = cuda.capture(|| {
+        let _ = cuda.stream().memset_zeros(&mut tracked);
+        Ok(())
+    });
+    assert!(captured.is_err());
+    assert_eq!(logits.argmax(0)?.item()?, 77);
+    Ok(())
+}
+
+fn a_device_can_be_opened_during_a_capture(cuda: &Cuda) -> Outcome {
+    let logits = Tensor::from_slice(&peaked(&[77], LEN), &[LEN], cuda)?;
+    let plan = ArgPlan::argmax(cuda, logits.layout(), &ArgOptions::all())?;
+    let (mut token, mut workspace) = (Tensor::<i64, _>::zeros(&[], cuda)?, plan.workspace()?);
+    let graph = cuda.capture(|| {
+        std::thread::spawn(|| Cuda::new(0).map(drop)).join().unwrap()?;
+        plan.run(&logits, &mut token.view_mut()?, &mut workspace)
+    })?;
+    graph.launch()?;
+    assert_eq!(token.item()?, 77);
     Ok(())
 }
 
