@@ -1,6 +1,6 @@
 //! Merging the results of an axis that is split over devices or processes.
 
-use crate::{Element, Error, Order, Result, TieBreak};
+use crate::{Element, Error, IndexType, Order, Result, TieBreak};
 
 /// The winner of part of an axis, with its index in the whole axis.
 ///
@@ -24,8 +24,7 @@ impl<T: Element> Partial<T> {
 
     /// The winner `value`, found at `index` in a shard that starts at `offset` in the whole axis.
     ///
-    /// For a row that a mask left empty, whose index is [`NONE`](crate::IndexType::NONE), use
-    /// [`EMPTY`](Self::EMPTY).
+    /// Under a mask or lengths, use [`masked`](Self::masked).
     pub fn new<I: crate::Integer>(offset: u64, index: I, value: T) -> Result<Self> {
         match index.to_u64().and_then(|index| index.checked_add(offset)) {
             Some(global) => Ok(Self(Some((global, value)))),
@@ -33,6 +32,11 @@ impl<T: Element> Partial<T> {
                 Err(Error::InvalidArgument(format!("index {index:?} at offset {offset} names no element")))
             }
         }
+    }
+
+    /// [`new`](Self::new) for the result of a masked shard, whose index [`NONE`](IndexType::NONE) means no element.
+    pub fn masked<I: IndexType>(offset: u64, index: I, value: T) -> Result<Self> {
+        if index == I::NONE { Ok(Self::EMPTY) } else { Self::new(offset, index, value) }
     }
 
     /// The winner's index in the whole axis.

@@ -35,6 +35,15 @@ fn keys_are_pinned() {
 }
 
 #[test]
+fn a_shard_that_a_mask_left_empty_loses() {
+    let order = order(Direction::Max, NanPolicy::Propagate, TieBreak::First);
+    let other = Partial::masked(1000, 3_u32, -1.5_f32).unwrap();
+    for empty in [Partial::masked(0, u32::MAX, 0.0), Partial::masked(0, -1_i64, 0.0)] {
+        assert_eq!(empty.unwrap().merge(other, order).index(), Some(1003));
+    }
+}
+
+#[test]
 fn indices_are_pinned() {
     let [first, last] =
         [TieBreak::First, TieBreak::Last].map(|tie| order(Direction::Max, NanPolicy::Propagate, tie));
