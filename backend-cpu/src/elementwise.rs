@@ -14,6 +14,7 @@ use num_traits::{AsPrimitive, PrimInt, WrappingAdd, WrappingMul, WrappingSub};
 use crate::memory::Handle;
 use crate::operand::{Room, Sink, Source, pieces};
 use crate::scratch::{Bytes, filled};
+use crate::simd::isa::Isa;
 use crate::simd::{Word, with_word};
 use crate::threads::{Sharing, spread};
 use crate::tuning::SCRATCH;
@@ -65,7 +66,7 @@ pub(crate) unsafe fn run(
                     continue;
                 }
                 apply(a, b, &mut result_room.0[..a.len()]);
-                output.put_words(slices.start, &result_room.0[..a.len()], size);
+                output.put_words(Isa::Base, slices.start, &result_room.0[..a.len()], size);
             }
         }
     });

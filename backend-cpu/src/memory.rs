@@ -6,12 +6,11 @@ use std::ptr::NonNull;
 
 use argreduce_core::{Error, Result};
 
+use crate::simd::LINE;
 use crate::tuning::{HUGE_FROM, HUGE_PAGE};
 
 /// What a workspace needs, and as much as `calloc` gives without touching the memory.
 const ALIGN: usize = 16;
-
-const CACHE_LINE: usize = 64;
 
 /// The address of host memory.
 #[doc(hidden)]
@@ -65,7 +64,7 @@ impl Buffer {
     }
 
     fn heap(bytes: usize, zeroed: bool) -> Option<Self> {
-        let boundary = if bytes >= HUGE_FROM { HUGE_PAGE } else { CACHE_LINE };
+        let boundary = if bytes >= HUGE_FROM { HUGE_PAGE } else { LINE };
         let layout = Layout::from_size_align(bytes.checked_add(boundary - ALIGN)?, ALIGN).ok()?;
         // SAFETY: the size is not zero.
         let allocation = unsafe { if zeroed { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } };

@@ -6,6 +6,8 @@ use std::ops::Range;
 use argreduce_core::backend::{Operand, Walk};
 
 use crate::memory::Handle;
+use crate::simd::isa::Isa;
+use crate::simd::resize::resize;
 use crate::simd::{Word, with_word, zero_extend};
 
 /// Steps of a walk that lie in one turn of its innermost loop.
@@ -215,16 +217,14 @@ impl<'a> Sink<'a> {
     /// # Safety
     ///
     /// As for [`put`](Self::put). The words are initialised and aligned.
-    pub(crate) unsafe fn put_words(&self, first: usize, words: &[MaybeUninit<u8>], size: usize) {
+    pub(crate) unsafe fn put_words(&self, isa: Isa, first: usize, words: &[MaybeUninit<u8>], size: usize) {
         // SAFETY: the caller's contract.
         with_word!(size, From => unsafe {
             let words = std::slice::from_raw_parts(words.as_ptr().cast::<From>(), words.len() / size_of::<From>());
-            let Some(room) = self.in_place(first..first + words.len()) else {
-                return self.put(first, 0, words, |_, &word| zero_extend(word));
-            };
-            with_word!(self.size, To => for (n, &word) in words.iter().enumerate() {
-                room.as_mut_ptr().cast::<To>().add(n).write(To::wrap(zero_extend(word) as i64));
-            });
+            match self.in_place(first..first + words.len()) {
+                Some(room) => resize(isa, words, self.size, room),
+                None => self.put(first, 0, words, |_, &word| zero_extend(word)),
+            }
         });
     }
 

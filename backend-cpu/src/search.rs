@@ -14,18 +14,19 @@ use fearless_simd::prelude::*;
 use crate::operand::{pieces, runs};
 use crate::scratch::filled;
 use crate::selection::NOWHERE;
+use crate::simd::find::find;
 use crate::simd::fold::{self, LEAF_VECTORS, Lanes, Matrix, Results, Spare, row_leaf};
 use crate::simd::isa::Isa;
 use crate::simd::key::{Key, Keying, with_key};
 use crate::simd::peaks::{Blocks, peaks};
 use crate::simd::scan::{self, GROUP};
-use crate::simd::{Vector, Word, lanes, splat, zero_extend};
-use crate::tuning::{BLOCKS, STREAMS};
+use crate::simd::{Vector, Word, lanes, prefetch_all, splat, zero_extend};
+use crate::tuning::{AHEAD, BLOCKS, ROW_BLOCK, RUN_BLOCK, STREAMS};
 
 /// Sets a bit of some words, which are zero, for each of some positions that a mask includes.
 pub(crate) type Included<'a> = &'a dyn Fn(Range<usize>, &mut [u64]);
 
-/// The groups of the longest block, which is two leaves of vectors of 64 bytes.
+/// The groups of the longest block that is looked at, which is two leaves of vectors of 64 bytes.
 const BLOCK_GROUPS: usize = 2 * LEAF_VECTORS * 64 / GROUP;
 
 /// Contiguous elements of a slice.
@@ -104,11 +105,13 @@ impl Search<'_> {
 
     /// The winner of each of some rows of up to [`BLOCKS`] leaves, unless the indices are scattered.
     pub(crate) fn streams(&self, matrix: Matrix<'_>) -> [Best; STREAMS] {
-        let blocks = Blocks::new(self.isa, self.keying.size, self.count(matrix.width()));
+        let blocks = Blocks::new(self.isa, self.keying.size, self.count(matrix.width()), ROW_BLOCK);
         let mut room = [MaybeUninit::uninit(); STREAMS * BLOCKS];
         let peaks = peaks(self.isa, &self.keying, matrix, blocks, &mut room);
         std::array::from_fn(|row| {
             let run = Run { bytes: matrix.row_bytes(row), first: 0, mask: None };
+            // Memory would otherwise stand idle while a block is read again.
+            prefetch_all(run.bytes.as_ptr_range().end.wrapping_add(AHEAD), AHEAD);
             self.settle(Best::NONE, run, &peaks[row * blocks.count..][..blocks.count], |block| {
                 blocks.get(block)
             })
@@ -133,9 +136,10 @@ impl Search<'_> {
         // The streams start at whole groups, so they overlap by what is left over.
         let apart = len / STREAMS / GROUP * GROUP;
         let width = len - (STREAMS - 1) * apart;
+        let factor = if self.sifts(run) { ROW_BLOCK } else { RUN_BLOCK };
         let streams = Matrix::over(run.bytes, STREAMS, apart * size, width * size);
         let (blocks, mut room) =
-            (Blocks::new(self.isa, size, width), [MaybeUninit::uninit(); STREAMS * BLOCKS]);
+            (Blocks::new(self.isa, size, width, factor), [MaybeUninit::uninit(); STREAMS * BLOCKS]);
         self.settle(best, run, peaks(self.isa, &self.keying, streams, blocks, &mut room), |number| {
             let (start, block) = (number / blocks.count * apart, blocks.get(number % blocks.count));
             start + block.start..start + block.end
@@ -160,7 +164,14 @@ impl Search<'_> {
         if highest < best.key {
             return best;
         }
-        let found = self.look(run.part(block(top), self.keying.size), best.key);
+        let likeliest = run.part(block(top), self.keying.size);
+        if !self.sifts(run)
+            && let Some(bits) = self.keying.bits(highest)
+            && let Some(place) = find(self.isa, self.keying.size, likeliest.bytes, bits, self.later_wins)
+        {
+            return self.better(best, Best { key: highest, position: likeliest.first + place });
+        }
+        let found = self.look_by_leaves(likeliest, best.key);
         best = self.better(best, found);
         if found.key == highest && found.position != NOWHERE && self.scattered.is_none() {
             return best;
@@ -174,21 +185,36 @@ impl Search<'_> {
             let position = run.first + if self.later_wins { block.end - 1 } else { block.start };
             let hope = Best { key: bounds[number], position };
             if self.scattered.is_some() || self.better(best, hope).position == position {
-                best = self.better(best, self.look(run.part(block, self.keying.size), best.key));
+                best = self.better(best, self.look_by_leaves(run.part(block, self.keying.size), best.key));
             }
         }
         best
     }
 
-    /// The winner of a block. If its key is below `least`, this may be no element instead.
+    /// [`look`](Self::look) at a block of any length.
+    #[inline(never)]
+    fn look_by_leaves(&self, block: Run<'_>, least: i64) -> Best {
+        let leaves = pieces(0..self.count(block.bytes.len()), self.count(2 * row_leaf(self.isa)));
+        leaves.fold(Best::NONE, |best, leaves| {
+            self.better(best, self.look(block.part(leaves, self.keying.size), least.max(best.key)))
+        })
+    }
+
+    /// The winner of a block of up to two leaves. If its key is below `least`, this may be no element instead.
     #[inline]
     fn look(&self, block: Run<'_>, least: i64) -> Best {
-        if block.mask.is_some() || self.scattered.is_some() {
+        if self.sifts(block) {
             return self.sift(block, least);
         }
         let mut winner = [Best::NONE];
         self.rows(Matrix::over(block.bytes, 1, 0, block.bytes.len()), &mut winner);
         Best { position: block.first + winner[0].position, ..winner[0] }
+    }
+
+    /// Whether there is a mask, or the indices are scattered.
+    #[inline]
+    fn sifts(&self, run: Run<'_>) -> bool {
+        run.mask.is_some() || self.scattered.is_some()
     }
 
     #[inline]

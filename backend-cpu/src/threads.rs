@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use argreduce_core::{Error, Result};
 
+use crate::scratch::filled;
 use crate::tuning::{BYTES_PER_THREAD, SHARES_PER_THREAD, SPIN, THREADS_FROM};
 
 /// Whether a problem is shared among threads. Its size decides, and never the pool's.
@@ -116,27 +117,33 @@ impl Drop for Host {
 }
 
 /// Calls `work(job, results)` for each of `jobs` jobs, which each have `each` results of their own.
-pub(crate) fn collect<T: Copy + Send>(
+pub(crate) fn collect<T: Copy + Send + Sync>(
     threads: usize,
     (jobs, each): (usize, usize),
     blank: T,
     work: impl Fn(usize, &mut [T]) + Sync,
 ) -> Result<Vec<T>> {
-    let mut results = allocate(jobs.saturating_mul(each), blank)?;
-    let unclaimed = Mutex::new(results.chunks_mut(each).enumerate());
-    let claim = || unclaimed.lock().ok()?.next();
+    let len = jobs.saturating_mul(each);
+    let mut results = reserve(len)?;
+    let unclaimed = Mutex::new(results.spare_capacity_mut()[..len].chunks_mut(each).enumerate());
+    let claim = || unclaimed.lock().unwrap_or_else(PoisonError::into_inner).next();
     with_help(threads.min(jobs) - 1, &|| {
-        std::iter::from_fn(claim).for_each(|(job, results)| work(job, results))
+        std::iter::from_fn(claim).for_each(|(job, room)| work(job, filled(room, each, blank)));
     });
+    // SAFETY: this thread went on until every job was claimed, and then waited for them. Each filled its room.
+    unsafe { results.set_len(len) };
     Ok(results)
 }
 
 /// `vec![value; len]`, but an error if there is no memory.
 pub(crate) fn allocate<T: Copy>(len: usize, value: T) -> Result<Vec<T>> {
-    let mut vector = Vec::new();
-    vector
-        .try_reserve_exact(len)
-        .map_err(|_| Error::out_of_memory(len as u128 * size_of::<T>() as u128, None))?;
+    let mut vector = reserve(len)?;
     vector.resize(len, value);
+    Ok(vector)
+}
+
+fn reserve<T>(len: usize) -> Result<Vec<T>> {
+    let (mut vector, bytes) = (Vec::new(), len as u128 * size_of::<T>() as u128);
+    vector.try_reserve_exact(len).map_err(|_| Error::out_of_memory(bytes, None))?;
     Ok(vector)
 }

@@ -3,21 +3,24 @@
 //! A slice is read in the order of the tie rule, and whatever reaches the floor joins a shortlist. When that
 //! is full it is cut to its best k, and the floor rises above the worst of them. Rising data would all reach
 //! the floor, so at the start, and whenever too much gets through, [`rank::bound`] lifts it first.
+//!
+//! A short slice needs none of that: counting the elements that beat each one gives its place.
 
 use std::cmp::Reverse;
 use std::mem::MaybeUninit;
+use std::num::NonZero;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use argreduce_core::Result;
 
 use crate::operand::{element, pieces};
-use crate::scratch::{Bytes, filled};
+use crate::scratch::{Aligned, Bytes, filled};
 use crate::selection::{MASKED_PIECE, NOWHERE, Selection};
 use crate::simd::rank;
 use crate::simd::scan::{self, GROUP};
 use crate::threads::{Sharing, allocate, collect, spread};
-use crate::tuning::{BLOCK, SCRATCH, TOPK_PIECE};
+use crate::tuning::{SCRATCH, SIEVED, TOPK_PIECE};
 
 /// An unsigned key above a rank of the position, so that the greater entry wins. 0 is no element.
 pub(crate) type Entry = u128;
@@ -36,9 +39,16 @@ pub(crate) unsafe fn run(selection: &Selection<'_>, sharing: Sharing, workspace:
     let whole_slices = |slices: Range<usize>, entries: &mut [Entry]| {
         let mut shortlist = Shortlist::new(selection, entries);
         for slice in slices {
-            shortlist.gather(slice, 0..len);
             // SAFETY: each slice comes once.
-            unsafe { shortlist.finish(slice) };
+            unsafe {
+                if len <= GROUP {
+                    shortlist.rank(slice);
+                    shortlist.write(slice);
+                } else {
+                    shortlist.gather(slice, 0..len);
+                    shortlist.finish(slice);
+                }
+            }
         }
     };
     if threads == 1 {
@@ -116,8 +126,8 @@ impl<'a> Shortlist<'a> {
             self.floor = self.floor.map(lifted);
         }
 
-        let mut room = [MaybeUninit::uninit(); BLOCK / GROUP];
-        for block in in_turn(pieces(0..positions.len(), BLOCK >> size.trailing_zeros()), later_wins) {
+        let mut room = [MaybeUninit::uninit(); SIEVED / GROUP];
+        for block in in_turn(pieces(0..positions.len(), SIEVED >> size.trailing_zeros()), later_wins) {
             let (run, included) =
                 (&run[block.start * size..block.end * size], included.map(|all| &all[block.start / GROUP..]));
             let found = filled(&mut room, block.len().div_ceil(GROUP), 0);
@@ -133,10 +143,8 @@ impl<'a> Shortlist<'a> {
 
             for group in in_turn(0..found.len(), later_wins) {
                 let mut bits = found[group];
-                while bits != 0 {
-                    let bit = if later_wins { bits.ilog2() } else { bits.trailing_zeros() };
-                    bits ^= 1 << bit;
-                    let number = group * GROUP + bit as usize;
+                while let Some(bit) = take_bit(&mut bits, later_wins) {
+                    let number = group * GROUP + bit;
                     let key = order.key(dtype, element(run, size, number));
                     self.entries[self.len] = self.entry(key, positions.start + block.start + number);
                     self.len += 1;
@@ -174,7 +182,43 @@ impl<'a> Shortlist<'a> {
         if self.len > 2 * self.k {
             self.cut();
         }
-        sort(&mut self.entries[..self.len]);
+        self.entries[..self.len].sort_unstable_by_key(|&entry| Reverse(entry));
+        // SAFETY: the caller's contract.
+        unsafe { self.write(slice) }
+    }
+
+    /// Lists the best k of a slice of at most a [`GROUP`], in order. Their entries have no keys.
+    fn rank(&mut self, slice: usize) {
+        let (selection, input) = (self.selection, &self.selection.input);
+        let (positions, mut room) =
+            (selection.admitted(slice, 0..input.len), Aligned::<{ 8 * GROUP }>::new());
+        self.len = 0;
+        if positions.is_empty() {
+            return;
+        }
+        let mut included = [if selection.operands.mask().is_some() { 0 } else { !0 }];
+        if included == [0] {
+            selection.included(slice, positions.clone(), &mut included);
+        }
+        let (run, mut beaten) = (input.along(slice, positions.clone(), &mut room.0), [0; GROUP]);
+        let mut bits = rank::ranks(selection.isa, &selection.keying, run, &included, self.k, &mut beaten);
+        self.len = self.k.min(bits.count_ones() as usize);
+        // Equal elements have the same rank, and take the places from there on in turn.
+        let mut tied = [0_u8; GROUP];
+        while let Some(bit) = take_bit(&mut bits, selection.later_wins) {
+            let rank = usize::from(beaten[bit]);
+            let place = self.k.min(rank + usize::from(tied[rank]));
+            self.entries[place] = self.entry(0, positions.start + bit);
+            tied[rank] += 1;
+        }
+    }
+
+    /// Writes the first k entries, which are in order.
+    ///
+    /// # Safety
+    ///
+    /// As for [`finish`](Self::finish).
+    unsafe fn write(&mut self, slice: usize) {
         let (selection, best) = (self.selection, &mut self.entries[..self.k]);
         best[self.len.min(self.k)..].fill(0);
         let later_wins = selection.later_wins;
@@ -192,9 +236,12 @@ impl<'a> Shortlist<'a> {
     }
 }
 
-/// Puts the greatest first.
-fn sort(entries: &mut [Entry]) {
-    entries.sort_unstable_by_key(|&entry| Reverse(entry));
+/// Clears the lowest or the highest set bit, and gives its number.
+#[inline]
+fn take_bit(bits: &mut u64, highest: bool) -> Option<usize> {
+    let bit = if highest { bits.checked_ilog2()? } else { NonZero::new(*bits)?.trailing_zeros() };
+    *bits ^= 1 << bit;
+    Some(bit as usize)
 }
 
 fn in_turn<I: DoubleEndedIterator>(mut items: I, backwards: bool) -> impl Iterator<Item = I::Item> {

@@ -1,67 +1,119 @@
-//! Tuning numbers.
+//! Every number that affects only speed, with the measurement behind it.
+//!
+//! Unless it says otherwise, a measurement is of `f32` argmax over 128 MiB, with AVX2 on one core of a virtual
+//! AMD EPYC (Zen 5). A figure such as 1.4× is the time over that of only reading the input and writing the
+//! output. Figures repeat to about a tenth, and can be compared only within one comment.
 
-/// Places that a kernel reads from at once.
+use std::time::Duration;
+
+// Reading memory.
+
+/// Places that a kernel reads from at once. A row of 151,936 in the cache takes 2.6× with 1, 2.1× with 2 and 1.4×
+/// with 4; out of the cache, 1.15×, 1.10× and 1.06×. With more, AVX2 would run out of registers.
 pub(crate) const STREAMS: usize = 4;
 
-/// Rows that the column kernel reads at once.
-pub(crate) const BAND: usize = 8;
+/// The bytes by which each stream's prefetches lead its loads. Columns of 21 take 2.3× with no lead, 2.0× with
+/// 512, 1.55× with 1024, 1.4× with 2048 and 1.5× with 4096. On a Xeon, the last three are within a tenth.
+pub(crate) const AHEAD: usize = 2048;
 
-/// The width of a tile of columns, in vectors.
+/// The bytes of a tile of rows, whose streams each start cold. Rows of 1000 take 1.45× with 128 KiB, and 1.3× with
+/// anything from 512 KiB to 4 MiB.
+pub(crate) const TILE_BYTES: usize = 1 << 20;
+
+// Long rows.
+
+/// The vectors of a block over the root of a stream's, where each stream is a slice of its own or has a mask. Rows
+/// of 3072 take 1.15× with 2, 1.4× with 4 and 1.5× with 8. With 1, a row could have more than [`BLOCKS`].
+pub(crate) const ROW_BLOCK: usize = 2;
+
+/// The same where the streams are parts of one slice, so that only one of them is read again. A `bf16` row of
+/// 248,320 in the cache takes 1.5× with 2, 1.45× with 4, 1.3× with 8 and 1.35× with 16.
+pub(crate) const RUN_BLOCK: usize = 8;
+
+// Columns.
+
+/// Rows that the column kernel reads at once. Columns of 21 and of 65 are within a tenth from 2 to 16. With fewer
+/// than 4, a float sum would pass through more additions than its error bound allows.
+pub(crate) const BAND: usize = 4;
+
+/// The bytes of a row of a tile of columns. 8192 columns take 1.9× with 2 KiB, 1.7× with 4 KiB, 1.5× with 8 KiB
+/// and 1.4× with 16 KiB.
 pub(crate) const TILE_WIDTH: usize = 16 << 10;
+
+/// The least of that, when tiles are narrowed to give each thread one. See [`TILE_WIDTH`].
 pub(crate) const NARROWEST_TILE: usize = 4 << 10;
-pub(crate) const JOBS_PER_THREAD: usize = 4;
-pub(crate) const SPIN: std::time::Duration = std::time::Duration::from_micros(100);
 
-/// The most slices in a tile.
-pub(crate) const TILE_SLICES: usize = 4096;
+// Short and strided slices.
 
-/// The bytes of a tile of rows.
-pub(crate) const TILE_BYTES: usize = 512 << 10;
+/// Dense slices of fewer bytes are transposed. Transposed and as rows, 32 bytes take 2.2× and 3.8×, 64 take 2.0×
+/// and 2.3×, 96 take 2.1× and 1.9×, and 192 take 2.2× and 1.4×.
+pub(crate) const SHORT_BYTES: usize = 96;
 
-/// The bytes of a block.
-pub(crate) const BLOCK: usize = 4096;
-
-/// The blocks that are searched in one call.
-pub(crate) const BLOCKS: usize = 64;
-
-/// The bytes of a buffer for gathered or transposed elements.
-pub(crate) const SCRATCH: usize = 16 << 10;
-
-/// The bytes that are transposed at a time.
+/// The bytes that are transposed at a time. Rows of 10 take 1.9× with 2 KiB, 1.6× with 4 KiB and 1.8× with 8 KiB.
 pub(crate) const TRANSPOSED: usize = 4 << 10;
 
-/// Rows of fewer vectors are transposed.
-pub(crate) const SHORT_BYTES: usize = 128;
+/// Contiguous runs of fewer bytes, within a slice that has gaps, are gathered. Gathered and in place, 128 bytes
+/// take 1.7× and 9.7×, 256 take 2.0× and 4.7×, and 512 take 2.9× and 2.8×.
+pub(crate) const RUN_BYTES: usize = 512;
 
-/// Runs of fewer bytes are gathered.
-pub(crate) const RUN_BYTES: usize = 256;
+/// Strided slices up to this length are gathered as columns. With a step of 2, as columns and one by one, 32
+/// elements take 4.9× and 6.0×, and 64 take 6.0× and 5.2×.
+pub(crate) const GATHER_ACROSS_UP_TO: usize = 48;
 
-/// Strided slices up to this length are gathered as columns.
-pub(crate) const GATHER_ACROSS_UP_TO: usize = 32;
+/// The bytes of a slice over which top-k may lift its floor once. The best 50 of 151,936 take from 1.7× to 1.9×
+/// with anything from 16 KiB to 256 KiB. It is also the least that a thread takes of one slice.
+pub(crate) const TOPK_PIECE: usize = 128 << 10;
 
-/// Work of fewer bytes stays on the caller's thread.
-pub(crate) const THREADS_FROM: usize = 1 << 20;
+// Threads.
 
-/// The least work for a thread.
+/// Work of fewer bytes stays on the caller's thread. Calling a helper that never comes costs 2 µs if the pool is
+/// awake, and from 10 to 20 µs if it sleeps. One thread takes 10 µs for 1 MiB in the cache, and 26 µs for 2 MiB.
+pub(crate) const THREADS_FROM: usize = 2 << 20;
+
+/// The least work for a thread: 2.4 µs in the cache, which is what calling it costs.
 pub(crate) const BYTES_PER_THREAD: usize = 256 << 10;
 
-/// Shares of the work that is left.
-pub(crate) const SHARES_PER_THREAD: usize = 2;
+/// The jobs that work is cut into for each thread.
+pub(crate) const JOBS_PER_THREAD: usize = 4;
 
-/// Jobs that a few long slices are cut into.
+/// The jobs of a float total, whose cuts can't depend on the threads. It is [`JOBS_PER_THREAD`] for 16.
 pub(crate) const JOBS: usize = 64;
+
+/// A thread claims the jobs that are left, divided by this many for each thread.
+pub(crate) const SHARES_PER_THREAD: usize = 2;
 
 /// The least work of a part.
 pub(crate) const PART_BYTES: usize = 128 << 10;
 
-/// The fewest positions of a part.
+/// The fewest positions of a part, whose states must be kept and merged. A sum down 1024 rows of 4096 takes 710 µs
+/// with 64, 460 µs with 512 and 420 µs in one part.
 pub(crate) const PART_POSITIONS: usize = 512;
 
-/// The bytes of a piece of top-k.
-pub(crate) const TOPK_PIECE: usize = 128 << 10;
+/// The fewest states of parts that a thread is called to merge.
+pub(crate) const MERGES_PER_THREAD: usize = 4096;
+
+/// How long a caller spins for its helpers before it sleeps.
+pub(crate) const SPIN: Duration = Duration::from_micros(100);
+
+// Memory.
+
+/// Buffers from this size up ask for huge pages. With a new output for each call, rows of 3 take 4.1× with them
+/// and 15× without.
+pub(crate) const HUGE_FROM: usize = 2 * HUGE_PAGE;
 
 /// The size of a huge page.
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
 
-/// Buffers from this size up ask for huge pages.
-pub(crate) const HUGE_FROM: usize = 4 << 20;
+// Room on the stack. These are capacities, and were not measured.
+
+/// The most slices in a tile, each of which has a state of up to 24 bytes.
+pub(crate) const TILE_SLICES: usize = 4096;
+
+/// The blocks of each stream that are searched in one call.
+pub(crate) const BLOCKS: usize = 64;
+
+/// The bytes that top-k sieves in one call.
+pub(crate) const SIEVED: usize = 4096;
+
+/// The bytes of a buffer for gathered or transposed elements: half of a small first-level cache.
+pub(crate) const SCRATCH: usize = 16 << 10;

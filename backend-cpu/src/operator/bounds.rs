@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 
 use super::Operator;
 use crate::operand::Sink;
+use crate::simd::extremes::Extremes;
 use crate::simd::fold::{self, Lanes, Matrix, Results, Spare};
 use crate::simd::isa::Isa;
 use crate::simd::key::{Key, Keying, with_key};
@@ -55,6 +56,25 @@ impl<'a> Bounds<'a> {
     }
 }
 
+/// Evaluates `$body` with `$lanes` as the [`Lanes`] that `$bounds` calls for.
+macro_rules! with_lanes {
+    ($bounds:ident, $lanes:ident => $body:expr) => {
+        with_lanes!(@ $bounds, $lanes, $body; 2 => i16, 4 => i32, 8 => i64)
+    };
+    (@ $bounds:ident, $lanes:ident, $body:expr; $($size:pat => $word:ty),*) => {
+        match $bounds.keying {
+            $(keying @ Keying { float: true, size: $size, .. } if keying.nan != keying.lowest() => {
+                let $lanes = Propagating($bounds.lanes(keying.typed::<$word, true>()));
+                $body
+            })*
+            keying => with_key!(keying, key => {
+                let $lanes = $bounds.lanes(key);
+                $body
+            }),
+        }
+    };
+}
+
 const LEAST: usize = 0;
 const GREATEST: usize = 1;
 
@@ -75,11 +95,11 @@ impl Operator for Bounds<'_> {
     }
 
     fn rows(&self, matrix: Matrix<'_>, states: &mut [[i64; 2]]) {
-        with_key!(self.keying, key => fold::rows(self.isa, self.lanes(key), matrix, states));
+        with_lanes!(self, lanes => fold::rows(self.isa, lanes, matrix, states));
     }
 
     fn columns(&self, matrix: Matrix<'_>, results: Results<'_, [i64; 2]>, spare: &mut Spare) {
-        with_key!(self.keying, key => fold::columns(self.isa, self.lanes(key), matrix, results, spare));
+        with_lanes!(self, lanes => fold::columns(self.isa, lanes, matrix, results, spare));
     }
 
     fn words(&self) -> Option<Sink<'_>> {
@@ -153,5 +173,49 @@ impl<W: Word, const FLOAT: bool> Lanes for BoundsLanes<W, FLOAT> {
     #[inline(always)]
     fn total<S: Simd>(self, _: S, acc: Self::Acc<S>, _: usize) -> [i64; 2] {
         [acc[LEAST].reduce_min().into(), acc[GREATEST].reduce_max().into()]
+    }
+}
+
+/// Where a NaN wins, only the [`Extremes`] of floats need keys.
+#[derive(Clone, Copy)]
+struct Propagating<W>(BoundsLanes<W, true>);
+
+impl<W: Word> Propagating<W> {
+    #[inline(always)]
+    fn bounds<S: Simd>(self, extremes: &Extremes<W, S>) -> [Vector<W, S>; 2] {
+        let ([least, greatest], lanes) = (extremes.ends(), self.0);
+        let simd = least.token();
+        lanes.join(simd, lanes.lift(simd, least, least), lanes.lift(simd, greatest, greatest))
+    }
+}
+
+impl<W: Word> Lanes for Propagating<W> {
+    type Word = W;
+    type Acc<S: Simd> = Extremes<W, S>;
+    type State = [i64; 2];
+
+    #[inline(always)]
+    fn lift<S: Simd>(self, _: S, raw: Vector<W, S>, _: Vector<W, S>) -> Self::Acc<S> {
+        Extremes::of(raw)
+    }
+
+    #[inline(always)]
+    fn join<S: Simd>(self, _: S, a: Self::Acc<S>, b: Self::Acc<S>) -> Self::Acc<S> {
+        a.join(b)
+    }
+
+    #[inline(always)]
+    fn lane<S: Simd>(self, acc: &Self::Acc<S>, lane: usize) -> [i64; 2] {
+        self.0.lane::<S>(&self.bounds(acc), lane)
+    }
+
+    #[inline(always)]
+    fn words<S: Simd>(self, simd: S, acc: Self::Acc<S>) -> Option<Vector<W, S>> {
+        self.0.words(simd, self.bounds(&acc))
+    }
+
+    #[inline(always)]
+    fn total<S: Simd>(self, simd: S, acc: Self::Acc<S>, len: usize) -> [i64; 2] {
+        self.0.total(simd, self.bounds(&acc), len)
     }
 }

@@ -47,7 +47,8 @@ impl<'a> FloatTotal<'a> {
 /// Evaluates `$body` with `$lanes` as the [`FloatLanes`] that `$total` calls for.
 macro_rules! with_lanes {
     ($total:ident, $lanes:ident => $body:expr) => {
-        with_lanes!(@ $total, $lanes, $body; DType::F16 => Half, DType::Bf16 => Brain, DType::F32 => Single, _ => Double)
+        with_lanes!(@ $total, $lanes, $body;
+            DType::F16 => Half, DType::Bf16 => Brain, DType::F32 => Single, _ => Double)
     };
     (@ $total:ident, $lanes:ident, $body:expr; $($dtype:pat => $format:ident),*) => {
         match ($total.problem.dtype(), $total.product, $total.problem.nan() == NanPolicy::Ignore) {

@@ -12,7 +12,7 @@ use fearless_simd::prelude::*;
 use super::isa::{Isa, base, dispatch};
 use super::{Mask, Vector, Word, lanes, load, prefetch, splat, store};
 use crate::scratch::Aligned;
-use crate::tuning::{BAND, STREAMS, TILE_WIDTH};
+use crate::tuning::{AHEAD, BAND, SCRATCH, STREAMS, TILE_WIDTH};
 
 /// The most rows that [`columns`] takes.
 pub(crate) const COLUMN_LEAF: usize = 256;
@@ -69,7 +69,7 @@ pub(crate) enum Results<'a, State> {
 }
 
 /// Where [`columns`] keeps its accumulators. The caller has it, since a large frame is slow to enter.
-pub(crate) type Spare = Aligned<{ 2 * TILE_WIDTH }>;
+pub(crate) type Spare = Aligned<{ 3 * TILE_WIDTH }>;
 
 /// Evenly spaced rows of contiguous elements. The memory between rows is never touched.
 #[derive(Clone, Copy)]
@@ -153,22 +153,27 @@ pub(crate) fn rows<L: Lanes>(isa: Isa, op: L, matrix: Matrix<'_>, states: &mut [
 fn rows_kernel<S: Simd, L: Lanes>(simd: S, op: L, matrix: Matrix<'_>, states: &mut [L::State]) {
     let len = matrix.width / size_of::<L::Word>();
     let apart = states.len() / STREAMS;
+    // A stream goes on in the rows that follow or, if it has only one, beyond that row's end.
+    let ahead = match apart {
+        ..=1 => AHEAD as isize,
+        _ => matrix.stride.wrapping_mul((AHEAD >> matrix.width.ilog2()).max(1) as isize),
+    };
     for row in 0..apart {
         let starts: [_; STREAMS] = std::array::from_fn(|stream| matrix.row(row + stream * apart));
         // SAFETY: these are rows of the matrix, and `rows` saw to their length.
-        let accs = unsafe { along(simd, op, starts, len) };
+        let accs = unsafe { along(simd, op, starts, len, ahead) };
         for stream in 0..STREAMS {
             states[row + stream * apart] = op.total(simd, accs[stream], len);
         }
     }
     for (row, state) in states.iter_mut().enumerate().skip(STREAMS * apart) {
         // SAFETY: as above.
-        let [acc] = unsafe { along(simd, op, [matrix.row(row)], len) };
+        let [acc] = unsafe { along(simd, op, [matrix.row(row)], len, ahead) };
         *state = op.total(simd, acc, len);
     }
 }
 
-/// Folds `N` rows side by side.
+/// Folds `N` rows side by side, and asks for what lies `ahead` bytes further on.
 ///
 /// # Safety
 ///
@@ -179,6 +184,7 @@ unsafe fn along<S: Simd, L: Lanes, const N: usize>(
     op: L,
     rows: [*const L::Word; N],
     len: usize,
+    ahead: isize,
 ) -> [L::Acc<S>; N] {
     let lanes = lanes::<L::Word, S>();
     let mut step = splat(simd, L::Word::ZERO);
@@ -188,14 +194,16 @@ unsafe fn along<S: Simd, L: Lanes, const N: usize>(
         for row in 1..N {
             accs[row] = op.lift(simd, load(simd, rows[row]), step);
         }
+        rows.iter().for_each(|row| prefetch(row.wrapping_byte_offset(ahead)));
         // Only an operator that must not see an element twice needs its last vector apart.
         let end = if op.neutral().is_some() { len - len % lanes } else { len };
         let mut at = lanes;
         while at < end {
             step += L::Word::wrap(1);
             for row in 0..N {
-                let raw = load(simd, rows[row].add(at.min(len - lanes)));
-                accs[row] = op.join(simd, accs[row], op.lift(simd, raw, step));
+                let from = rows[row].add(at.min(len - lanes));
+                prefetch(from.wrapping_byte_offset(ahead));
+                accs[row] = op.join(simd, accs[row], op.lift(simd, load(simd, from), step));
             }
             at += lanes;
         }
@@ -242,31 +250,18 @@ fn columns_kernel<S: Simd, L: Lanes>(
     // The last vector ends where the rows do, so some columns are folded twice, to the same result.
     let last = len - lanes;
     let accs = &mut spare.cast::<L::Acc<S>>()[..len.div_ceil(lanes)];
+    // A small matrix is one band, since memory has no streams to tell apart in it.
+    let small =
+        matrix.rows <= LEAF_VECTORS && matrix.stride.unsigned_abs().saturating_mul(matrix.rows) <= SCRATCH;
     let mut top = 0;
     while top < matrix.rows {
-        let height = if matrix.rows - top < BAND + BAND / 2 { matrix.rows - top } else { BAND };
-        // Next comes the band below, or else the top of the next tile.
-        let goes_on = top + height < matrix.rows
-            || matrix.rows == COLUMN_LEAF
-            || matrix.stride == matrix.width as isize;
-        let ahead = match goes_on {
-            true => matrix.stride.wrapping_mul(height as isize),
-            false => (matrix.width as isize).wrapping_sub(top as isize * matrix.stride),
-        };
-        for (number, above) in accs.iter_mut().enumerate() {
-            let mut step = splat(simd, L::Word::wrap(top as i64));
-            // SAFETY: each load lies in a row of the band, and the first band initialises `above`.
-            unsafe {
-                let mut from = matrix.row::<L::Word>(top).add(last.min(number * lanes));
-                prefetch(from.wrapping_byte_offset(ahead));
-                let mut acc = op.lift(simd, load(simd, from), step);
-                for _ in 1..height {
-                    step += L::Word::wrap(1);
-                    from = from.byte_offset(matrix.stride);
-                    prefetch(from.wrapping_byte_offset(ahead));
-                    acc = op.join(simd, acc, op.lift(simd, load(simd, from), step));
-                }
-                above.write(if top == 0 { acc } else { op.join(simd, above.assume_init(), acc) });
+        let left = matrix.rows - top;
+        let height = if small || left < BAND + BAND / 2 { left } else { BAND };
+        // SAFETY: the bands come in order. With its height as a constant, a full one is unrolled.
+        unsafe {
+            match height {
+                BAND => band(simd, op, matrix, (top, BAND), accs),
+                _ => band(simd, op, matrix, (top, height), accs),
             }
         }
         top += height;
@@ -291,6 +286,68 @@ fn columns_kernel<S: Simd, L: Lanes>(
                 };
             }
         }
+    }
+}
+
+/// Adds `height` rows from row `top` on to the accumulator of each vector of a row.
+///
+/// # Safety
+///
+/// Those are rows of the matrix. Unless `top` is 0, the accumulators are initialised.
+#[inline(always)]
+unsafe fn band<S: Simd, L: Lanes>(
+    simd: S,
+    op: L,
+    matrix: Matrix<'_>,
+    (top, height): (usize, usize),
+    accs: &mut [MaybeUninit<L::Acc<S>>],
+) {
+    let bytes = size_of::<Vector<L::Word, S>>();
+    let ahead = Ahead::new(matrix, top, height);
+    for (number, above) in accs.iter_mut().enumerate() {
+        let byte = (number * bytes).min(matrix.width - bytes);
+        let (mut step, ahead) = (splat(simd, L::Word::wrap(top as i64)), ahead.at(byte));
+        // SAFETY: the caller's contract, and each load lies in a row of the band.
+        unsafe {
+            let mut from = matrix.row::<L::Word>(top).byte_add(byte);
+            prefetch(from.wrapping_byte_offset(ahead));
+            let mut acc = op.lift(simd, load(simd, from), step);
+            for _ in 1..height {
+                step += L::Word::wrap(1);
+                from = from.byte_offset(matrix.stride);
+                prefetch(from.wrapping_byte_offset(ahead));
+                acc = op.join(simd, acc, op.lift(simd, load(simd, from), step));
+            }
+            above.write(if top == 0 { acc } else { op.join(simd, above.assume_init(), acc) });
+        }
+    }
+}
+
+/// How far it is from a place in a band to what the same stream reads about [`AHEAD`] bytes later.
+#[derive(Clone, Copy)]
+struct Ahead {
+    /// From this byte of a row on, that is in a later band.
+    turn: usize,
+    beyond: isize,
+    lead: isize,
+}
+
+impl Ahead {
+    #[inline(always)]
+    fn new(Matrix { rows, stride, width, .. }: Matrix<'_>, top: usize, height: usize) -> Self {
+        let (turn, bands) =
+            (width.saturating_sub(AHEAD), ((BAND * AHEAD) >> (height * width).ilog2()).max(1));
+        // After the last band comes the top of the next tile, unless the matrix seems to go on.
+        let next = match top + height < rows || rows == COLUMN_LEAF || stride == width as isize {
+            true => stride.wrapping_mul((height * bands) as isize),
+            false => (width as isize).wrapping_sub(top as isize * stride),
+        };
+        Self { lead: AHEAD as isize, turn, beyond: next.wrapping_sub(turn as isize) }
+    }
+
+    #[inline(always)]
+    fn at(self, byte: usize) -> isize {
+        if byte < self.turn { self.lead } else { self.beyond }
     }
 }
 

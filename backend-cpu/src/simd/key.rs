@@ -7,6 +7,7 @@
 use argreduce_core::{DType, Direction, NanPolicy};
 use fearless_simd::prelude::*;
 
+use super::avx2::with_sign;
 use super::{Mask, Vector, Word, splat};
 
 /// The constants of a [`Key`] of any width.
@@ -60,6 +61,16 @@ impl Keying {
         i64::MIN >> (64 - 8 * self.size)
     }
 
+    /// The bits that an element with `key` has, if it can have no others. A zero, a NaN and `true` can.
+    #[inline]
+    pub(crate) fn bits(&self, key: i64) -> Option<i64> {
+        if !self.float {
+            return (self.limit == !0).then_some(key ^ self.flip);
+        }
+        let sign = (key ^ self.flip) & self.lowest();
+        (1..=self.limit).contains(&key.wrapping_abs()).then(|| key.abs() | sign)
+    }
+
     #[inline(always)]
     pub(crate) fn typed<W: Word, const FLOAT: bool>(&self) -> Key<W, FLOAT> {
         Key { limit: W::wrap(self.limit), flip: W::wrap(self.flip), nan: W::wrap(self.nan) }
@@ -97,8 +108,10 @@ impl<W: Word, const FLOAT: bool> Key<W, FLOAT> {
     #[inline(always)]
     pub(crate) fn of<S: Simd>(self, simd: S, raw: Vector<W, S>) -> Vector<W, S> {
         if FLOAT {
-            let negative = Self::negative(simd, raw ^ self.flip);
-            let signed = ((raw & W::MAX) ^ negative) - negative;
+            let (magnitude, sign) = (raw & W::MAX, raw ^ self.flip);
+            // If `sign` is 0, the element is a zero or a NaN.
+            let negative = Self::negative(simd, sign);
+            let signed = with_sign::<W, S>(magnitude, sign).unwrap_or((magnitude ^ negative) - negative);
             self.is_nan::<S>(raw).select(splat(simd, self.nan), signed)
         } else if W::BITS == 8 {
             let limit = splat(simd, self.limit).cast_unsigned();

@@ -7,15 +7,22 @@
 //! Whatever a kernel does with vectors must be inlined into it, or it is compiled without the instruction
 //! set. So such helpers are `#[inline(always)]`, and loops stand where closures otherwise would.
 
+mod avx2;
+pub(crate) mod extremes;
+pub(crate) mod find;
 pub(crate) mod fold;
 pub(crate) mod isa;
 pub(crate) mod key;
 pub(crate) mod peaks;
 pub(crate) mod rank;
+pub(crate) mod resize;
 pub(crate) mod scan;
 pub(crate) mod transpose;
 
 use fearless_simd::prelude::*;
+
+/// The bytes of a cache line.
+pub(crate) const LINE: usize = 64;
 
 /// The bits of an element, as the signed integer of its width.
 pub(crate) trait Word: SimdIntElement<Signed = Self, Mask = Self> + Into<i64> + bytemuck::Pod {
@@ -95,15 +102,23 @@ pub(crate) unsafe fn store<W: Word, S: Simd>(vector: Vector<W, S>, to: *mut W) {
     unsafe { *to.cast() = vector.to_array() }
 }
 
-/// Asks for the cache line of any address, valid or not, to be brought to the second level.
+/// Asks for the cache line of any address, valid or not, to be brought in.
 #[inline(always)]
 pub(crate) fn prefetch<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has the instruction, and it never faults.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
     }
     let _ = address;
+}
+
+/// [`prefetch`] for each line of some `bytes` from `start` on.
+#[inline(always)]
+pub(crate) fn prefetch_all<T>(start: *const T, bytes: usize) {
+    for line in 0..bytes.div_ceil(LINE) {
+        prefetch(start.wrapping_byte_add(line * LINE));
+    }
 }
 
 /// Vector `number` of `words`.

@@ -1,20 +1,17 @@
 //! The loop that reads a long run: a bound on the keys of each of its blocks.
-//!
-//! A float's key costs seven instructions, too many to keep up with a cache. But whichever the direction, the
-//! winner's bits are the signed maximum, the signed minimum or the unsigned maximum of all the bits, and so are
-//! a NaN's. The loop keeps just those three.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::fold::{LEAF_VECTORS, Matrix};
+use super::extremes::Extremes;
+use super::fold::Matrix;
 use super::isa::{Isa, dispatch};
 use super::key::{Key, Keying, with_key};
 use super::scan::GROUP;
-use super::{Vector, Word, lanes, load, splat};
-use crate::tuning::{BLOCKS, STREAMS};
+use super::{LINE, Vector, Word, lanes, load, prefetch, splat};
+use crate::tuning::{AHEAD, BLOCKS, STREAMS};
 
 /// A row cut into blocks of whole groups. The last block takes what is left over as well.
 #[derive(Clone, Copy)]
@@ -26,12 +23,12 @@ pub(crate) struct Blocks {
 
 impl Blocks {
     /// Each block costs a horizontal maximum, and one block is read again, so both its length and their number
-    /// go with the root of `len`.
+    /// go with the root of the row's vectors. A block has `factor`, a power of two, times that many.
     #[inline]
-    pub(crate) fn new(isa: Isa, size: usize, len: usize) -> Self {
+    pub(crate) fn new(isa: Isa, size: usize, len: usize, factor: usize) -> Self {
         let lanes = isa.bytes() >> size.trailing_zeros();
         let vectors = (len >> lanes.trailing_zeros()).max(1);
-        let block = (lanes * LEAF_VECTORS.min(2 << (vectors.ilog2() / 2))).max(GROUP);
+        let block = ((lanes * factor) << (vectors.ilog2() / 2)).max(GROUP);
         Self { len, block, count: (len >> block.trailing_zeros()).max(1) }
     }
 
@@ -44,7 +41,8 @@ impl Blocks {
 /// Room for the peaks of [`STREAMS`] rows of up to [`BLOCKS`] leaves.
 pub(crate) type Room = [MaybeUninit<i64>; STREAMS * BLOCKS];
 
-/// The greatest key in each block of each of [`STREAMS`] rows, or the highest key if the block has a NaN.
+/// A bound on the keys in each block of each of [`STREAMS`] rows. It is the highest key if the block has a NaN.
+/// Otherwise it is the block's greatest key, or else 0, if that is below 0 and an earlier bound is above.
 #[inline]
 pub(crate) fn peaks<'a>(
     isa: Isa,
@@ -54,7 +52,7 @@ pub(crate) fn peaks<'a>(
     room: &'a mut Room,
 ) -> &'a [i64] {
     assert!(rows.rows() == STREAMS && rows.width() == blocks.len * keying.size);
-    assert!(blocks.len.min(blocks.block) * keying.size >= 2 * isa.bytes());
+    assert!(blocks.len.min(blocks.block) * keying.size >= isa.bytes());
     let peaks = &mut room[..STREAMS * blocks.count];
     let to = &mut *peaks;
     let keying = Keying { nan: !keying.lowest(), ..*keying };
@@ -71,64 +69,85 @@ fn kernel<S: Simd, W: Word, const FLOAT: bool>(
     blocks: Blocks,
     peaks: &mut [MaybeUninit<i64>],
 ) {
-    let (lanes, bytes) = (lanes::<W, S>(), size_of::<W>() * lanes::<W, S>());
+    let mut above_zero = [false; STREAMS];
     for number in 0..blocks.count {
-        let block = blocks.get(number);
-        let mut extremes = [Extremes::<W, S>([splat(simd, W::ZERO); 3]); STREAMS];
-        let mut aligned = [std::ptr::null::<W>(); STREAMS];
-        // SAFETY: a block has two vectors or more. The first and the last two are loaded where they lie, and the
-        // aligned ones start at most a vector in.
-        unsafe {
-            for stream in 0..STREAMS {
-                let (start, end) =
-                    (rows.row::<W>(stream).add(block.start), rows.row::<W>(stream).add(block.end));
-                extremes[stream] = Extremes::of(simd, key, load(simd, start));
-                extremes[stream].widen(simd, key, load(simd, end.sub(lanes)));
-                extremes[stream].widen(simd, key, load(simd, end.sub(2 * lanes)));
-                aligned[stream] = start.byte_add(bytes - start.addr() % bytes);
+        // Once each row has a key above 0, those below can't win, which saves one extreme in three.
+        let only_outer = FLOAT && above_zero == [true; STREAMS];
+        // SAFETY: `peaks` saw to the length of a block.
+        let extremes = unsafe {
+            match only_outer {
+                true => read::<S, W, FLOAT, true>(simd, key, rows, blocks.get(number)),
+                false => read::<S, W, FLOAT, false>(simd, key, rows, blocks.get(number)),
             }
-            for vector in 0..block.len() / lanes - 1 {
-                for stream in 0..STREAMS {
-                    extremes[stream].widen(simd, key, load(simd, aligned[stream].add(vector * lanes)));
-                }
-            }
-        }
+        };
         for (stream, extremes) in extremes.iter().enumerate() {
-            peaks[stream * blocks.count + number].write(extremes.keys(simd, key).reduce_max().into());
+            let [least, greatest] = extremes.ends();
+            let keys =
+                if FLOAT { key.of(simd, least).max(key.of(simd, greatest)) } else { extremes.positive };
+            let peak = keys.reduce_max().into();
+            above_zero[stream] |= peak > 0;
+            peaks[stream * blocks.count + number].write(peak);
         }
     }
 }
 
-/// For floats, the signed maximum, signed minimum and unsigned maximum of the bits. For integers, the
-/// greatest key comes first and the rest is unused.
-#[derive(Clone, Copy)]
-struct Extremes<W: Word, S: Simd>([Vector<W, S>; 3]);
-
-impl<W: Word, S: Simd> Extremes<W, S> {
-    #[inline(always)]
-    fn of<const FLOAT: bool>(simd: S, key: Key<W, FLOAT>, raw: Vector<W, S>) -> Self {
-        Self([if FLOAT { raw } else { key.of(simd, raw) }; 3])
-    }
-
-    #[inline(always)]
-    fn widen<const FLOAT: bool>(&mut self, simd: S, key: Key<W, FLOAT>, raw: Vector<W, S>) {
-        self.0[0] = self.0[0].max(Self::of(simd, key, raw).0[0]);
-        if FLOAT {
-            self.0[1] = self.0[1].min(raw);
-            self.0[2] = self.0[2].cast_unsigned().max(raw.cast_unsigned()).cast_signed();
+/// The extremes of a block of each row. With `ONLY_OUTER`, the nearest to zero is taken to be 0, and so
+/// never computed.
+///
+/// # Safety
+///
+/// The block lies within the rows, and has a vector or more.
+#[inline(always)]
+unsafe fn read<S: Simd, W: Word, const FLOAT: bool, const ONLY_OUTER: bool>(
+    simd: S,
+    key: Key<W, FLOAT>,
+    rows: Matrix<'_>,
+    block: Range<usize>,
+) -> [Extremes<W, S>; STREAMS] {
+    let (lanes, bytes) = (lanes::<W, S>(), size_of::<Vector<W, S>>());
+    let line = LINE / bytes;
+    let lines = (block.len() / lanes - 1) / line;
+    let mut extremes = [Extremes::of(splat(simd, W::ZERO)); STREAMS];
+    let mut aligned = [std::ptr::null::<W>(); STREAMS];
+    // SAFETY: the aligned vectors start at most a vector in, and are one fewer than the block holds. The first
+    // vector and the last few are loaded where they lie.
+    unsafe {
+        for stream in 0..STREAMS {
+            let start = rows.row::<W>(stream).add(block.start);
+            extremes[stream] = lift(simd, key, load(simd, start));
+            aligned[stream] = start.byte_add(bytes - start.addr() % bytes);
+        }
+        for number in 0..lines {
+            for stream in 0..STREAMS {
+                let from = aligned[stream].add(number * line * lanes);
+                prefetch(from.wrapping_byte_add(AHEAD));
+                for vector in 0..line {
+                    extremes[stream] =
+                        extremes[stream].join(lift(simd, key, load(simd, from.add(vector * lanes))));
+                }
+            }
+        }
+        for vector in lines * line..block.len().div_ceil(lanes) {
+            let at = (block.start + vector * lanes).min(block.end - lanes);
+            for (stream, extremes) in extremes.iter_mut().enumerate() {
+                *extremes = extremes.join(lift(simd, key, load(simd, rows.row::<W>(stream).add(at))));
+            }
         }
     }
-
-    /// The greatest key of each lane.
-    #[inline(always)]
-    fn keys<const FLOAT: bool>(&self, simd: S, key: Key<W, FLOAT>) -> Vector<W, S> {
-        let [positive, nearest_zero, negative] = self.0;
-        if !FLOAT {
-            return positive;
+    if ONLY_OUTER {
+        for extremes in &mut extremes {
+            extremes.nearest = splat(simd, W::ZERO);
         }
-        // The farthest from zero on the winning side, or if that side is empty, the nearest on the other.
-        let (winning, losing) = if key.flip == W::ZERO { (positive, negative) } else { (negative, positive) };
-        let winner = (winning ^ key.flip).simd_lt(W::ZERO).select(nearest_zero, winning);
-        key.of(simd, key.is_nan::<S>(losing).select(losing, winner))
     }
+    extremes
+}
+
+/// The extremes of floats' bits, or of integers' keys. Of those only the signed maximum is used.
+#[inline(always)]
+fn lift<S: Simd, W: Word, const FLOAT: bool>(
+    simd: S,
+    key: Key<W, FLOAT>,
+    raw: Vector<W, S>,
+) -> Extremes<W, S> {
+    Extremes::of(if FLOAT { raw } else { key.of(simd, raw) })
 }

@@ -6,7 +6,8 @@ use fearless_simd::prelude::*;
 
 use super::isa::{Isa, dispatch};
 use super::key::{Key, Keying, with_key};
-use super::{Mask, Vector, Word, lanes, nth, splat};
+use super::{Mask, Vector, Word, lanes, nth, prefetch_all, splat};
+use crate::tuning::SIEVED;
 
 pub(crate) const GROUP: usize = 64;
 
@@ -110,6 +111,8 @@ fn sieve_kernel<S: Simd, W: Word, const FLOAT: bool>(
     let (groups, lanes) = (Groups::<W>::new(run, included), lanes::<W, S>());
     for (number, found) in found[..groups.len()].iter_mut().enumerate() {
         let (group, included) = groups.get(number);
+        // A sieve is often followed by one of the next block, or the next slice.
+        prefetch_all(group.as_ptr().wrapping_byte_add(SIEVED), size_of_val(group));
         let mut below = 0;
         for vector in 0..GROUP / lanes {
             let keys = key.of(simd, nth(simd, group, vector));

@@ -50,7 +50,7 @@ impl<O: Operator> Pass<'_, O> {
             let words = &mut words.0[..matrix.width()];
             self.op.columns(matrix, Results::Words(words), &mut spare);
             // SAFETY: the caller's contract, and the words were just written.
-            unsafe { output.put_words(first, words, input.size) };
+            unsafe { output.put_words(self.op.isa(), first, words, input.size) };
         };
         if self.traversal == Traversal::ShortRows {
             return self.transposed(slices, &mut finish);

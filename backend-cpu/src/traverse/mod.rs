@@ -21,8 +21,9 @@ use schedule::Schedule;
 use crate::operand::Source;
 use crate::operator::Operator;
 use crate::scratch::filled;
+use crate::simd::scan::GROUP;
 use crate::threads::{Sharing, collect, spread};
-use crate::tuning::TILE_SLICES;
+use crate::tuning::{MERGES_PER_THREAD, TILE_SLICES};
 
 /// One launch of an operator.
 pub(crate) struct Pass<'a, O> {
@@ -76,18 +77,34 @@ impl<O: Operator> Pass<'_, O> {
             return Ok(());
         }
 
-        let mut partials =
-            collect(threads, (schedule.tiles() * parts, widest), op.identity(), |job, states| {
-                let slices = schedule.tile(job / parts);
-                self.fold(slices.clone(), schedule.part(job % parts), &mut states[..slices.len()]);
-            })?;
-        for (tile, partials) in partials.chunks_mut(parts * widest).enumerate() {
-            let (slices, (states, later)) = (schedule.tile(tile), partials.split_at_mut(widest));
-            later.chunks(widest).for_each(|part| self.merge(states, part));
-            // SAFETY: each tile comes once.
-            unsafe { op.finish(slices.start, &states[..slices.len()]) };
-        }
+        let partials = collect(threads, (schedule.tiles() * parts, widest), op.identity(), |job, states| {
+            let slices = schedule.tile(job / parts);
+            self.fold(slices.clone(), schedule.part(job % parts), &mut states[..slices.len()]);
+        })?;
+        // SAFETY: the caller's contract.
+        unsafe { self.finish_parts(&schedule, &partials, threads.min(partials.len() / MERGES_PER_THREAD)) };
         Ok(())
+    }
+
+    /// Merges the `partials`, which are the states of each part of each tile, and writes the results.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    unsafe fn finish_parts(&self, schedule: &Schedule, partials: &[O::State], threads: usize) {
+        let (widest, parts) = (schedule.widest(), schedule.parts());
+        let groups = widest.div_ceil(GROUP);
+        spread(threads, schedule.tiles() * groups, &|jobs| {
+            for (tile, first) in jobs.map(|job| (job / groups, job % groups * GROUP)) {
+                let (slices, mut states) = (schedule.tile(tile), [self.op.identity(); GROUP]);
+                let states = &mut states[..slices.len().saturating_sub(first).min(GROUP)];
+                for part in partials[tile * parts * widest..].chunks(widest).take(parts) {
+                    self.merge(states, &part[first..]);
+                }
+                // SAFETY: each group of each tile comes once.
+                unsafe { self.op.finish(slices.end.min(slices.start + first), states) };
+            }
+        });
     }
 
     #[inline(never)]

@@ -9,7 +9,7 @@ use crate::operand::{pieces, runs};
 use crate::operator::Operator;
 use crate::scratch::{Bytes, filled};
 use crate::simd::fold::{Matrix, Results, Spare, row_leaf};
-use crate::simd::transpose::{SQUARE, reach, transpose};
+use crate::simd::transpose::{SQUARE, deck, reach, transpose};
 use crate::tuning::{SCRATCH, STREAMS, TILE_SLICES, TRANSPOSED};
 
 impl<O: Operator> Pass<'_, O> {
@@ -88,7 +88,7 @@ impl<O: Operator> Pass<'_, O> {
         let (input, size, Records { slices: width, count: contiguous }) =
             (self.input, self.input.size, self.records());
         let (len, lanes) = (input.len * width, self.op.isa().bytes() / size);
-        let (record, side) = (len * size, SQUARE / size);
+        let (record, deck) = (len * size, deck(self.op.isa(), size));
         let batch = (TRANSPOSED / (lanes * record.max(SQUARE))).max(1) * lanes;
         let (mut padding, mut room) = (Bytes::new(), Bytes::new());
 
@@ -102,13 +102,14 @@ impl<O: Operator> Pass<'_, O> {
             let taken = left.min(end - next);
             for records in pieces(0..taken, batch) {
                 let (mut dense, count) =
-                    (&dense[records.start * record..], (records.len() + side - 1) & !(side - 1));
+                    (&dense[records.start * record..], (records.len() + deck - 1) & !(deck - 1));
                 if dense.len() < reach(count, record) {
                     let padded = filled(&mut padding.0, reach(count, record), 0);
                     padded[..dense.len()].copy_from_slice(dense);
                     dense = padded;
                 }
-                let (columns, row) = (transpose(size, dense, (count, len), &mut room), count * size);
+                let (columns, row) =
+                    (transpose(self.op.isa(), size, dense, (count, len), &mut room), count * size);
                 for n in 0..width {
                     let matrix =
                         Matrix::over(&columns[n * row..], input.len, width * row, records.len() * size);
