@@ -1,8 +1,9 @@
 """Times NumPy and PyTorch for the CPU benchmark, which starts this script.
 
-Each line of input is JSON, and gets one line in reply. A case loads the files
-`left` and `right`. A library is timed on that case: the reply is its microseconds
-and the size of an element of the file `answer`, or empty if it can't run the case.
+Each line of input is JSON, and gets one line in reply. It loads two files, or gives a
+case over them, or names a library to time on that case. The reply to the last is the
+microseconds and the size of an element of the file `answer`, or empty if the library
+can't run the case.
 """
 
 import importlib
@@ -103,9 +104,7 @@ def torch_call(case: Case, left: Any, right: Any) -> Callable[[], Any]:
     return calls[case.op]
 
 
-def least_time(
-    call: Callable[[], Any], budget: float, slow: float
-) -> tuple[float, Any]:
+def least_time(call: Callable[[], Any], budget: float, slow: float) -> tuple[float, Any]:
     """The seconds of the fastest call, and the result of the last."""
     start, least, calls = time.perf_counter(), math.inf, 0
     while True:
@@ -141,10 +140,11 @@ def main() -> None:
     case, sides = None, []
     for line in sys.stdin:
         request, reply = json.loads(line), ""
-        if np and "op" in request:
+        if "load" in request:
+            sides = [np and np.fromfile(name, np.uint8) for name in request["load"]]
+        elif "op" in request:
             case = Case(**request)
-            sides = [np.fromfile(name, np.uint8) for name in ("left", "right")]
-        elif case:
+        elif np and case:
             reply = run(case, sides, request)
         print(reply, flush=True)
 

@@ -43,7 +43,7 @@ pub fn time(timer: Timer, input: &Input<'_>, reused: bool) -> f64 {
             }
             fresh
         };
-        Timer { budget: timer.budget / 2 }.time(run).0
+        Timer { budget: timer.budget / 2, ..timer }.time(run).0
     });
     times.fold(f64::INFINITY, f64::min)
 }
@@ -94,7 +94,10 @@ fn allocate(memory: &mut Vec<u8>, bytes: usize, shares: usize) -> &mut [MaybeUni
 fn read(level: Level, bytes: &[u8], streams: usize) -> u64 {
     let aligned = &bytes[bytes.as_ptr().align_offset(64).min(bytes.len())..];
     let lines = bytemuck::cast_slice(&aligned[..aligned.len() / 64 * 64]);
-    dispatch!(level, simd => if streams == 1 { read_lines::<_, 1>(simd, lines) } else { read_lines::<_, 4>(simd, lines) })
+    dispatch!(level, simd => match streams {
+        1 => read_lines::<_, 1>(simd, lines),
+        _ => read_lines::<_, 4>(simd, lines),
+    })
 }
 
 #[inline(always)]

@@ -3,39 +3,32 @@
 //! `argreduce` is a one-shot call, which allocates its output as every peer does, and `floor` allocates too.
 //! `argreduce-plan` and `floor-reused` write to memory that they have written before.
 //!
-//! `--avx2` keeps our code and the floor to AVX2 on a processor that has AVX-512. The peers still use all of it.
+//! | Flag | Effect |
+//! |---|---|
+//! | `--avx2` | Keeps our code and the floor to AVX2 where there is AVX-512. The peers still use that. |
+//! | `--one-thread`, `--all-threads` | Only that setting. The peers that have no threads belong to the first. |
+//! | `--no-peers` | Only our code and the floor |
+//! | `--quick` | A fifth of the time for each timing, as in the sweep |
+//! | `--variations` | Also hard data for top-k, strides that collide in the cache, and tenfold sizes |
+//!
+//! Each timing also goes to standard error as it is made.
 
 mod floor;
 mod ours;
 mod peers;
 mod serving;
+mod setting;
 mod timing;
 mod variations;
 
 use std::path::Path;
 
 use argreduce::{Backend, Device, Element, View};
-use harness::{Args, Case, Data, Report, Result, Size};
+use harness::{Args, Case, Data, Result, Size};
 
 use crate::peers::python::Python;
+use crate::setting::Setting;
 use crate::timing::Timer;
-
-/// The timings with one number of threads.
-struct Setting {
-    /// `None` is the global pool, called from outside as most programs do.
-    pool: Option<rayon::ThreadPool>,
-    report: Report,
-}
-
-impl Setting {
-    fn run<R: Send>(&mut self, work: impl FnOnce(&mut Report) -> R + Send) -> R {
-        let Self { pool, report } = self;
-        match pool {
-            Some(pool) => pool.install(|| work(report)),
-            None => work(report),
-        }
-    }
-}
 
 /// A case and its data.
 struct Input<'a> {
@@ -64,16 +57,17 @@ fn device(avx2: bool) -> Device {
 }
 
 fn main() -> Result<()> {
-    let args = Args::parse(&["--avx2", "--no-peers", "--quick"])?;
+    let args =
+        Args::parse(&["--avx2", "--no-peers", "--quick", "--one-thread", "--all-threads", "--variations"])?;
     let (sweep, with_peers) = (args.has("--sweep"), !args.has("--no-peers"));
     let timer = Timer::new(sweep || args.has("--quick"));
     let device = &device(args.has("--avx2"));
-    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
-    let mut settings = [None, Some(one_thread)].map(|pool| Setting { pool, report: Report::default() });
+    let mut all = (!args.has("--one-thread")).then(Setting::all_threads);
+    let mut one = (!args.has("--all-threads")).then(Setting::one_thread).transpose()?;
     let mut python = if with_peers { Python::start()? } else { None };
 
     let (cases, mut variations) = (args.cases(Size::Cpu), variations::cases());
-    variations.retain(|case| !sweep && args.wants(&case.name));
+    variations.retain(|case| args.has("--variations") && args.wants(&case.name));
     let mut data = None;
     for (number, case) in cases.iter().chain(&variations).enumerate() {
         let kind = (case.dtype, case.storage, case.pattern);
@@ -84,7 +78,8 @@ fn main() -> Result<()> {
         let rhs = case.rhs();
         let input = Input { device, case, data, rhs: rhs.as_ref() };
         let is_workload = !sweep && number < cases.len();
-        for setting in &mut settings {
+        let timer = timer.for_case(case);
+        for setting in all.iter_mut().chain(&mut one) {
             setting.run(|report| -> Result<()> {
                 for reused in [false, true].into_iter().take(if is_workload { 2 } else { 1 }) {
                     let [ours, floor] =
@@ -97,22 +92,25 @@ fn main() -> Result<()> {
         }
         // The peers take far longer than the rest, so they run on one series of the sweep.
         if with_peers && (is_workload || case.name.contains("/f32/plain/")) {
-            peers::time(timer, &input, &mut settings, python.as_mut())?;
+            peers::time(timer, &input, [all.as_mut(), one.as_mut()], python.as_mut())?;
         }
     }
     if !sweep {
-        for setting in &mut settings {
+        for setting in all.iter_mut().chain(&mut one) {
             setting.run(|report| serving::time(timer, device, &args, report))?;
         }
     }
 
-    let [all, one] = settings;
     println!("{}", device.describe());
-    all.report.finish(args.tsv.as_deref())?;
-    println!("\nOne thread");
-    one.report.finish(args.tsv.as_deref().map(one_thread_path).as_deref())
+    let mut tsv = args.tsv;
+    if let Some(all) = all {
+        all.finish(tsv.as_deref())?;
+        tsv = tsv.as_deref().map(one_thread_path);
+    }
+    one.map_or(Ok(()), |one| one.finish(tsv.as_deref()))
 }
 
+/// Where the timings of one thread go, if `tsv` has those of all threads.
 fn one_thread_path(tsv: &Path) -> std::path::PathBuf {
     tsv.with_file_name(format!("{}-one-thread.tsv", tsv.file_stem().unwrap_or_default().display()))
 }

@@ -99,6 +99,9 @@ impl Run<'_> {
         let flat = output.reshape(&[output.len()])?;
         let read =
             |index| flat.select(0, index).and_then(|one| one.item()).expect("the answer is there").to_raw();
-        check(self.input.case, self.input.data, self.input.rhs, &read)
+        // A new thread belongs to no pool, so the check has the global one even while one thread is timed.
+        let Input { case, data, rhs, .. } = *self.input;
+        std::thread::scope(|scope| scope.spawn(|| check(case, data, rhs, &read)).join())
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 }

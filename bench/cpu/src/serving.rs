@@ -4,12 +4,13 @@ use std::hint::black_box;
 
 use argminmax::ArgMinMax;
 use argreduce::{ArgPlan, DType, Device, Direction, Element, View, ViewMut, bf16, f16};
-use harness::{Args, Case, Data, Pattern, Report, Result, Size, workloads};
+use harness::{Args, Case, Data, Pattern, Result, Size, workloads};
 
 use crate::on;
+use crate::setting::Timings;
 use crate::timing::Timer;
 
-pub fn time(timer: Timer, device: &Device, args: &Args, report: &mut Report) -> Result<()> {
+pub fn time(timer: Timer, device: &Device, args: &Args, report: &mut Timings) -> Result<()> {
     if args.wants("tiny-64") {
         tiny(timer, device, report)?;
     }
@@ -25,7 +26,7 @@ pub fn time(timer: Timer, device: &Device, args: &Args, report: &mut Report) -> 
     Ok(())
 }
 
-fn tiny(timer: Timer, device: &Device, report: &mut Report) -> Result<()> {
+fn tiny(timer: Timer, device: &Device, report: &mut Timings) -> Result<()> {
     let data = Data::new(DType::F32, 64, Pattern::Random, 1);
     let row: &[f32] = bytemuck::cast_slice(data.bytes());
     let expected = (0..row.len()).max_by(|&a, &b| row[a].total_cmp(&row[b]));
@@ -54,7 +55,7 @@ fn masked<T: Element>(
     device: &Device,
     case: &Case,
     name: &str,
-    report: &mut Report,
+    report: &mut Timings,
 ) -> Result<()> {
     let (options, data) = (case.arg_options(), case.data());
     let (rows, len) = (case.layout.shape()[0], case.reduced_len());

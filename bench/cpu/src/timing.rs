@@ -3,17 +3,23 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use harness::Case;
+
 #[derive(Clone, Copy)]
 pub struct Timer {
     pub budget: Duration,
+    /// A call that takes longer is timed once. Any other is timed at least twice.
+    pub slow: Duration,
 }
 
 impl Timer {
-    /// A call that takes longer is timed once. Any other is timed at least twice.
-    pub const SLOW: Duration = Duration::from_millis(250);
-
     pub fn new(quick: bool) -> Self {
-        Self { budget: Duration::from_millis(if quick { 20 } else { 100 }) }
+        Self { budget: Duration::from_millis(if quick { 20 } else { 100 }), slow: Duration::from_millis(250) }
+    }
+
+    /// The first call to fill a large output can wait that long for pages that the system has never used.
+    pub fn for_case(self, case: &Case) -> Self {
+        Self { slow: if case.output_bytes() < 64 << 20 { self.slow } else { 4 * self.slow }, ..self }
     }
 
     /// The microseconds of the fastest call, and the result of the last. Dropping a result is timed too.
@@ -21,7 +27,7 @@ impl Timer {
         let start = Instant::now();
         let mut result = call();
         let mut least = start.elapsed();
-        if least > Self::SLOW {
+        if least > self.slow {
             return (least.as_secs_f64() * 1e6, result);
         }
         // Calls that the clock can't resolve are timed in batches.

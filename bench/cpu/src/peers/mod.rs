@@ -8,8 +8,9 @@ mod rust;
 use argreduce::Direction;
 use harness::{Op, Result, check};
 
+use crate::Input;
+use crate::setting::Setting;
 use crate::timing::Timer;
-use crate::{Input, Setting};
 
 /// The microseconds of a peer, and the bits of its answer in row-major order.
 type Outcome = (f64, Box<dyn Fn(usize) -> u64 + Send>);
@@ -33,29 +34,34 @@ const PARALLEL: &[(&str, Peer)] =
 pub fn time(
     timer: Timer,
     input: &Input<'_>,
-    settings: &mut [Setting; 2],
-    python: Option<&mut python::Python>,
+    [mut all, one]: [Option<&mut Setting>; 2],
+    mut python: Option<&mut python::Python>,
 ) -> Result<()> {
-    let [all, one] = settings;
-    let record = |name: &str, outcome: Option<Outcome>, settings: &mut [&mut Setting]| {
+    let record = |name: &str, outcome: Option<Outcome>, settings: [Option<&mut Setting>; 2]| {
         let Some((microseconds, answer)) = outcome else { return };
         // A wrong answer keeps its time, so that no peer drops out of the comparison.
         if let Err(error) = verify(input, &answer) {
             eprintln!("{name}: {:.100}", error.to_string());
         }
-        settings.iter_mut().for_each(|setting| setting.report.add(&input.case.name, name, microseconds));
+        for setting in settings.into_iter().flatten() {
+            setting.timings.add(&input.case.name, name, microseconds);
+        }
     };
-    for (name, peer) in SERIAL {
-        record(name, peer(timer, input), &mut [all, one]);
+    python.as_mut().map(|python| python.load(input)).transpose()?;
+    let mut in_python =
+        |library, threads| python.as_mut().map_or(Ok(None), |python| python.run(timer, library, threads));
+    if let Some(one) = one {
+        for (name, peer) in SERIAL {
+            record(name, peer(timer, input), [all.as_deref_mut(), Some(one)]);
+        }
+        record("numpy", in_python("numpy", 1)?, [all.as_deref_mut(), Some(one)]);
+        record("pytorch", in_python("pytorch", 1)?, [None, Some(one)]);
     }
-    for (name, peer) in PARALLEL {
-        record(name, peer(timer, input), &mut [all]);
-    }
-    if let Some(python) = python {
-        python.load(input)?;
-        record("numpy", python.run(timer, "numpy", 1)?, &mut [all, one]);
-        record("pytorch", python.run(timer, "pytorch", rayon::current_num_threads())?, &mut [all]);
-        record("pytorch", python.run(timer, "pytorch", 1)?, &mut [one]);
+    if let Some(all) = all {
+        for (name, peer) in PARALLEL {
+            record(name, peer(timer, input), [Some(all), None]);
+        }
+        record("pytorch", in_python("pytorch", rayon::current_num_threads())?, [Some(all), None]);
     }
     Ok(())
 }

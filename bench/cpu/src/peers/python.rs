@@ -3,8 +3,8 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use argreduce::Direction;
-use harness::{Op, Result};
+use argreduce::{DType, Direction};
+use harness::{Op, Pattern, Result};
 use tempfile::TempDir;
 
 use super::Outcome;
@@ -15,6 +15,8 @@ pub struct Python {
     child: Child,
     replies: BufReader<ChildStdout>,
     folder: TempDir,
+    /// What decides the contents of the files that were loaded last.
+    loaded: Option<(DType, usize, Pattern, bool)>,
 }
 
 impl Python {
@@ -26,7 +28,7 @@ impl Python {
         match command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() {
             Ok(mut child) => {
                 let replies = BufReader::new(child.stdout.take().ok_or("the output is piped")?);
-                let mut python = Self { child, replies, folder };
+                let mut python = Self { child, replies, folder, loaded: None };
                 // Its imports must not compete with what is timed.
                 python.reply()?;
                 Ok(Some(python))
@@ -40,8 +42,12 @@ impl Python {
 
     pub fn load(&mut self, input: &Input<'_>) -> Result<()> {
         let Input { case, data, rhs, .. } = *input;
-        std::fs::write(self.folder.path().join("left"), data.bytes())?;
-        std::fs::write(self.folder.path().join("right"), rhs.map_or(&[][..], |rhs| rhs.bytes()))?;
+        let kind = Some((case.dtype, case.storage, case.pattern, rhs.is_some()));
+        if std::mem::replace(&mut self.loaded, kind) != kind {
+            std::fs::write(self.folder.path().join("left"), data.bytes())?;
+            std::fs::write(self.folder.path().join("right"), rhs.map_or(&[][..], |rhs| rhs.bytes()))?;
+            self.ask(r#"{"load": ["left", "right"]}"#)?;
+        }
         let (op, k) = match case.op {
             Op::Arg(direction) => (if direction == Direction::Max { "argmax" } else { "argmin" }.into(), 1),
             Op::TopK(k) => ("topk".into(), k),
@@ -58,7 +64,7 @@ impl Python {
 
     /// Times `library` on the case that was loaded last.
     pub fn run(&mut self, timer: Timer, library: &str, threads: usize) -> Result<Option<Outcome>> {
-        let (budget, slow) = (timer.budget.as_secs_f64(), Timer::SLOW.as_secs_f64());
+        let (budget, slow) = (timer.budget.as_secs_f64(), timer.slow.as_secs_f64());
         let reply = self.ask(&format!(
             r#"{{"library": "{library}", "threads": {threads}, "budget": {budget}, "slow": {slow}}}"#
         ))?;
