@@ -211,7 +211,7 @@ fn check_limits(limits: &wgpu::Limits) -> Result<()> {
         max_buffer_size: 1 << 20,
         max_compute_invocations_per_workgroup: 256,
         max_compute_workgroup_size_x: 256,
-        max_compute_workgroup_storage_size: 16_000,
+        max_compute_workgroup_storage_size: 16_384,
         max_compute_workgroups_per_dimension: 65_535,
     }
     Ok(())

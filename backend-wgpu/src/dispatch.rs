@@ -9,7 +9,7 @@ use crate::memory::Memory;
 use crate::nest::{Field, Loop, Nest, Offsets};
 use crate::params::{Binding, Params};
 use crate::shader::Traversal;
-use crate::strategy::{Teams, rows_in_a_tile};
+use crate::strategy::Teams;
 
 /// The most workgroups along one side of a grid.
 const MAX_GRID: u64 = 65_535;
@@ -101,11 +101,10 @@ impl<'a> Dispatch<'a> {
         params.gap_log2 = teams.gap.ilog2();
         params.chunk = teams.chunk as u32;
 
-        let mut per_group = shader.threads / teams.lanes;
-        if shader.traversal == Traversal::Tile {
-            per_group = rows_in_a_tile(shader, params.len.into(), across.longest_step(Field::Input));
-            params.chunk = per_group as u32;
-        }
+        let per_group = match shader.traversal {
+            Traversal::ShortRows => shader.threads * shader.slices(),
+            _ => shader.threads / teams.lanes,
+        };
         let groups = items.div_ceil(per_group);
         let rows = groups.div_ceil(MAX_GRID);
         self.grid = [groups.div_ceil(rows), rows, teams.parts(params.len.into())].map(|side| side as u32);

@@ -6,23 +6,13 @@ use crate::dispatch::{Dispatch, Source};
 use crate::nest::{Field, Limit, Nest};
 use crate::operator::Operation;
 use crate::params::{Binding, option};
-use crate::shader::{Shader, Traversal};
+use crate::shader::Traversal;
 use crate::strategy::{MAX_COUNT, Teams};
 use crate::submit::Launch;
-use crate::tuning::THREADS;
 
 pub(crate) const LEFT: &[Binding] = &[Binding::InputWords, Binding::InputVectors];
 pub(crate) const RIGHT: &[Binding] = &[Binding::Second, Binding::Extra];
 pub(crate) const RESULT: &[Binding] = &[Binding::OutputWords];
-
-pub(crate) fn shader(operation: &Operation) -> Shader {
-    Shader {
-        operator: operation.operator,
-        traversal: Traversal::Elementwise,
-        width: operation.width,
-        threads: THREADS,
-    }
-}
 
 /// Applies `operation` at each step of `nest`. No operand may span more than `window` bytes in a dispatch.
 pub(crate) fn run<'a>(
@@ -32,7 +22,7 @@ pub(crate) fn run<'a>(
     window: u64,
     launch: &mut Launch<'a>,
 ) -> Result<()> {
-    let teams = Teams { shader: shader(operation), lanes: 1, gap: 1, chunk: 1 };
+    let teams = Teams { shader: operation.shader(Traversal::Elementwise), lanes: 1, gap: 1, chunk: 1 };
     let room = window / operation.width - 1;
     let limits = [Field::Input, Field::Second, Field::Output].map(|field| Limit { field, room });
     for piece in nest.cut(MAX_COUNT, &limits) {

@@ -9,6 +9,7 @@ use crate::nest::{Field, Nest};
 use crate::operator::Operation;
 use crate::params::{option, words};
 use crate::schedule::Schedule;
+use crate::shader::Traversal;
 use crate::strategy::Strategy;
 use crate::submit::{LastParams, Launch};
 use crate::{Wgpu, elementwise};
@@ -46,7 +47,7 @@ impl Wgpu {
 
     fn prepare_binary(&self, problem: &ElementwiseProblem) -> Result<Prepared<Kernel>> {
         let operation = Operation::binary(problem.op(), problem.dtype())?;
-        let first = self.context.pipeline(elementwise::shader(&operation))?;
+        let first = self.context.pipeline(operation.shader(Traversal::Elementwise))?;
         let work = Box::new(Work::Elementwise(operation));
         Ok(Prepared::new("elementwise", Kernel { work, first, merge: None, last: LastParams::default() }))
     }

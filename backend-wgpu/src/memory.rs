@@ -13,6 +13,7 @@ use crate::dispatch::Source;
 use crate::nest::{Field, Nest, Offsets};
 use crate::operator::Operation;
 use crate::params::option;
+use crate::shader::Traversal;
 use crate::submit::{LastParams, Launch, Recording};
 use crate::{Wgpu, elementwise};
 
@@ -20,6 +21,9 @@ use crate::{Wgpu, elementwise};
 const MAX_TRANSFER: u64 = 64 << 20;
 /// Read-back buffers of this size are kept for reuse.
 const SMALL_TRANSFER: u64 = 64 << 10;
+/// How often a blocking call polls the device before it sleeps. A driver is slow to wake a thread: on an H100, a
+/// decode step takes 57 µs when polled and 90 µs when waited for.
+const SPINS: usize = 256;
 
 /// A buffer, ours or the caller's.
 #[derive(Clone, Debug)]
@@ -129,17 +133,27 @@ impl Context {
             (staging, submission)
         })?;
 
-        let poll = match patience {
-            Patience::Block => wgpu::PollType::Wait { submission_index: submission, timeout: None },
-            Patience::Yield => wgpu::PollType::Poll,
+        let is_pending = || matches!(*lock(&mapping), Mapping::Pending(_));
+        let poll = || {
+            if patience == Patience::Yield {
+                return self.device.poll(wgpu::PollType::Poll).map(drop);
+            }
+            (0..SPINS)
+                .take_while(|_| is_pending())
+                .try_for_each(|_| self.device.poll(wgpu::PollType::Poll).map(drop))?;
+            if is_pending() {
+                self.device
+                    .poll(wgpu::PollType::Wait { submission_index: submission.clone(), timeout: None })?;
+            }
+            Ok(())
         };
         let mapped = std::future::poll_fn(|task| {
             // wgpu panics if the driver reports a loss during a poll.
-            let polled = catch_unwind(AssertUnwindSafe(|| self.device.poll(poll.clone())));
+            let polled = catch_unwind(AssertUnwindSafe(poll));
             let mut mapping = lock(&mapping);
             match (&mut *mapping, polled) {
                 (Mapping::Done(mapped), _) => return Poll::Ready(*mapped),
-                (Mapping::Pending(waker), Ok(Ok(_))) => waker.clone_from(task.waker()),
+                (Mapping::Pending(waker), Ok(Ok(()))) => waker.clone_from(task.waker()),
                 _ => return Poll::Ready(false),
             }
             // A browser calls back by itself. Native wgpu does only when it is polled.
@@ -201,7 +215,7 @@ impl Wgpu {
         let from = self.context.filled_buffer(bytes, BufferUsages::STORAGE)?;
         let mut operation = Operation::binary(BinaryOp::Add, DType::U8)?;
         operation.params.set(option::SCALAR, true);
-        let pipeline = self.context.pipeline(elementwise::shader(&operation))?;
+        let pipeline = self.context.pipeline(operation.shader(Traversal::Elementwise))?;
         let input =
             Source { field: Field::Input, buffer: &from, base: 0, size: 1, bindings: elementwise::LEFT };
         let output =

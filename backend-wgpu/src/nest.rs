@@ -138,15 +138,6 @@ impl Nest {
         self.loops.iter().map(|each| each.travel(field).unsigned_abs()).sum()
     }
 
-    /// The most that `field` rises from one step to the next.
-    pub(crate) fn longest_step(&self, field: Field) -> u64 {
-        let moving = self.loops.iter().rev().filter(|each| each.len > 1);
-        let (longest, _) = moving.fold((0, 0), |(longest, inside), each| {
-            (longest.max(each.strides[field] - inside), inside + each.travel(field))
-        });
-        longest as u64
-    }
-
     /// Makes [`Field::Number`] count the steps.
     pub(crate) fn numbered(mut self) -> Self {
         self.origin[Field::Number] = 0;

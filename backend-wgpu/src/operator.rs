@@ -5,7 +5,8 @@ use argreduce_core::{BinaryOp, DType, Direction, Error, NanPolicy, ReduceOp, Res
 use wgpu::Features;
 
 use crate::params::{Keying, Params, option, words};
-use crate::shader::Operator;
+use crate::shader::{Operator, Shader, Traversal};
+use crate::tuning::THREADS;
 
 /// The tags of `arg.wgsl` that favour the lowest and the highest ordinal.
 pub(crate) const TIE_FIRST: u32 = 0xffff;
@@ -16,6 +17,7 @@ pub(crate) struct Operation {
     pub(crate) operator: Operator,
     /// The size of an input element, in bytes.
     pub(crate) width: u64,
+    bools: bool,
     /// The parameters that are the same in every dispatch.
     pub(crate) params: Params,
 }
@@ -26,11 +28,14 @@ impl Operation {
             return Err(unknown(input));
         }
         let mut params = Params::new();
-        params.set(option::BOOLS, input == DType::Bool);
         params.output_size = output.size() as u32;
         params.sign = if input.is_signed_integer() { 1 << (8 * input.size().min(4) - 1) } else { 0 };
         params.infinity = words(input.infinity().unwrap_or(0) << (64 - 8 * input.size()))[1];
-        Ok(Self { operator, width: input.size() as u64, params })
+        Ok(Self { operator, width: input.size() as u64, bools: input == DType::Bool, params })
+    }
+
+    pub(crate) fn shader(&self, traversal: Traversal) -> Shader {
+        Shader { operator: self.operator, traversal, width: self.width, bools: self.bools, threads: THREADS }
     }
 
     pub(crate) fn arg(problem: &ArgProblem) -> Result<Self> {

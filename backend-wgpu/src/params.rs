@@ -64,25 +64,23 @@ impl Binding {
 
 /// The bits of [`Params::options`].
 pub(crate) mod option {
-    /// The input's bytes are `bool`s.
-    pub(crate) const BOOLS: u32 = 1;
     /// Ties go to the highest index.
-    pub(crate) const LAST: u32 = 2;
-    pub(crate) const LENGTHS: u32 = 4;
-    pub(crate) const BOOL_MASK: u32 = 8;
-    pub(crate) const BIT_MASK: u32 = 16;
-    pub(crate) const STATUS: u32 = 32;
-    pub(crate) const PACKED: u32 = 64;
+    pub(crate) const LAST: u32 = 1;
+    pub(crate) const LENGTHS: u32 = 2;
+    pub(crate) const BOOL_MASK: u32 = 4;
+    pub(crate) const BIT_MASK: u32 = 8;
+    pub(crate) const STATUS: u32 = 16;
+    pub(crate) const PACKED: u32 = 32;
     /// The winners' own bits are wanted.
-    pub(crate) const VALUES: u32 = 128;
-    pub(crate) const SKIP_NAN: u32 = 256;
-    pub(crate) const MEAN: u32 = 512;
+    pub(crate) const VALUES: u32 = 64;
+    pub(crate) const SKIP_NAN: u32 = 128;
+    pub(crate) const MEAN: u32 = 256;
     /// The result is whether the extremum differs from 0.
-    pub(crate) const TRUTH: u32 = 1024;
+    pub(crate) const TRUTH: u32 = 512;
     /// The right side is [`Params::scalar`](super::Params::scalar).
-    pub(crate) const SCALAR: u32 = 2048;
+    pub(crate) const SCALAR: u32 = 1024;
     /// The output is whole, aligned vectors.
-    pub(crate) const DENSE: u32 = 4096;
+    pub(crate) const DENSE: u32 = 2048;
 }
 
 /// An offset into the partials that stands for none.

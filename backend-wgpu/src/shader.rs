@@ -5,6 +5,8 @@
 
 use wgpu::Features;
 
+use crate::tuning::short_rows_of_a_thread;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operator {
     Arg,
@@ -18,10 +20,10 @@ pub(crate) enum Operator {
 pub(crate) enum Traversal {
     Scan,
     Rows { masked: bool },
-    Tile,
+    ShortRows,
     Columns { count: u64 },
     General { merging: bool },
-    Insert,
+    Insert { kept: u64 },
     Sort { merging: bool },
     MergeSort,
     Elementwise,
@@ -29,7 +31,7 @@ pub(crate) enum Traversal {
 
 impl Traversal {
     pub(crate) fn is_topk(self) -> bool {
-        matches!(self, Self::Insert | Self::Sort { .. } | Self::MergeSort)
+        matches!(self, Self::Insert { .. } | Self::Sort { .. } | Self::MergeSort)
     }
 }
 
@@ -39,6 +41,8 @@ pub(crate) struct Shader {
     pub(crate) traversal: Traversal,
     /// The size of an input element, in bytes.
     pub(crate) width: u64,
+    /// Whether its bytes are `bool`s.
+    pub(crate) bools: bool,
     /// The size of a workgroup.
     pub(crate) threads: u64,
 }
@@ -62,12 +66,23 @@ impl Shader {
         }
     }
 
+    /// The slices that one thread takes, neighbours or not.
+    pub(crate) fn slices(self) -> u64 {
+        match self.traversal {
+            Traversal::ShortRows => short_rows_of_a_thread(self.width),
+            _ => self.columns().unwrap_or(1),
+        }
+    }
+
     pub(crate) fn source(self, features: Features) -> String {
-        let Self { operator, traversal, width, threads } = self;
+        let Self { operator, traversal, width, threads, .. } = self;
         let real64 = matches!(operator, Operator::Float { .. }) && width == 8;
         let mut source = String::from(if real64 { "enable wgpu_f64;\n" } else { "" });
         source += &format!("const WIDTH = {width}u;\nconst THREADS = {threads}u;\n");
-        source += &format!("const COLUMNS = {}u;\n", self.columns().unwrap_or(1));
+        source += &format!("const SLICES = {}u;\n", self.slices());
+        if let Traversal::Insert { kept } = traversal {
+            source += &format!("const KEPT = {kept}u;\n");
+        }
         source.extend(self.switches().map(|(name, on)| format!("const {name} = {on};\n")));
         source += wgsl!("common/params", "common/memory", "common/wide");
         source += match operator {
@@ -89,17 +104,17 @@ impl Shader {
         source += match traversal {
             Traversal::Scan => wgsl!("traversal/scan"),
             Traversal::Rows { .. } => wgsl!("traversal/rows"),
-            Traversal::Tile => wgsl!("traversal/tile"),
+            Traversal::ShortRows => wgsl!("traversal/short_rows"),
             Traversal::Columns { .. } => wgsl!("traversal/columns"),
             Traversal::General { .. } => wgsl!("traversal/general"),
-            Traversal::Insert => wgsl!("traversal/topk", "traversal/topk_insert"),
+            Traversal::Insert { .. } => wgsl!("traversal/topk", "traversal/topk_insert"),
             Traversal::Sort { .. } => wgsl!("traversal/topk", "traversal/topk_sort"),
             Traversal::MergeSort => wgsl!("traversal/topk_merge_sort"),
             Traversal::Elementwise => wgsl!("traversal/elementwise"),
         };
-        let exchanges = !matches!(
+        let exchanges = matches!(
             traversal,
-            Traversal::Tile | Traversal::Sort { .. } | Traversal::MergeSort | Traversal::Elementwise
+            Traversal::Scan | Traversal::Rows { .. } | Traversal::General { .. } | Traversal::Insert { .. }
         );
         source += if exchanges && features.contains(Features::SUBGROUP) {
             wgsl!("device/subgroup")
@@ -113,6 +128,7 @@ impl Shader {
         use {Operator::*, Traversal::*};
         let Self { operator, traversal, .. } = self;
         [
+            ("BOOLS", self.bools),
             ("BOTH", operator == Extrema { both: true }),
             ("PRODUCT", matches!(operator, Integer { product: true } | Float { product: true, .. })),
             ("BRAIN", matches!(operator, Float { brain: true, .. })),

@@ -7,7 +7,7 @@ use crate::nest::{Field, Limit, Nest};
 use crate::operator::Operation;
 use crate::params::option;
 use crate::shader::{Shader, Traversal};
-use crate::tuning::{MAX_ORDINALS, MAX_STEPS, THREADS, Tuning};
+use crate::tuning::{self, MAX_ORDINALS, MAX_STEPS, THREADS, Tuning};
 
 /// The size of a partial result in the workspace.
 pub(crate) const PARTIAL: u64 = 16;
@@ -17,10 +17,6 @@ pub(crate) const MAX_COUNT: u64 = 1 << 31;
 
 /// The most entries that a thread of a merge sort merges at a time, as in `topk_merge_sort.wgsl`.
 pub(crate) const SEGMENT: u64 = 8;
-
-/// The vectors in a tile, as in `tile.wgsl`, and the most bytes in a row of one.
-const TILE: u64 = 960;
-const MAX_TILE_ROW: u64 = 1024;
 
 /// A shader, and how its threads share the work.
 #[derive(Clone, Copy, Debug)]
@@ -114,7 +110,7 @@ impl Strategy {
         };
         // One more than needed, for what earlier parts have been merged into.
         let parts = if may_split { (needed + 1).min(most_parts).min((room - 2) / round) } else { 0 };
-        let merge = may_split.then(|| merge_teams(first.shader, slices, parts, tuning));
+        let merge = may_split.then(|| merge_teams(first.shader, slices, parts));
         let k = k.unwrap_or(1);
         let mut strategy = Self {
             name: name(first, splits),
@@ -164,35 +160,19 @@ fn traversal(operation: &Operation, geometry: &Geometry, tuning: &Tuning) -> Tra
         && geometry.along().linear().is_some()
         && !params.has(option::LENGTHS | option::BOOL_MASK | option::BIT_MASK);
     let can_rows = class == Class::Rows && !params.has(option::BOOL_MASK);
-    let pitch = geometry.across().linear().map_or(u64::MAX, |stride| stride as u64);
-    let can_tile = can_scan && can_rows && bytes <= MAX_TILE_ROW && pitch <= 2 * len;
     let can_columns = can_scan && class == Class::Columns;
-
-    // Rows of whole vectors are likely to be aligned too, and then have no loose ends.
-    let whole = len.is_multiple_of(lanes) && pitch.is_multiple_of(lanes);
-    let good_tile = bytes < if whole { tuning.min_whole_row_bytes } else { tuning.min_row_bytes };
-    let good_rows = bytes >= tuning.min_loose_row_bytes || len.is_multiple_of(lanes) || !can_scan;
-    let most = if len < tuning.min_wide_column_len { tuning.narrow_columns.min(lanes) } else { lanes };
     let columns =
-        Traversal::Columns { count: (geometry.across().inner().len() as u64).min(most).next_power_of_two() };
+        Traversal::Columns { count: (geometry.across().inner().len() as u64).min(lanes).next_power_of_two() };
     match tuning.forced {
         Some(Traversal::Rows { .. }) if can_rows => rows,
-        Some(Traversal::Tile) if can_tile => Traversal::Tile,
         Some(Traversal::Scan) if can_scan => Traversal::Scan,
         Some(general @ Traversal::General { .. }) => general,
-        _ if can_tile && good_tile => Traversal::Tile,
-        _ if can_rows && good_rows => rows,
-        _ if can_columns && len >= tuning.min_column_len => columns,
+        _ if can_scan && can_rows && bytes <= tuning::SHORT_ROW_BYTES => Traversal::ShortRows,
+        _ if can_rows => rows,
+        _ if can_columns && len > 1 => columns,
         _ if can_scan => Traversal::Scan,
         _ => Traversal::General { merging: false },
     }
-}
-
-/// How many rows of `len` elements, at most `pitch` apart, `tile.wgsl` takes at a time.
-pub(crate) fn rows_in_a_tile(shader: Shader, len: u64, pitch: u64) -> u64 {
-    // The first row may start anywhere in a vector, and the word after the last one is read too.
-    let fit = ((TILE - 2) * shader.lanes() - len) / pitch.max(len) + 1;
-    fit - fit % [shader.threads, 32, 1].into_iter().find(|&unit| 2 * unit <= fit).unwrap_or(1)
 }
 
 /// How many slices in a row lie closer to each other than a slice's own elements do.
@@ -203,43 +183,35 @@ fn abreast(geometry: &Geometry) -> u64 {
 
 fn teams(operation: &Operation, geometry: &Geometry, tuning: &Tuning) -> Teams {
     let traversal = traversal(operation, geometry, tuning);
-    let mut shader =
-        Shader { operator: operation.operator, traversal, width: operation.width, threads: THREADS };
+    let mut shader = operation.shader(traversal);
     let (mut items, mut abreast) = (geometry.slices() as u64, abreast(geometry));
     // The positions that one load covers.
     let mut unit = 1;
     match traversal {
         Traversal::Rows { .. } => unit = shader.lanes(),
-        Traversal::Tile => {
-            return Teams {
-                shader: Shader { threads: tuning.tile_threads, ..shader },
-                lanes: 1,
-                gap: 1,
-                chunk: MAX_TILE_ROW,
-            };
-        }
+        Traversal::ShortRows => return Teams { shader, lanes: 1, gap: 1, chunk: tuning::SHORT_ROW_BYTES },
         Traversal::Columns { count } => (items, abreast) = (items.div_ceil(count), abreast.div_ceil(count)),
         _ => {}
     }
     let loads = geometry.len() as u64 / unit;
-    let short_row =
-        traversal == Traversal::Scan && abreast == 1 && loads * shader.width < tuning.min_loose_row_bytes;
-
-    // Enough lanes that 32 threads read one stretch of memory, and more while the device is not full.
     let abreast = abreast.min(THREADS).next_power_of_two();
-    let threads = if unit > 1 { tuning.row_threads } else { THREADS };
-    let most = if short_row { 1 } else { floor_power_of_two(loads / tuning.min_steps) };
-    let most = most.min(threads / abreast.min(tuning.abreast)).min(tuning.max_lanes);
-    let least = (32 / abreast).min(floor_power_of_two(loads / tuning.steady_steps).max(tuning.min_lanes));
-    let mut lanes = floor_power_of_two(tuning.enough_threads / items).max(least).min(most);
-    let wants_split =
-        items.saturating_mul(lanes) < tuning.split_below && loads > 4 * tuning.min_steps * lanes;
-    if wants_split || lanes < threads {
+    let waves = if unit > 1 { tuning::ROW_WAVES } else { tuning::COLUMN_WAVES };
+
+    // A team reads whole stretches of memory. The longer they are, the more its merge is worth.
+    let least = tuning::lanes_for_bytes(loads * unit * shader.width).min(32 / abreast);
+    let threads = if unit > 1 { tuning.row_threads } else { THREADS / abreast.min(tuning::MIN_ABREAST) };
+    let most = floor_power_of_two(loads / tuning.min_steps).min(threads).min(tuning.max_lanes);
+    let for_many = waves.many.div_ceil(items).next_power_of_two();
+    let fills_many = for_many <= most.min(waves.max_lanes) && loads / for_many >= tuning::STEADY_STEPS;
+    let wanted = if fills_many { for_many } else { floor_power_of_two(waves.one / items) };
+    let mut lanes = floor_power_of_two(wanted.max(least)).min(most);
+
+    let mut parts = 1;
+    if tuning.splits && items.saturating_mul(lanes) <= waves.one / 2 && loads > 4 * tuning.min_steps * lanes {
         lanes = lanes.min(THREADS);
+        parts = waves.one / (items * lanes);
     }
     shader.threads = lanes.max(THREADS);
-
-    let parts = if wants_split { tuning.split_threads.div_ceil(items * lanes) } else { 1 };
     let steps =
         (geometry.len() as u64).div_ceil(parts * lanes * unit).max(1).next_multiple_of(tuning.min_steps);
     Teams {
@@ -252,17 +224,18 @@ fn teams(operation: &Operation, geometry: &Geometry, tuning: &Tuning) -> Teams {
 
 fn topk_teams(operation: &Operation, geometry: &Geometry, k: u64, tuning: &Tuning) -> Teams {
     let (slices, len) = (geometry.slices() as u64, geometry.len() as u64);
-    let shader = |traversal| Shader {
-        operator: operation.operator,
-        traversal,
-        width: operation.width,
-        threads: THREADS,
-    };
-    // Each 8 of k cost a sweep.
-    if k <= tuning.max_insert_k && len * k.div_ceil(8) <= tuning.max_insert_len.min(MAX_ORDINALS) {
-        let lanes = len.div_ceil(tuning.insert_share).next_power_of_two().min(THREADS);
+    let shader = |traversal| operation.shader(traversal);
+    // A thread's registers hold 8 candidates, so each 8 of k cost a sweep.
+    let sweeps = k.div_ceil(8);
+    if k <= tuning.max_insert_k && len * sweeps <= tuning.max_insert_len.min(MAX_ORDINALS) {
+        let lanes = len.div_ceil(tuning::INSERT_SHARE).next_power_of_two().min(THREADS);
         let gap = abreast(geometry).min(THREADS / lanes).next_power_of_two();
-        return Teams { shader: shader(Traversal::Insert), lanes, gap, chunk: MAX_ORDINALS };
+        return Teams {
+            shader: shader(Traversal::Insert { kept: k.div_ceil(sweeps) }),
+            lanes,
+            gap,
+            chunk: MAX_ORDINALS,
+        };
     }
     let rounds = k.div_ceil(tuning.round);
     let better_sorted = len <= THREADS || rounds > 8 || (rounds > 2 && len <= 1 << 16);
@@ -280,7 +253,7 @@ fn topk_teams(operation: &Operation, geometry: &Geometry, k: u64, tuning: &Tunin
     }
 }
 
-fn merge_teams(first: Shader, slices: u64, parts: u64, tuning: &Tuning) -> Teams {
+fn merge_teams(first: Shader, slices: u64, parts: u64) -> Teams {
     let shader = |traversal| Shader { traversal, threads: THREADS, ..first };
     if first.traversal.is_topk() {
         return Teams {
@@ -290,8 +263,7 @@ fn merge_teams(first: Shader, slices: u64, parts: u64, tuning: &Tuning) -> Teams
             chunk: MAX_ORDINALS,
         };
     }
-    // A merge waits on each load in turn, so a thread gets few.
-    let steps = if slices.saturating_mul(parts) <= tuning.split_below { 1 } else { 4 };
+    let steps = if slices.saturating_mul(parts) <= tuning::MERGE_THREADS { 1 } else { 8 };
     let lanes = (parts - 1).div_ceil(steps).next_power_of_two().min(THREADS);
     Teams {
         shader: shader(Traversal::General { merging: true }),
@@ -310,9 +282,9 @@ fn name(teams: Teams, splits: bool) -> &'static str {
         Traversal::Scan if teams.lanes == 1 => ["serial scan", "serial scan, split"],
         Traversal::Scan => ["team scan", "team scan, split"],
         Traversal::Rows { .. } => ["rows", "rows, split"],
-        Traversal::Tile => ["tile", "tile, split"],
+        Traversal::ShortRows => ["short rows", "short rows, split"],
         Traversal::Columns { .. } => ["columns", "columns, split"],
-        Traversal::Insert => ["top-k insert", "top-k insert, split"],
+        Traversal::Insert { .. } => ["top-k insert", "top-k insert, split"],
         Traversal::Sort { .. } => ["top-k sort", "top-k sort, split"],
         Traversal::MergeSort => ["top-k merge sort"; 2],
         Traversal::General { .. } | Traversal::Elementwise => ["general", "general, split"],

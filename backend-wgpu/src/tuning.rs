@@ -1,4 +1,7 @@
 //! The numbers that decide a launch's shape.
+//!
+//! The measurements are microseconds on an H100 through Vulkan, by GPU timestamps. They are of a case of
+//! `bench/cases.tsv` where one is named, and else of an argmax of 256 MiB, whose reading alone takes 87.
 
 use crate::context::ALIGNMENT;
 use crate::shader::Traversal;
@@ -13,32 +16,80 @@ pub(crate) const MAX_STEPS: u64 = 1024;
 /// The most positions that one team ranks in a top-k: a tag has 15 bits for them.
 pub(crate) const MAX_ORDINALS: u64 = 1 << 15;
 
+/// The longest row that is read by words, not vectors. Rows of `f32`: 287 against 388 for `classes-10`, 133
+/// against 139 at 52 bytes, and 153 against 106 at 64. Such a row is added in one chain, so the float error bound needs
+/// it to be at most 64 elements.
+pub(crate) const SHORT_ROW_BYTES: u64 = 52;
+
+/// Two rows of 7 `i8` take 245, and one 264. Two rows of 3 `f32` take 200, and one 163.
+pub(crate) fn short_rows_of_a_thread(width: u64) -> u64 {
+    if width == 1 { 2 } else { 1 }
+}
+
+/// The fewest threads for a slice of `bytes`. The best for rows of `f32` were 2 threads at 128 bytes (104; 1 takes
+/// 114), 4 at 256 (103; 8 take 142), 8 at 1024 (99), and 16 or 32 at 4000 (`classes-1000`: 98; 8 take 102).
+pub(crate) fn lanes_for_bytes(bytes: u64) -> u64 {
+    (bytes / 11).isqrt()
+}
+
+/// Workgroups should come in one wave that the device holds at once, or else in many: the last of a few leaves it
+/// half idle. wgpu doesn't tell a device's size, so these are for a large one. A small one just gets more waves.
+pub(crate) struct Waves {
+    /// The most threads in one wave. A problem that has only half of them is split.
+    pub(crate) one: u64,
+    /// The fewest threads in many waves, and the largest team that is worth forming to get them.
+    pub(crate) many: u64,
+    pub(crate) max_lanes: u64,
+}
+
+/// `transposed` takes 97 with 2<sup>17</sup> threads, 111 with 2<sup>18</sup>, and 98 with 2<sup>19</sup>.
+/// 64 rows take 118 whole and 105 split. 1,100 rows take 124 with teams of 256, and 109 in one wave.
+pub(crate) const ROW_WAVES: Waves = Waves { one: 1 << 17, many: 1 << 19, max_lanes: 256 };
+
+/// Fewer of these workgroups fit. Split columns of `f32` take 109 with 376 of them and 134 with 462, and `columns`
+/// 385 with 256 and 409 with 512. Columns of 513 `i8` take 121 with teams of 8, 132 with 16 and 157 with 32.
+pub(crate) const COLUMN_WAVES: Waves = Waves { one: 384 * THREADS, many: 768 * THREADS, max_lanes: 16 };
+
+/// The fewest loads that a thread is left with for the sake of more waves. Rows of 256 `f64` take 99 with 16 loads,
+/// and 103 with 8.
+pub(crate) const STEADY_STEPS: u64 = 16;
+
+/// The fewest neighbouring threads that read neighbouring columns. Columns of 4,095 `f32` take 107 with 16 abreast
+/// and 111 with 4, but 1,100 columns take 193 with 1.
+pub(crate) const MIN_ABREAST: u64 = 8;
+
+/// A merge of up to this many partials has a thread for each. A larger one gives each thread the 8 that it loads at
+/// once. It was not tuned further: `decode-1-f32` takes 7.9 with its merge.
+pub(crate) const MERGE_THREADS: u64 = 1 << 14;
+
+/// The elements for each thread of a top-k by insertion. `topk-classes` takes 333 with 125, 345 with 63 and 372
+/// with 1,000; `topk-router` 227 with 64 and 338 with 16.
+pub(crate) const INSERT_SHARE: u64 = 128;
+
+/// The numbers that depend on the device's limits, or that [variants](Self::variants) change.
 #[derive(Clone, Debug)]
 pub(crate) struct Tuning {
-    pub(crate) enough_threads: u64,
-    pub(crate) split_below: u64,
-    pub(crate) split_threads: u64,
+    /// The fewest loads for a thread of a team: one burst. `router-64` takes 108 with 4, and 149 with 2.
     pub(crate) min_steps: u64,
-    pub(crate) max_lanes: u64,
+    /// The largest workgroup for a row. 100 rows take 102 with 1,024 threads each, and 113 with 512.
     pub(crate) row_threads: u64,
-    pub(crate) min_row_bytes: u64,
-    pub(crate) min_whole_row_bytes: u64,
-    pub(crate) min_loose_row_bytes: u64,
-    pub(crate) tile_threads: u64,
-    pub(crate) steady_steps: u64,
-    pub(crate) min_lanes: u64,
-    pub(crate) min_wide_column_len: u64,
-    pub(crate) narrow_columns: u64,
-    pub(crate) min_column_len: u64,
-    pub(crate) abreast: u64,
+    /// The largest k, and the most elements in all sweeps, of a top-k by insertion. `topk-classes` is four times
+    /// slower when sorted. The two meet at a larger size that was estimated, not measured.
     pub(crate) max_insert_k: u64,
     pub(crate) max_insert_len: u64,
-    pub(crate) insert_share: u64,
+    /// The workgroups that a top-k by sorting is split into. `topk-decode` takes 77 with 320, and 104 with 832.
     pub(crate) sort_groups: u64,
+    /// The fewest elements for each. One row of `topk-decode` takes 37 with 4,096, and 72 with 1,024.
     pub(crate) min_sort_chunk: u64,
+    /// The most results that it finds in one round: half of the pool in `topk_sort.wgsl`.
     pub(crate) round: u64,
+    /// The most bytes in a workspace, and in a binding, with room to align both ends.
     pub(crate) workspace: u64,
     pub(crate) binding: u64,
+
+    // Only variants change the rest.
+    pub(crate) max_lanes: u64,
+    pub(crate) splits: bool,
     pub(crate) forced_windows: Option<u64>,
     pub(crate) forced: Option<Traversal>,
 }
@@ -49,30 +100,17 @@ impl Tuning {
         let threads = limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
         let threads = threads.min(limits.max_compute_workgroup_storage_size / 16);
         Self {
-            enough_threads: 1 << 19,
-            split_below: 1 << 17,
-            split_threads: 1 << 20,
             min_steps: 4,
-            max_lanes: 1024,
             row_threads: 1 << u64::from(threads).min(1024).ilog2(),
-            min_row_bytes: 256,
-            min_whole_row_bytes: 32,
-            min_loose_row_bytes: 64,
-            tile_threads: 256,
-            steady_steps: 8,
-            min_lanes: 2,
-            min_wide_column_len: 64,
-            narrow_columns: 4,
-            min_column_len: 2,
-            abreast: 32,
             max_insert_k: 32,
             max_insert_len: 4096,
-            insert_share: 64,
-            sort_groups: 1024,
+            sort_groups: 256,
             min_sort_chunk: 4096,
             round: 512,
             workspace: binding.min(32 << 20) - 2 * ALIGNMENT,
             binding: binding - 2 * ALIGNMENT,
+            max_lanes: u64::MAX,
+            splits: true,
             forced_windows: None,
             forced: None,
         }
@@ -84,15 +122,14 @@ impl Tuning {
     }
 
     /// Settings that take small inputs down the paths that large ones need.
-    pub(crate) fn variants(&self) -> [(&'static str, Self); 6] {
+    pub(crate) fn variants(&self) -> [(&'static str, Self); 5] {
         let forcing = |traversal| Self { forced: Some(traversal), ..self.clone() };
         [
             (
                 "serial scan",
-                Self { max_lanes: 1, split_below: 0, max_insert_len: u64::MAX, ..forcing(Traversal::Scan) },
+                Self { max_lanes: 1, splits: false, max_insert_len: u64::MAX, ..forcing(Traversal::Scan) },
             ),
             ("rows", Self { min_steps: 1, ..forcing(Traversal::Rows { masked: false }) }),
-            ("tile and wide columns", Self { min_wide_column_len: 0, ..forcing(Traversal::Tile) }),
             ("general", Self { max_insert_k: 0, ..forcing(Traversal::General { merging: false }) }),
             (
                 "split",
@@ -104,7 +141,6 @@ impl Tuning {
                     round: 48,
                     workspace: 1 << 20,
                     sort_groups: 32,
-                    split_threads: 1 << 16,
                     ..self.clone()
                 },
             ),

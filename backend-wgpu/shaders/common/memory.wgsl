@@ -38,6 +38,18 @@ fn load(source: u32, at: u32) -> vec2u {
     return vec2((word(source, at / PER_WORD) >> (at % PER_WORD * BITS)) & FULL, 0u);
 }
 
+// The bits of the first `count` lanes, or of all.
+fn first_lanes(count: u32) -> u32 {
+    return (1u << min(count, LANES)) - 1u;
+}
+
+// The words that start at element `at`, from those that it lies in and those after them. The multiplier wraps to
+// 0 if it is the first in its word.
+fn realigned(low: vec4u, high: vec4u, at: u32) -> vec4u {
+    let shift = at % PER_WORD * BITS;
+    return (low >> vec4(shift)) + high * (2u << (31u - shift));
+}
+
 // The vector that starts at any element. Lanes past the end of the binding hold anything.
 fn load_unaligned(source: u32, at: u32) -> vec4u {
     let first = select(at / PER_WORD, 2u * at, WIDTH == 8u);
@@ -50,9 +62,7 @@ fn load_unaligned(source: u32, at: u32) -> vec4u {
     if WIDTH >= 4u {
         return low;
     }
-    let high = vec4(low.yzw, word(source, first + 4u));
-    let shift = vec4(at % PER_WORD * BITS);
-    return (low >> shift) | ((high << vec4(1u)) << (31u - shift));
+    return realigned(low, vec4(low.yzw, word(source, first + 4u)), at);
 }
 
 // Loads are issued this many at a time, before any is used, to hide their latency.
@@ -91,7 +101,7 @@ fn in_lane(element: vec2u, lane: u32) -> vec4u {
 
 // Makes each byte of `bool`s 0 or 1, and leaves other types as they are.
 fn normalized(vector: vec4u) -> vec4u {
-    if WIDTH == 1u && has(BOOLS) {
+    if BOOLS {
         return ((((vector & vec4(0x7f7f7f7fu)) + 0x7f7f7f7fu) | vector) >> vec4(7u)) & vec4(ONES);
     }
     return vector;

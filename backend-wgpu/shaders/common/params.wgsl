@@ -71,19 +71,18 @@ struct Params {
 @group(0) @binding(0) var<uniform> p: Params;
 
 // The bits of `p.options`.
-const BOOLS = 1u;
-const LAST = 2u;
-const LENGTHS = 4u;
-const BOOL_MASK = 8u;
-const BIT_MASK = 16u;
-const STATUS = 32u;
-const PACKED = 64u;
-const VALUES = 128u;
-const SKIP_NAN = 256u;
-const MEAN = 512u;
-const TRUTH = 1024u;
-const SCALAR = 2048u;
-const DENSE = 4096u;
+const LAST = 1u;
+const LENGTHS = 2u;
+const BOOL_MASK = 4u;
+const BIT_MASK = 8u;
+const STATUS = 16u;
+const PACKED = 32u;
+const VALUES = 64u;
+const SKIP_NAN = 128u;
+const MEAN = 256u;
+const TRUTH = 512u;
+const SCALAR = 1024u;
+const DENSE = 2048u;
 
 const NOWHERE = 0xffffffffu;
 
@@ -122,12 +121,15 @@ fn locate(slice: u32) -> Place {
     return walk(p.origin, p.across, 0u, p.inner_across, slice);
 }
 
-// The first of the up to `COLUMNS` neighbouring slices that make an item; `len` says how many they are.
+// The first of the up to `SLICES` neighbouring slices that make an item; `len` says how many they are.
 fn locate_columns(item: u32) -> Place {
-    let per_row = (p.column.len + COLUMNS - 1u) / COLUMNS;
-    let row = item / per_row;
-    let column = (item - row * per_row) * COLUMNS;
+    let per_row = (p.column.len + SLICES - 1u) / SLICES;
+    var row = 0u;
+    if p.items > per_row {
+        row = item / per_row;
+    }
+    let column = (item - row * per_row) * SLICES;
     var place = moved(locate(row), p.column, column);
-    place.len = min(COLUMNS, p.column.len - column);
+    place.len = min(SLICES, p.column.len - column);
     return place;
 }

@@ -13,6 +13,10 @@
 //   join(a, b)                two runs as one
 //   advance(run, by)          adds to the ordinals; `by` shares no bit with them
 //   ordinal(run)              that of the winner
+//   skim(vector, keep)        `fold` of a vector not yet prepared, except that the ordinal may be left at 0
+//   beats(a, b)               whether `a` has the winner of the two
+//   pinpoint(run, vector, keep)
+//                             the run with its ordinal complete, given the skimmed vector that won
 //   settle(run, index, at)    a run as a state, given the index and offset of that ordinal
 //   merge(a, b)               two states as one
 //   save(state), restore(partial, at)
@@ -106,14 +110,19 @@ fn spill_address(place: Place, part: u32) -> u32 {
     return p.spill_at + place.number * p.slice_stride + part * p.part_stride;
 }
 
-fn deliver(team: Team, place: Place, state: State) {
-    if !team.live || team.member != 0u {
-        return;
-    }
+fn deliver(place: Place, part: u32, state: State) {
     if p.spills != 0u {
-        partials[spill_address(place, team.part)] = save(state);
+        partials[spill_address(place, part)] = save(state);
     } else {
         finish(place, state);
+    }
+}
+
+// Merges the members' states and delivers the result. The whole workgroup must call it.
+fn conclude(team: Team, place: Place, own: State, thread: u32) {
+    let state = combine(own, thread);
+    if team.live && team.member == 0u {
+        deliver(place, team.part, state);
     }
 }
 

@@ -54,6 +54,21 @@ fn ordinal(run: Run) -> u32 {
     return tag_of(run) ^ p.tie;
 }
 
+// A vector of two elements is as quickly folded.
+fn skim(vector: vec4u, keep: u32) -> Run {
+    if WIDTH == 8u {
+        return fold(prepare(vector), keep);
+    }
+    return select(empty(), lift(vec2(greatest_key(vector, keep, p.keying), 0u), 0u), keep != 0u);
+}
+
+fn pinpoint(run: Run, vector: vec4u, keep: u32) -> Run {
+    if WIDTH == 8u || !is_present(run) {
+        return run;
+    }
+    return advance(fold(prepare(vector), keep), ordinal(run));
+}
+
 fn rank_of(index: u32) -> u32 {
     return select(~index, index + 1u, has(LAST));
 }

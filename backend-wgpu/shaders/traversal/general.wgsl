@@ -2,6 +2,9 @@
 //
 // With `MERGING` it is the second dispatch of a split reduction, whose positions are the first one's partials.
 
+// A merge has few threads, and would wait on each load in turn.
+const AHEAD = select(1u, 8u, MERGING);
+
 fn visit(slice: Place, position: u32) -> State {
     if MERGING {
         let at = p.merge_at + slice.number * p.slice_stride + position * p.part_stride;
@@ -19,9 +22,16 @@ fn traverse(group: u32, part: u32, thread: u32) {
     let place = locate(team.item);
     var state = nothing();
     var aside = nothing();
-    for (var step = 0u; step < share(team, team.len); step++) {
-        state = merge(state, visit(place, team.start + dealt(team, step)));
-        if time_to_set_aside(step + 1u) {
+    let steps = share(team, team.len);
+    for (var step = 0u; step < steps; step += AHEAD) {
+        var visited: array<State, AHEAD>;
+        for (var i = 0u; i < AHEAD; i++) {
+            visited[i] = visit(place, team.start + dealt(team, min(step + i, steps - 1u)));
+        }
+        for (var i = 0u; i < AHEAD; i++) {
+            state = select(state, merge(state, visited[i]), step + i < steps);
+        }
+        if time_to_set_aside(step + AHEAD) {
             aside = merge(aside, state);
             state = nothing();
         }
@@ -29,5 +39,5 @@ fn traverse(group: u32, part: u32, thread: u32) {
     if ROUNDS {
         state = merge(aside, state);
     }
-    deliver(team, place, combine(state, thread));
+    conclude(team, place, state, thread);
 }

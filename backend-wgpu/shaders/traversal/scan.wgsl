@@ -29,5 +29,5 @@ fn traverse(group: u32, part: u32, thread: u32) {
     }
 
     let winner = moved(first, p.along, ordinal(run) << p.lanes_log2);
-    deliver(team, place, combine(settle(run, winner.index, winner.input), thread));
+    conclude(team, place, settle(run, winner.index, winner.input), thread);
 }

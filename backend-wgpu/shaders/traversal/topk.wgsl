@@ -30,32 +30,40 @@ fn open_part(team: Team, slice: Place) -> Part {
     return Part(first, clipped(first, team.len), ceiling);
 }
 
-// The candidates at the positions from `start` on, which is inside the part.
-fn fetch(part: Part, start: u32) -> Candidates {
+// The vector of elements from position `start` on, which is inside the part.
+fn gather(part: Part, start: u32) -> vec4u {
     let count = min(LANES, part.len - start);
-    var keep = (1u << count) - 1u;
+    let at = part.first.input + start * select(p.along.input, 1u, MERGING);
     var vector = vec4u();
     if MERGING {
-        for (var lane = 0u; lane < count; lane++) {
-            let partial = partials[part.first.input + start + lane];
-            vector |= in_lane(partial.xy, lane);
-            keep &= ~(u32(partial.z == 0u) << lane);
+        for (var lane = 0u; lane < LANES; lane++) {
+            vector |= in_lane(partials[at + min(lane, count - 1u)].xy, lane);
         }
-        return Candidates(prepare(vector), keep);
+    } else if p.along.input != 1u {
+        for (var lane = 0u; lane < count; lane++) {
+            vector |= in_lane(load(INPUT, at + lane * p.along.input), lane);
+        }
+    } else if at % LANES == 0u && count == LANES {
+        vector = input_vectors[at / LANES];
+    } else {
+        vector = load_unaligned(INPUT, at);
+    }
+    return vector;
+}
+
+// The candidates among those elements.
+fn admit(part: Part, start: u32, vector: vec4u) -> Candidates {
+    let count = min(LANES, part.len - start);
+    let keys = prepare(vector);
+    var keep = first_lanes(count);
+    if MERGING {
+        for (var lane = 0u; lane < LANES; lane++) {
+            keep &= ~(u32(partials[part.first.input + start + min(lane, count - 1u)].z == 0u) << lane);
+        }
+        return Candidates(keys, keep);
     }
 
     let place = moved(part.first, p.along, start);
-    if p.along.input != 1u {
-        for (var lane = 0u; lane < count; lane++) {
-            vector |= in_lane(load(INPUT, place.input + lane * p.along.input), lane);
-        }
-    } else if place.input % LANES == 0u && count == LANES {
-        vector = input_vectors[place.input / LANES];
-    } else {
-        vector = load_unaligned(INPUT, place.input);
-    }
-    let keys = prepare(vector);
-
     if has(BIT_MASK) {
         keep &= mask_bits(place, place.index, false);
     } else if has(BOOL_MASK) {
@@ -70,6 +78,10 @@ fn fetch(part: Part, start: u32) -> Candidates {
         }
     }
     return Candidates(keys, keep);
+}
+
+fn fetch(part: Part, start: u32) -> Candidates {
+    return admit(part, start, gather(part, start));
 }
 
 // A winner as a partial.

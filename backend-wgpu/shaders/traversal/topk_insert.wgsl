@@ -1,8 +1,6 @@
 // Top-k of short slices. Each thread keeps its `KEPT` best in registers, by insertion, and the team then pops
 // the best head of those lists `KEPT` times. A larger k sweeps the slice again, below the last winner.
 
-const KEPT = 8u;
-
 fn traverse(group: u32, part_number: u32, thread: u32) {
     let team = team_of(group, part_number, thread);
     let slice = locate(team.item);

@@ -33,10 +33,34 @@ fn pool(at: u32, run: Run) {
     }
 }
 
-// A bitonic sort of the first `count`, best first. Every comparison sends the better one down, so those with
-// a place past `count` can be left out.
+// Sorts the first `count`, best first. No two may be equal.
 fn sort(count: u32, thread: u32) {
     workgroupBarrier();
+    if count <= THREADS {
+        sort_by_counting(count, thread);
+    } else {
+        bitonic_sort(count, thread);
+    }
+}
+
+// A run's place is the number of those that beat it.
+fn sort_by_counting(count: u32, thread: u32) {
+    let own = pooled(thread);
+    var place = 0u;
+    for (var first = 0u; first < select(0u, count, thread < count); first += 8u) {
+        for (var i = 0u; i < 8u; i++) {
+            place += u32(beats(pooled(first + i), own) & (first + i < count));
+        }
+    }
+    workgroupBarrier();
+    if thread < count {
+        pool(place, own);
+    }
+    workgroupBarrier();
+}
+
+// Every comparison sends the better one down, so those with a place past `count` can be left out.
+fn bitonic_sort(count: u32, thread: u32) {
     for (var half = 1u; half < count; half *= 2u) {
         for (var distance = half; distance > 0u; distance /= 2u) {
             for (var pair = thread; pair < POOL / 2u; pair += THREADS) {
@@ -59,11 +83,70 @@ fn sort(count: u32, thread: u32) {
     }
 }
 
+// From one of a thread's vectors to its next, and from one burst of them to the next.
+const STEP = THREADS * LANES;
+const LEAP = BURST * STEP;
+
+// The most bursts that a thread has.
+const BURSTS = PRESENT / LEAP;
+
+// The best candidate in each of this thread's bursts, the first of which starts at position `first`.
+fn survey(part: Part, first: u32) -> array<Run, BURSTS> {
+    var peaks = array<Run, BURSTS>();
+    for (var start = first; start < part.len; start += LEAP) {
+        let count = min(BURST, (part.len - start + STEP - 1u) / STEP);
+        var burst: array<vec4u, BURST>;
+        if !MERGING && p.along.input == 1u {
+            let at = part.first.input + start;
+            let whole = start + (count - 1u) * STEP + LANES <= part.len;
+            burst = load_burst(at, STEP, count, whole && at % LANES == 0u);
+        } else {
+            for (var i = 0u; i < BURST; i++) {
+                burst[i] = gather(part, start + min(i, count - 1u) * STEP);
+            }
+        }
+        var peak = empty();
+        for (var i = 0u; i < BURST; i++) {
+            if i < count {
+                let candidates = admit(part, start + i * STEP, burst[i]);
+                peak = join(peak, advance(fold(candidates.keys, candidates.keep), start + i * STEP));
+            }
+        }
+        // An index that is not constant would take the array out of registers.
+        for (var i = 0u; i < BURSTS; i++) {
+            peaks[i] = select(peaks[i], peak, i == start / LEAP);
+        }
+    }
+    return peaks;
+}
+
+// The k-th best of the threads' `best`, or for a small k that of pairs of threads, which sorts in half the time.
+fn kth_best(best: Run, thread: u32) -> Run {
+    // Threads that have no candidate must differ too.
+    let own = select(advance(empty(), thread), best, is_present(best));
+    let count = select(THREADS, THREADS / 2u, p.k <= THREADS / 4u);
+    pool(thread, own);
+    workgroupBarrier();
+    if thread + count < THREADS {
+        pool(thread, join(own, pooled(thread + count)));
+    }
+    sort(count, thread);
+    return pooled(p.k - 1u);
+}
+
 // Pools the candidates that reach `threshold`, from position `cursor` on, and returns the position of the first
-// that found no room, or one past the part.
-fn collect(part: Part, threshold: Run, cursor: u32) -> u32 {
+// that found no room, or one past the part. `promising` has a bit for each burst that may hold one.
+fn collect(part: Part, threshold: Run, cursor: u32, promising: u32) -> u32 {
     var first_lane = cursor % LANES;
-    for (var start = cursor - first_lane; start < part.len; start += THREADS * LANES) {
+    for (var start = cursor - first_lane; start < part.len; start += STEP) {
+        // In a loop of its own, so that threads which have work in different bursts do it at the same time.
+        while start < part.len && (promising & (1u << (start / LEAP))) == 0u {
+            start += LEAP - start % LEAP / STEP * STEP;
+            first_lane = 0u;
+        }
+        if start >= part.len {
+            break;
+        }
         let candidates = fetch(part, start);
         var waiting = (candidates.keep >> first_lane) << first_lane;
         first_lane = 0u;
@@ -94,16 +177,17 @@ fn traverse(group: u32, part_number: u32, thread: u32) {
 
     var threshold = empty();
     var cursor = thread * LANES;
+    var promising = 0xffffffffu;
     if p.k <= THREADS && min(p.chunk, p.len) > 2u * THREADS {
+        var peaks = survey(part, cursor);
         var best = empty();
-        for (var start = cursor; start < part.len; start += THREADS * LANES) {
-            let candidates = fetch(part, start);
-            best = join(best, advance(fold(candidates.keys, candidates.keep), start));
+        for (var i = 0u; i < BURSTS; i++) {
+            best = join(best, peaks[i]);
         }
-        pool(thread, best);
-        sort(THREADS, thread);
-        threshold = pooled(p.k - 1u);
-        cursor = select(cursor, PAST_THE_PART, beats(threshold, best));
+        threshold = kth_best(best, thread);
+        for (var i = 0u; i < BURSTS; i++) {
+            promising ^= u32(beats(threshold, peaks[i])) << i;
+        }
     }
 
     var count = 0u;
@@ -112,7 +196,7 @@ fn traverse(group: u32, part_number: u32, thread: u32) {
             atomicStore(&claimed, count);
         }
         workgroupBarrier();
-        cursor = collect(part, threshold, cursor);
+        cursor = collect(part, threshold, cursor, promising);
         workgroupBarrier();
         if thread == 0u {
             announced = atomicLoad(&claimed);

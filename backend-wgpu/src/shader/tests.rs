@@ -13,13 +13,18 @@ fn every_shader() -> Vec<Shader> {
     let reductions = [
         Scan,
         Rows { masked: false },
-        Tile,
+        ShortRows,
         Columns { count: 2 },
         General { merging: false },
         General { merging: true },
     ];
-    let selections =
-        [Rows { masked: true }, Insert, Sort { merging: false }, Sort { merging: true }, MergeSort];
+    let selections = [
+        Rows { masked: true },
+        Insert { kept: 5 },
+        Sort { merging: false },
+        Sort { merging: true },
+        MergeSort,
+    ];
     let mut shaders = Vec::new();
     let mut add = |operator, traversals: &[Traversal], widths: &[u64]| {
         for &traversal in traversals {
@@ -27,6 +32,7 @@ fn every_shader() -> Vec<Shader> {
                 operator,
                 traversal,
                 width,
+                bools: width == 1,
                 threads: THREADS,
             }));
         }

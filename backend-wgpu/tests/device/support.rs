@@ -16,14 +16,14 @@ pub(crate) fn open(
     limits: wgpu::Limits,
     memory_budget_thresholds: wgpu::MemoryBudgetThresholds,
 ) -> Result<(wgpu::Device, wgpu::Queue), Failed> {
-    let instance = wgpu::InstanceDescriptor {
-        flags: wgpu::InstanceFlags::empty(),
-        memory_budget_thresholds,
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
-    };
+    let flags = wgpu::InstanceFlags::empty();
+    let instance =
+        wgpu::InstanceDescriptor { flags, ..wgpu::InstanceDescriptor::new_without_display_handle() };
+    // `with_env` resets the thresholds.
+    let instance = wgpu::InstanceDescriptor { memory_budget_thresholds, ..instance.with_env() };
     let power_preference = wgpu::PowerPreference::HighPerformance;
     let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
-    let adapter = pollster::block_on(wgpu::Instance::new(instance.with_env()).request_adapter(&options))?;
+    let adapter = pollster::block_on(wgpu::Instance::new(instance).request_adapter(&options))?;
     let descriptor = wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() };
     Ok(pollster::block_on(adapter.request_device(&descriptor))?)
 }
