@@ -67,32 +67,35 @@ pub(crate) const TOPK_PIECE: usize = 128 << 10;
 // Threads.
 
 /// Work of fewer bytes stays on the caller's thread. Calling a helper that never comes costs 2 µs if the pool is
-/// awake, and from 10 to 20 µs if it sleeps. One thread takes 10 µs for 1 MiB in the cache, and 26 µs for 2 MiB.
+/// awake, and from 10 to 30 µs if it sleeps. One thread takes 10 µs for 1 MiB in the cache, and 26 µs for 2 MiB.
+/// On a Xeon with 16 cores, 2.3 MiB take 14 µs shared and 69 µs on one thread.
 pub(crate) const THREADS_FROM: usize = 2 << 20;
 
 /// The least work for a thread: 2.4 µs in the cache, which is what calling it costs.
 pub(crate) const BYTES_PER_THREAD: usize = 256 << 10;
 
-/// The jobs that work is cut into for each thread.
+/// The jobs that work is cut into for each thread. On two threads, one slice takes 4.9 ms with 1, 4.0 ms with 4
+/// and 4.2 ms with 16.
 pub(crate) const JOBS_PER_THREAD: usize = 4;
 
 /// The jobs of a float total, whose cuts can't depend on the threads. It is [`JOBS_PER_THREAD`] for 16.
 pub(crate) const JOBS: usize = 64;
 
-/// A thread claims the jobs that are left, divided by this many for each thread.
+/// A thread claims the jobs that are left, divided by this many for each thread. On two threads, one slice
+/// takes 4.3 ms with 1, and 4.0 ms with 2 or 8.
 pub(crate) const SHARES_PER_THREAD: usize = 2;
 
-/// The least work of a part.
+/// The least work of a part. On two threads, 4 MiB take the same time with anything from 32 to 512 KiB.
 pub(crate) const PART_BYTES: usize = 128 << 10;
 
 /// The fewest positions of a part, whose states must be kept and merged. A sum down 1024 rows of 4096 takes 710 µs
 /// with 64, 460 µs with 512 and 420 µs in one part.
 pub(crate) const PART_POSITIONS: usize = 512;
 
-/// The fewest states of parts that a thread is called to merge.
+/// The fewest states of parts that a thread is called to merge. This is an estimate of what outweighs the call.
 pub(crate) const MERGES_PER_THREAD: usize = 4096;
 
-/// How long a caller spins for its helpers before it sleeps.
+/// How long a caller spins for its helpers before it sleeps. On two cores, it makes no measurable difference.
 pub(crate) const SPIN: Duration = Duration::from_micros(100);
 
 // Memory.

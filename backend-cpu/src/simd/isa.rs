@@ -98,7 +98,7 @@ pub(crate) fn base() -> impl Simd {
         all(target_arch = "aarch64", target_feature = "neon"),
         target_feature = "simd128"
     )))]
-    let simd = Some(fearless_simd::Fallback::new());
+    let simd = Option::<fearless_simd::Fallback>::from(fearless_simd::Fallback::new());
     simd.unwrap_or_else(|| unreachable!("the target has this instruction set"))
 }
 
