@@ -197,9 +197,9 @@ impl<'a> Schedule<'a> {
         let pair =
             params.has(option::STATUS) || strategy.operation.operator == Operator::Extrema { both: true };
         let mut strides = Offsets::default();
-        let stride = |operand: Operand<'_, Memory>| operand.along().inner().stride() as i64;
-        strides[Field::Output] = stride(self.operands.output());
-        strides[Field::Values] = self.operands.values().filter(|_| self.is_topk()).map_or(0, stride);
+        let ranked = [Some(self.operands.output()), self.operands.values().filter(|_| self.is_topk())];
+        [strides[Field::Output], strides[Field::Values]] =
+            ranked.map(|operand| operand.map_or(0, |operand| operand.along().inner().stride() as i64));
         let mut slots = Nest::single(if pair { 2 } else { k }, strides);
         slots.origin = strides.times(done as i64);
 
