@@ -13,5 +13,6 @@ pages! {
     cuda: "docs/cuda.md",
     serving: "docs/serving.md",
     semantics: "docs/semantics.md",
+    wgpu: "docs/wgpu.md",
     writing_a_backend: "docs/writing-a-backend.md",
 }
