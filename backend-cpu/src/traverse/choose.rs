@@ -2,7 +2,7 @@
 
 use argreduce_core::backend::{Geometry, Walk};
 
-use crate::simd::fold::row_leaf;
+use crate::simd::fold::{COLUMN_LEAF, row_leaf};
 use crate::simd::isa::Isa;
 use crate::tuning::{BLOCKS, GATHER_ACROSS_UP_TO, RUN_BYTES, SCRATCH, SHORT_BYTES};
 
@@ -59,7 +59,7 @@ impl Traversal {
             }
             Self::ShortRows => {
                 let fits = |records: Records| len * records.slices <= SCRATCH / (2 * shape.isa.bytes());
-                together && Records::of(across, along, len).is_some_and(fits)
+                together && len <= COLUMN_LEAF && Records::of(across, along, len).is_some_and(fits)
             }
             Self::Columns => together && across.inner().stride() == 1,
             Self::StridedColumns => together,

@@ -29,7 +29,7 @@ impl<O: Operator> Pass<'_, O> {
     pub(super) fn is_one_leaf(&self) -> bool {
         let input = self.input;
         match self.traversal {
-            Traversal::ShortRows => self.records().slices == 1 && input.len <= COLUMN_LEAF,
+            Traversal::ShortRows => self.records().slices == 1,
             Traversal::Columns => {
                 let fills = input.across.inner().len() * input.size >= self.op.isa().bytes();
                 fills && input.along.linear().is_some() && input.len <= COLUMN_LEAF
