@@ -10,6 +10,7 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     backends: "docs/backends.md",
+    cpu: "docs/cpu.md",
     cuda: "docs/cuda.md",
     serving: "docs/serving.md",
     semantics: "docs/semantics.md",

@@ -1,8 +1,10 @@
 //! The four families of operations. Their typed methods forward to code that is keyed by `DType`.
 
+use std::ops::Range;
+
 use argreduce_core::backend::{ArgProblem, ElementwiseProblem, Geometry, Operands, Prepared, ReduceProblem};
 use argreduce_core::{
-    ArgReduce, BinaryOp, Element, Elementwise, Error, Integer, Reduce, ReduceOp, Result, TopK,
+    ArgReduce, BinaryOp, Element, Elementwise, Error, Integer, Order, Reduce, ReduceOp, Result, TopK,
 };
 
 use crate::memory::Handle;
@@ -15,7 +17,8 @@ use crate::selection::Selection;
 use crate::simd::isa::{Isa, named};
 use crate::threads::Sharing;
 use crate::traverse::{Pass, Shape, Traversal};
-use crate::{Cpu, elementwise, topk};
+use crate::tuning::THREADS_FROM;
+use crate::{Cpu, elementwise, slice, topk};
 
 /// What was chosen for a problem.
 #[doc(hidden)]
@@ -26,8 +29,10 @@ pub struct Kernel {
 }
 
 macro_rules! family {
-    ($family:ident<$bound:ident>, $problem:ident, $prepare:ident, $launch:ident) => {
+    ($family:ident<$bound:ident>, $problem:ident, $prepare:ident, $launch:ident $(, $more:item)?) => {
         impl<T: $bound> $family<T> for Cpu {
+            $($more)?
+
             #[inline]
             fn $prepare(&self, problem: &$problem) -> Result<Prepared<Kernel>> {
                 $prepare(self, problem)
@@ -47,7 +52,21 @@ macro_rules! family {
     };
 }
 
-family!(ArgReduce<Element>, ArgProblem, prepare_arg, launch_arg);
+family!(
+    ArgReduce<Element>,
+    ArgProblem,
+    prepare_arg,
+    launch_arg,
+    #[inline]
+    unsafe fn arg_at_once(&self, input: &Handle, elements: Range<usize>, order: Order) -> Option<usize> {
+        let (start, len) = (elements.start * size_of::<T>(), elements.len() * size_of::<T>());
+        (len < THREADS_FROM && self.traversal.is_none() && !self.always_share).then(|| {
+            // SAFETY: the caller vouches for the elements.
+            let bytes = unsafe { std::slice::from_raw_parts(input.address().add(start), len) };
+            slice::winner(self.isa, T::DTYPE, bytes, order)
+        })
+    }
+);
 family!(TopK<Element>, ArgProblem, prepare_topk, launch_topk);
 family!(Reduce<Element>, ReduceProblem, prepare_reduce, launch_reduce);
 family!(Elementwise<Integer>, ElementwiseProblem, prepare_elementwise, launch_elementwise);

@@ -95,6 +95,23 @@ impl Search<'_> {
         });
     }
 
+    /// The position of the winner of a whole slice that is contiguous and not empty, with no mask.
+    pub(crate) fn whole(&self, bytes: &[u8]) -> usize {
+        if !(self.isa.bytes()..=row_leaf(self.isa)).contains(&bytes.len()) {
+            return self.any_whole(bytes);
+        }
+        with_key!(self.keying, key => match self.later_wins {
+            false => fold::row(self.isa, Steps::<_, _, false>(key), bytemuck::cast_slice(bytes)).position,
+            true => fold::row(self.isa, Steps::<_, _, true>(key), bytemuck::cast_slice(bytes)).position,
+        })
+    }
+
+    /// Apart from [`whole`](Self::whole), which then needs no frame.
+    #[inline(never)]
+    fn any_whole(&self, bytes: &[u8]) -> usize {
+        self.run(Best::NONE, Run { bytes, first: 0, mask: None }).position
+    }
+
     /// The winner of each column, unless the indices are scattered.
     pub(crate) fn columns(&self, matrix: Matrix<'_>, winners: Results<'_, Best>, spare: &mut Spare) {
         with_key!(self.keying, key => match self.later_wins {

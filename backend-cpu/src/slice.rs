@@ -1,8 +1,8 @@
 //! Argmax and argmin of a plain slice, in one call.
 
-use argreduce_core::{ArgOptions, Direction, Element, Order, TieBreak};
+use argreduce_core::{ArgOptions, DType, Direction, Element, Order, TieBreak};
 
-use crate::search::{Best, Run, Search};
+use crate::search::Search;
 use crate::simd::isa::Isa;
 use crate::simd::key::Keying;
 
@@ -36,8 +36,12 @@ pub fn argmin<T: Element>(data: &[T]) -> Option<usize> {
 pub fn argbest<T: Element>(data: &[T], order: Order) -> Option<usize> {
     // SAFETY: no element type has padding.
     let bytes = unsafe { std::slice::from_raw_parts(data.as_ptr().cast(), size_of_val(data)) };
-    let keying = Keying::new(T::DTYPE, order.direction(), order.nan());
-    let search =
-        Search { isa: Isa::detect(), keying, later_wins: order.tie() == TieBreak::Last, scattered: None };
-    (!data.is_empty()).then(|| search.run(Best::NONE, Run { bytes, first: 0, mask: None }).position)
+    (!data.is_empty()).then(|| winner(Isa::detect(), T::DTYPE, bytes, order))
+}
+
+/// The index of the winner among some elements, of which there is one or more.
+#[inline]
+pub(crate) fn winner(isa: Isa, dtype: DType, bytes: &[u8], order: Order) -> usize {
+    let keying = Keying::new(dtype, order.direction(), order.nan());
+    Search { isa, keying, later_wins: order.tie() == TieBreak::Last, scattered: None }.whole(bytes)
 }

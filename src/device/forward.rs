@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::Device;
 use crate::backend::{ArgProblem, Capability, ElementwiseProblem, Operands, Prepared, ReduceProblem};
-use crate::{ArgReduce, Backend, Element, Elementwise, Error, Integer, Reduce, Result, TopK};
+use crate::{ArgReduce, Backend, Element, Elementwise, Error, Integer, Order, Reduce, Result, TopK};
 
 /// Expands `$then!` with the list of backends after its other arguments.
 macro_rules! with_backends {
@@ -84,6 +84,7 @@ macro_rules! backend {
                 )*}
             }
 
+            #[inline]
             unsafe fn write(&self, to: &Handle, offset: usize, bytes: &[u8]) -> Result<()> {
                 match (self, to) {
                     $(
@@ -169,10 +170,12 @@ with_backends!(backend!());
 
 macro_rules! family {
     (
-        $family:ident<T: $bound:ident>, $problem:ident, $prepare:ident, $launch:ident;
+        $family:ident<T: $bound:ident>, $problem:ident, $prepare:ident, $launch:ident $(, $more:item)?;
         $($feature:literal $variant:ident $backend:ty),*
     ) => {
         impl<T: $bound> $family<T> for Device {
+            $($more)?
+
             #[inline]
             fn $prepare(&self, problem: &$problem) -> Result<Prepared<Kernel>> {
                 match *self {$(
@@ -202,7 +205,17 @@ macro_rules! family {
     };
 }
 
-with_backends!(family!(ArgReduce<T: Element>, ArgProblem, prepare_arg, launch_arg));
+with_backends!(family!(ArgReduce<T: Element>, ArgProblem, prepare_arg, launch_arg,
+    #[inline]
+    unsafe fn arg_at_once(&self, input: &Handle, elements: Range<usize>, order: Order) -> Option<usize> {
+        match (self, input) {
+            #[cfg(feature = "cpu")]
+            // SAFETY: the caller's contract is the same.
+            (Self::Cpu(cpu), Handle::Cpu(input)) => unsafe { ArgReduce::<T>::arg_at_once(cpu, input, elements, order) },
+            _ => None,
+        }
+    }
+));
 with_backends!(family!(TopK<T: Element>, ArgProblem, prepare_topk, launch_topk));
 with_backends!(family!(Reduce<T: Element>, ReduceProblem, prepare_reduce, launch_reduce));
 with_backends!(family!(Elementwise<T: Integer>, ElementwiseProblem, prepare_elementwise, launch_elementwise));

@@ -149,6 +149,20 @@ pub(crate) fn rows<L: Lanes>(isa: Isa, op: L, matrix: Matrix<'_>, states: &mut [
     dispatch!(isa, rows_kernel(op, matrix, states));
 }
 
+/// [`rows`] for one row, which fills a vector of `isa`. It spares a short row the setup for several.
+#[inline]
+pub(crate) fn row<L: Lanes>(isa: Isa, op: L, row: &[L::Word]) -> L::State {
+    assert!(size_of_val(row) >= isa.bytes());
+    dispatch!(isa, row_kernel(op, row))
+}
+
+#[inline(always)]
+fn row_kernel<S: Simd, L: Lanes>(simd: S, op: L, row: &[L::Word]) -> L::State {
+    // SAFETY: `row` saw to the length.
+    let [acc] = unsafe { along(simd, op, [row.as_ptr()], row.len(), 0) };
+    op.total(simd, acc, row.len())
+}
+
 #[inline(always)]
 fn rows_kernel<S: Simd, L: Lanes>(simd: S, op: L, matrix: Matrix<'_>, states: &mut [L::State]) {
     let len = matrix.width / size_of::<L::Word>();

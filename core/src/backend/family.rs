@@ -1,7 +1,9 @@
 //! One trait for each family of operations.
 
+use std::ops::Range;
+
 use super::{ArgProblem, Backend, ElementwiseProblem, Operands, ReduceProblem};
-use crate::{Element, Integer, Result};
+use crate::{Element, Integer, Order, Result};
 
 /// A backend's choice for one problem.
 #[derive(Debug)]
@@ -34,7 +36,7 @@ impl<K> Prepared<K> {
 }
 
 macro_rules! family {
-    ($(#[$doc:meta])* $family:ident<T: $bound:ident>, $problem:ident, $prepare:ident, $launch:ident) => {
+    ($(#[$doc:meta])* $family:ident<T: $bound:ident>, $problem:ident, $prepare:ident, $launch:ident $(, $more:item)?) => {
         $(#[$doc])*
         pub trait $family<T: $bound>: Backend {
             /// Picks a kernel for `problem`, and does any compiling that it needs. Core calls this only
@@ -54,6 +56,8 @@ macro_rules! family {
                 kernel: &Self::Kernel,
                 operands: &Operands<'_, Self::Handle>,
             ) -> Result<()>;
+
+            $($more)?
         }
     };
 }
@@ -63,7 +67,19 @@ family! {
     ///
     /// For each slice it writes the winner's index to position 0 of [`Operands::output`] and, if there is
     /// such an operand, the winner's bits to [`Operands::values`].
-    ArgReduce<T: Element>, ArgProblem, prepare_arg, launch_arg
+    ArgReduce<T: Element>, ArgProblem, prepare_arg, launch_arg,
+
+    /// A shortcut for a host, where planning takes longer than a short row does: the index of the winner among
+    /// these contiguous `elements`, of which there is one or more. With `None`, the default, core makes a plan.
+    ///
+    /// # Safety
+    ///
+    /// The elements are live, aligned and initialised memory of this device.
+    #[inline]
+    unsafe fn arg_at_once(&self, input: &Self::Handle, elements: Range<usize>, order: Order) -> Option<usize> {
+        let _ = (input, elements, order);
+        None
+    }
 }
 
 family! {

@@ -58,12 +58,18 @@ impl Layout {
     #[inline]
     pub fn contiguous(shape: &[usize]) -> Result<Self> {
         let mut stride = isize::from(count(shape)? != 0);
-        let mut strides = PerAxis::from_elem(0, shape.len());
+        let mut strides = repeated(0, shape.len());
         for (slot, &len) in strides.iter_mut().zip(shape).rev() {
             *slot = stride;
             stride *= len as isize;
         }
         Ok(Self { shape: PerAxis::from_slice(shape), strides, offset: 0 })
+    }
+
+    /// The contiguous layout of one element.
+    #[inline(always)]
+    pub(crate) fn single(rank: usize) -> Self {
+        Self { shape: repeated(1, rank), strides: repeated(1, rank), offset: 0 }
     }
 
     /// The length of each axis.
@@ -180,6 +186,12 @@ impl Layout {
             && self.shape.iter().rev().zip(shape.iter().rev()).all(|(&own, &len)| own == len || own == 1);
         if fits { Ok(()) } else { Err(Error::broadcast(&self.shape, shape)) }
     }
+}
+
+/// `PerAxis::from_elem`, whose call and copy would be a tenth of a tiny reduction.
+#[inline(always)]
+fn repeated<T: Copy>(value: T, rank: usize) -> PerAxis<T> {
+    if rank <= 4 { PerAxis::from_buf_and_len([value; 4], rank) } else { PerAxis::from_elem(value, rank) }
 }
 
 /// The number of elements of `shape`, if it is within the limits.

@@ -24,13 +24,13 @@ impl<T: Element, B: ArgReduce<T>> TensorView<'_, T, B> {
     /// [`argmax`](Self::argmax), with indices of type `I`.
     #[inline]
     pub fn argmax_with<I: IndexType>(&self, options: &ArgOptions) -> Result<Tensor<I, B>> {
-        self.masked().indices(Direction::Max, options, Winners::One)
+        self.indices(Direction::Max, options)
     }
 
     /// [`argmin`](Self::argmin), with indices of type `I`.
     #[inline]
     pub fn argmin_with<I: IndexType>(&self, options: &ArgOptions) -> Result<Tensor<I, B>> {
-        self.masked().indices(Direction::Min, options, Winners::One)
+        self.indices(Direction::Min, options)
     }
 
     /// The `(values, indices)` of an [`argmax`](Self::argmax), from one pass. A value is the winner's own bits.
@@ -53,6 +53,33 @@ impl<T: Element, B: ArgReduce<T>> TensorView<'_, T, B> {
     /// [packed format](crate::ArgPlan::packed).
     pub fn packed(&self, offset: u64, direction: Direction, options: &ArgOptions) -> Result<Tensor<u64, B>> {
         self.masked().packed(offset, direction, options)
+    }
+
+    #[inline(always)]
+    fn indices<I: IndexType>(&self, direction: Direction, options: &ArgOptions) -> Result<Tensor<I, B>> {
+        match self.at_once(direction, options) {
+            Some((index, rank)) => Tensor::<I, B>::single(index, rank, &self.device),
+            None => self.masked().indices(direction, options, Winners::One),
+        }
+    }
+
+    /// If the view is one contiguous slice whose winner the device [has at once](ArgReduce::arg_at_once): that
+    /// index, and the rank of the result. Every error is left to the plan.
+    #[inline(always)]
+    fn at_once<I: IndexType>(&self, direction: Direction, options: &ArgOptions) -> Option<(I, usize)> {
+        let (axes, mut len, mut rank) = (options.axes.resolve(self.rank()).ok()?, 1, 0);
+        for (axis, (&axis_len, &stride)) in self.shape().iter().zip(self.layout.strides()).enumerate().rev() {
+            if axis_len != 1 && (!axes.contains(axis) || stride != len as isize) {
+                return None;
+            }
+            len *= axis_len;
+            rank += usize::from(options.keepdim || !axes.contains(axis));
+        }
+        I::from(len.checked_sub(1)?)?;
+        let elements = self.layout.offset()..self.layout.offset() + len;
+        // SAFETY: these are the view's elements.
+        let index = unsafe { self.device.arg_at_once(&self.handle, elements, options.order(direction)) }?;
+        Some((I::from(index)?, rank))
     }
 }
 
@@ -98,7 +125,6 @@ impl<T: Element, B: ArgReduce<T>> Masked<'_, T, B> {
         self.indices(direction, options, Winners::OnePacked { offset })
     }
 
-    #[inline]
     fn indices<I: Element>(
         self,
         direction: Direction,

@@ -43,6 +43,15 @@ impl<T: Element, B: Backend> Tensor<T, B> {
         Ok(Self::own(device.alloc(byte_len::<T>(layout.len())?)?, layout, device))
     }
 
+    /// One element, with `rank` axes.
+    #[inline(always)]
+    pub(crate) fn single(element: T, rank: usize, device: &B) -> Result<Self> {
+        let tensor = Self::own(device.alloc_uninit(size_of::<T>())?, Layout::single(rank), device);
+        // SAFETY: the storage is new, and has room for one element.
+        unsafe { device.write(&tensor.handle, 0, as_bytes(&[element])) }?;
+        Ok(tensor)
+    }
+
     /// A tensor with the contiguous `layout`. The caller writes every element before anything else sees it.
     #[inline]
     pub(crate) fn uninit(layout: Layout, device: &B) -> Result<Self> {
