@@ -9,7 +9,6 @@
 //! | `--one-thread`, `--all-threads` | Only that setting. The peers that have no threads belong to the first. |
 //! | `--no-peers` | Only our code and the floor |
 //! | `--quick` | A fifth of the time for each timing, as in the sweep |
-//! | `--variations` | Also hard data for top-k, strides that collide in the cache, and tenfold sizes |
 //!
 //! Each timing also goes to standard error as it is made.
 
@@ -19,7 +18,6 @@ mod peers;
 mod serving;
 mod setting;
 mod timing;
-mod variations;
 
 use std::path::Path;
 
@@ -57,8 +55,7 @@ fn device(avx2: bool) -> Device {
 }
 
 fn main() -> Result<()> {
-    let args =
-        Args::parse(&["--avx2", "--no-peers", "--quick", "--one-thread", "--all-threads", "--variations"])?;
+    let args = Args::parse(&["--avx2", "--no-peers", "--quick", "--one-thread", "--all-threads"])?;
     let (sweep, with_peers) = (args.has("--sweep"), !args.has("--no-peers"));
     let timer = Timer::new(sweep || args.has("--quick"));
     let device = &device(args.has("--avx2"));
@@ -66,10 +63,8 @@ fn main() -> Result<()> {
     let mut one = (!args.has("--all-threads")).then(Setting::one_thread).transpose()?;
     let mut python = if with_peers { Python::start()? } else { None };
 
-    let (cases, mut variations) = (args.cases(Size::Cpu), variations::cases());
-    variations.retain(|case| args.has("--variations") && args.wants(&case.name));
     let mut data = None;
-    for (number, case) in cases.iter().chain(&variations).enumerate() {
+    for case in &args.cases(Size::Cpu) {
         let kind = (case.dtype, case.storage, case.pattern);
         let (_, data) = match data.take().filter(|(made, _)| *made == kind) {
             Some(same) => data.insert(same),
@@ -77,7 +72,7 @@ fn main() -> Result<()> {
         };
         let rhs = case.rhs();
         let input = Input { device, case, data, rhs: rhs.as_ref() };
-        let is_workload = !sweep && number < cases.len();
+        let is_workload = !case.name.contains('/');
         let timer = timer.for_case(case);
         for setting in all.iter_mut().chain(&mut one) {
             setting.run(|report| -> Result<()> {

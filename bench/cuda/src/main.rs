@@ -1,7 +1,6 @@
 //! The CUDA backend beside the floor and its peers. `--alone` leaves those out, and needs only the driver.
 
 mod clock;
-mod extras;
 mod peers;
 mod serving;
 
@@ -12,10 +11,7 @@ use harness::{Args, Case, Op, Report, Result, Size};
 fn main() -> Result<()> {
     let (args, cuda) = (Args::parse(&["--alone"])?, Cuda::new(0)?);
     eprintln!("{}", cuda.describe());
-    let mut cases = args.cases(Size::Gpu);
-    if !args.has("--sweep") {
-        cases.extend(extras::cases()?.into_iter().filter(|case| args.wants(&case.name)));
-    }
+    let cases = args.cases(Size::Gpu);
 
     let mut report = Report::default();
     let same_data = |a: &Case, b: &Case| (a.dtype, a.storage, a.pattern) == (b.dtype, b.storage, b.pattern);

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Case, Result, Size, sweep, workloads};
+use crate::{Case, Result, Size, sweep, variations, workloads};
 
 const USAGE: &str = "usage: [--sweep] [--tsv FILE] [--FLAG ..] [PART-OF-A-CASE-NAME ..]";
 
@@ -38,9 +38,11 @@ impl Args {
         self.filters.is_empty() || self.filters.iter().any(|part| name.contains(part))
     }
 
-    /// The workloads, or with `--sweep` the sweep, that were asked for.
+    /// The workloads and their variations, or with `--sweep` the sweep, that were asked for. Only the names of the
+    /// variations and of the sweep's points have a slash.
     pub fn cases(&self, size: Size) -> Vec<Case> {
-        let mut cases = if self.has("--sweep") { sweep(size) } else { workloads(size) };
+        let mut cases =
+            if self.has("--sweep") { sweep(size) } else { [workloads(size), variations(size)].concat() };
         cases.retain(|case| self.wants(&case.name));
         cases
     }

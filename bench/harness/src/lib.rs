@@ -7,6 +7,7 @@ mod data;
 mod job;
 mod report;
 mod sweep;
+mod variations;
 
 pub use args::Args;
 pub use case::{Case, Op, Size, workloads};
@@ -15,5 +16,6 @@ pub use data::{Data, Pattern};
 pub use job::{Complete, Inputs, Job, inputs, job};
 pub use report::Report;
 pub use sweep::sweep;
+use variations::variations;
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;

@@ -6,8 +6,6 @@
 //! ```
 
 mod clock;
-#[path = "../../cuda/src/extras.rs"]
-mod extras;
 mod floor;
 mod heater;
 mod inputs;
@@ -28,10 +26,7 @@ use crate::ours::{Bench, answer_size, elements};
 
 fn main() -> Result<()> {
     let args = Args::parse(&["--burn"])?;
-    let mut cases = args.cases(Size::Gpu);
-    if !args.has("--sweep") {
-        cases.extend(extras::cases()?.into_iter().filter(|case| args.wants(&case.name)));
-    }
+    let cases = args.cases(Size::Gpu);
     let mut report = Report::default();
     time(&cases, if args.has("--sweep") { clock::QUICK } else { clock::CAREFUL }, &mut report)?;
     let peer =

@@ -34,7 +34,9 @@ fn main() -> Result<()> {
     let args = Args::parse(&[])?;
     let client = cubecl::Device::wgpu(Default::default())?.client();
     let mut cases = args.cases(Size::Gpu);
-    cases.retain(|case| !matches!(case.op, Op::Binary(_)));
+    cases.retain(|case| {
+        !matches!(case.op, Op::Binary(_)) && (args.has("--sweep") || !case.name.contains('/'))
+    });
     // Uploads take longer than timings, so cases with the same data share them.
     let key = |case: &Case| (case.dtype.name(), case.pattern as u8, case.storage, case.layout.offset());
     cases.sort_by_key(key);

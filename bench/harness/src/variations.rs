@@ -1,0 +1,39 @@
+//! Cases beyond `cases.tsv`, which are judged against each other: top-k on awkward data, growth with size, and a
+//! stride that is a power of two.
+
+use argreduce_core::{DType, Layout};
+
+use crate::{Case, Op, Pattern, Size, workloads};
+
+pub(crate) fn variations(size: Size) -> Vec<Case> {
+    let workloads = workloads(size);
+    let reshaped = |like: &str, name: String, shape: &[usize]| {
+        let like = workloads.iter().find(|case| case.name == like).expect("it is a workload");
+        let layout = Layout::contiguous(shape).expect("it fits");
+        Case { name, storage: layout.len(), layout, ..like.clone() }
+    };
+    let mut cases = vec![reshaped("topk-decode", "topk-one".into(), &[1, 151_936])];
+    let patterns = [
+        ("random", Pattern::Random),
+        ("ascending", Pattern::Ascending),
+        ("constant", Pattern::Constant),
+        ("ties", Pattern::TieHeavy),
+    ];
+    for case in workloads.iter().filter(|case| matches!(case.op, Op::TopK(_))) {
+        for (variation, pattern) in patterns {
+            let name = format!("{}/bf16/{variation}", case.name);
+            cases.push(Case { name, dtype: DType::Bf16, pattern, ..case.clone() });
+        }
+    }
+    // Both sizes are out of cache.
+    for scale in [1, 10] {
+        cases.push(reshaped("flat-f32", format!("growth/flat/{scale}x"), &[scale * 50_000_000]));
+        cases.push(reshaped("columns", format!("growth/columns/{scale}x"), &[scale * 5000, 10_000]));
+    }
+    // Rows that are 75 · 2^17 bytes apart all fall in the same sets of a cache.
+    for width in [1280, 1281] {
+        let case = reshaped("columns", format!("stride/{width}"), &[100, 960, width]);
+        cases.push(Case { dtype: DType::F64, ..case });
+    }
+    cases
+}
