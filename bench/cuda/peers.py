@@ -34,6 +34,10 @@ DTYPES |= {"i8": "int8", "i32": "int32", "i64": "int64"}
 Timing = tuple[str, str, float]
 
 
+class WrongAnswer(Exception):
+    """A peer's fault, not the benchmark's: its time is left out."""
+
+
 @dataclass
 class Case:
     name: str
@@ -92,7 +96,7 @@ class Case:
         else:
             right = torch.equal(answer, self.operation()(x, *rest))
         if not right:
-            raise ValueError("the answer is wrong")
+            raise WrongAnswer
 
 
 def elapsed(run: Callable[[], object], times: int) -> float:
@@ -273,6 +277,8 @@ def main() -> None:
                 try:
                     for timing in peers.time(case, name):
                         print(*timing, sep="\t", flush=True)
+                except WrongAnswer:
+                    print(f"{case.name}: {name} gave a wrong answer", file=sys.stderr)
                 except Exception:  # noqa: BLE001  One peer's failure must not lose the others' timings.
                     print(f"{case.name}: {name} failed\n{traceback.format_exc()}", file=sys.stderr)
                     failed = True

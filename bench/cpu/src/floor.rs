@@ -80,12 +80,8 @@ fn allocate(memory: &mut Vec<u8>, bytes: usize, shares: usize) -> &mut [MaybeUni
     memory.reserve_exact(bytes + boundary);
     let padding = memory.as_ptr().align_offset(boundary);
     let output = &mut memory.spare_capacity_mut()[padding..][..bytes];
-    if fresh && boundary == HUGE_PAGE {
-        // SAFETY: the range is the vector's, and the advice changes no contents.
-        #[cfg(target_os = "linux")]
-        unsafe {
-            libc::madvise(output.as_mut_ptr().cast(), bytes - bytes % HUGE_PAGE, libc::MADV_HUGEPAGE)
-        };
+    if fresh {
+        harness::ask_for_huge_pages(output);
     }
     output
 }

@@ -1,5 +1,7 @@
 //! Seeded input data.
 
+use std::mem::MaybeUninit;
+
 use argreduce_core::{DType, Element, bf16, f16};
 use rayon::prelude::*;
 
@@ -47,7 +49,10 @@ impl Data {
             (0..per_word)
                 .fold(0, |word, lane| word | element(number * per_word + lane) << (8 * dtype.size() * lane))
         };
-        Self { words: (0..len.div_ceil(per_word)).into_par_iter().map(word).collect(), dtype, len }
+        let mut words = Vec::with_capacity(len.div_ceil(per_word));
+        ask_for_huge_pages(words.spare_capacity_mut());
+        (0..len.div_ceil(per_word)).into_par_iter().map(word).collect_into_vec(&mut words);
+        Self { words, dtype, len }
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -58,6 +63,19 @@ impl Data {
     pub fn raw(&self, index: usize) -> u64 {
         let bit = index * 8 * self.dtype.size();
         self.words[bit / 64] >> (bit % 64) & u64::MAX >> (64 - 8 * self.dtype.size())
+    }
+}
+
+/// Asks for huge pages under memory of 4 MiB and more that is not yet written, as NumPy does for its arrays.
+pub fn ask_for_huge_pages<T>(memory: &mut [MaybeUninit<T>]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let (start, bytes) = (memory.as_mut_ptr().cast::<u8>(), size_of_val(memory));
+    #[cfg(target_os = "linux")]
+    if bytes >= 2 * HUGE_PAGE {
+        let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
+        let pages = (bytes - skipped) / HUGE_PAGE;
+        // SAFETY: the range lies within `memory`, and the advice changes no contents.
+        unsafe { libc::madvise(start.add(skipped).cast(), pages * HUGE_PAGE, libc::MADV_HUGEPAGE) };
     }
 }
 
