@@ -1,7 +1,8 @@
 """Draws docs/sweep.svg and rewrites the tables of docs/performance.md, from the timings in results/.
 
-A table stands between `<!-- KIND FILE [PATTERN] -->` and `<!-- end -->`, and has the cases of that file whose
-names match the pattern. It needs matplotlib.
+A table stands between `<!-- KIND FILE [CASES [IMPLEMENTATIONS]] -->` and `<!-- end -->`, and has the timings of
+that file whose names match the patterns. Several files, with commas between, give our times side by side.
+It needs matplotlib.
 """
 
 import csv
@@ -15,19 +16,28 @@ from matplotlib.axes import Axes
 BENCH = Path(__file__).parent
 DOCS = BENCH.parent / "docs"
 OURS, FLOOR = "argreduce", "floor"
-SWEEPS = {"cuda-sweep": "CUDA, H100", "wgpu-sweep": "wgpu, H100", "cpu-sweep": "CPU, AVX-512"}
+SWEEPS = {"cuda-sweep": "CUDA, H100", "wgpu-sweep": "wgpu, H100", "cpu-sweep": "CPU, 2 cores"}
 AXES = ["last", "first", "middle"]
 
 # Microseconds, by case and implementation.
 Timings = dict[str, dict[str, float]]
 
 
-def read(name: str, pattern: str = "") -> Timings:
+def read(name: str, cases: str = "", implementations: str = "") -> Timings:
     timings: Timings = {}
     with (BENCH / "results" / f"{name}.tsv").open() as file:
         for row in csv.DictReader(file, delimiter="\t"):
-            if re.search(pattern, row["case"]):
+            if re.search(cases, row["case"]) and re.search(implementations, row["implementation"]):
                 timings.setdefault(row["case"], {})[row["implementation"]] = float(row["microseconds"])
+    return timings
+
+
+def side_by_side(files: list[str], cases: str) -> Timings:
+    """Our times in several files, with each file as an implementation."""
+    timings: Timings = {}
+    for name in files:
+        for case, times in read(name, cases).items():
+            timings.setdefault(case, {})[name] = times[OURS]
     return timings
 
 
@@ -69,9 +79,20 @@ def peers_table(timings: Timings) -> str:
     return markdown(["µs", OURS, FLOOR, "÷ floor", *peers], rows + (means if peers else []))
 
 
-def own_table(timings: Timings) -> str:
-    """Our variations alone."""
-    columns = [name for name in names(timings) if name.startswith(OURS)]
+def best_table(timings: Timings) -> str:
+    """Ours beside the floor and the fastest peer, which is bold if it beats ours."""
+    rows = []
+    for case, times in timings.items():
+        best = min(filter(is_peer, times), key=times.__getitem__)
+        lead = times[best] / times[OURS]
+        versus = [best, f"{lead:.2f}" if lead >= 1 else f"**{lead:.2f}**"]
+        rows.append([case, *cells(times, [OURS, FLOOR]), f"{times[OURS] / times[FLOOR]:.2f}", *versus])
+    return markdown(["µs", OURS, FLOOR, "÷ floor", "fastest peer", "its time ÷ ours"], rows)
+
+
+def plain_table(timings: Timings) -> str:
+    """Every time, with no comparison."""
+    columns = names(timings)
     return markdown(["µs", *columns], [[case, *cells(times, columns)] for case, times in timings.items()])
 
 
@@ -94,9 +115,10 @@ def sweep_table(timings: Timings) -> str:
 
 
 def fill(marker: re.Match[str]) -> str:
-    kind, name, *pattern = marker[1].split()
-    table = {"peers": peers_table, "own": own_table, "sweep": sweep_table}[kind]
-    return f"<!-- {marker[1]} -->\n{table(read(name, *pattern))}<!-- end -->"
+    kind, name, *patterns = marker[1].split()
+    timings = side_by_side(name.split(","), *patterns) if "," in name else read(name, *patterns)
+    table = {"peers": peers_table, "best": best_table, "plain": plain_table, "sweep": sweep_table}[kind]
+    return f"<!-- {marker[1]} -->\n{table(timings)}<!-- end -->"
 
 
 def draw(panel: Axes, timings: Timings, axis: str, peers: list[str]) -> None:
@@ -110,8 +132,8 @@ def draw(panel: Axes, timings: Timings, axis: str, peers: list[str]) -> None:
     panel.plot(*points(OURS, f"{axis}/f32/plain/"), color="black", linewidth=2, label=OURS)
     panel.set_xscale("log", base=2)
     panel.set_yscale("log")
-    panel.set_yticks([1, 2, 5, 10, 20], ["1", "2", "5", "10", "20"])
-    panel.set_ylim(0.7, 30)
+    panel.set_yticks([1, 2, 5, 10, 20, 50], ["1", "2", "5", "10", "20", "50"])
+    panel.set_ylim(0.6, 100)
     panel.minorticks_off()
     panel.grid(axis="y", color="0.9")
 
