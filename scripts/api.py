@@ -46,7 +46,7 @@ def impls(section: str) -> Iterator[tuple[str, list[str]]]:
 def describe(page: str) -> list[str]:
     """An item's declaration, with a line for each member, and then its `impl`s."""
     declaration = re.findall(r'<pre class="rust item-decl">(.*?)</pre>', page, re.DOTALL)[0]
-    folds = r'// (Required|Provided) [\w ]+|<details.*?</summary>|<span class="item-spacer"></span>'
+    folds = r'// (Required|Provided) [\w ]+|<details.*?</summary>|<span class="item-spacer"></span>|</?a\b[^>]*>'
     members_start = r'\n(?=    [\w#]|<div class="code-attribute">    |(?:</details>)?\})'
     head, *members = filter(None, map(text, re.split(members_start, re.sub(folds, "", declaration))))
     lines = [head, *(f"    {member}" for member in members if member != "}")]
@@ -69,9 +69,9 @@ def module(folder: Path, path: str) -> Iterator[str]:
     for link in sorted(re.findall(r'<dt><a class="\w+" href="([^"]+)"', index)):
         page = (folder / link).read_text()
         name = link.removesuffix("/index.html").removesuffix(".html").rpartition(".")[2]
-        source = re.search(r'<a class="src" href="[^"]*?src/(\w+)/', page)
-        if source and source[1] != path.partition("::")[0]:
-            yield f"// {path}::{name} is from {source[1]}\n"
+        # Links into other crates depend on the order in which they were documented, so none is relied on.
+        if not re.search(rf'"sub-heading"><a class="src" href="[./]*src/{path.partition("::")[0]}/', page):
+            yield f"// {path}::{name} is from another crate\n"
         elif link.endswith("/index.html"):
             yield from module(folder / name, f"{path}::{name}")
         else:
