@@ -3,7 +3,7 @@
 //! A short run is one leaf, whose lanes keep a step beside each key. A long one would spend most of its time
 //! on those steps, so it is cut into blocks, of which only a bound on the keys is found. Then the block with the
 //! highest bound is read again, from the cache. Only if a mask or an ignored NaN keeps that block below its bound
-//! are any others, so most of a mask is never read.
+//! are any others, the likeliest first, so most of a mask is never read.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -15,13 +15,15 @@ use crate::operand::{pieces, runs};
 use crate::scratch::filled;
 use crate::selection::NOWHERE;
 use crate::simd::find::find;
-use crate::simd::fold::{self, LEAF_VECTORS, Lanes, Matrix, Results, Spare, row_leaf};
+use crate::simd::fold::{self, LEAF_VECTORS, Lanes, Results, Spare, row_leaf};
 use crate::simd::isa::Isa;
 use crate::simd::key::{Key, Keying, with_key};
+use crate::simd::matrix::Matrix;
 use crate::simd::peaks::{Blocks, peaks};
+use crate::simd::prefetch::prefetch_all;
 use crate::simd::scan::{self, GROUP};
-use crate::simd::{Vector, Word, lanes, prefetch_all, splat, zero_extend};
-use crate::tuning::{AHEAD, BLOCKS, ROW_BLOCK, RUN_BLOCK, STREAMS};
+use crate::simd::{Vector, Word, lanes, splat, zero_extend};
+use crate::tuning::{BLOCKS, LIKELIEST, ROW_BLOCK, RUN_BLOCK, STREAMS, lead};
 
 /// Sets a bit of some words, which are zero, for each of some positions that a mask includes.
 pub(crate) type Included<'a> = &'a dyn Fn(Range<usize>, &mut [u64]);
@@ -128,8 +130,8 @@ impl Search<'_> {
         std::array::from_fn(|row| {
             let run = Run { bytes: matrix.row_bytes(row), first: 0, mask: None };
             // Memory would otherwise stand idle while a block is read again.
-            prefetch_all(run.bytes.as_ptr_range().end.wrapping_add(AHEAD), AHEAD);
-            self.settle(Best::NONE, run, &peaks[row * blocks.count..][..blocks.count], |block| {
+            prefetch_all(run.bytes.as_ptr_range().end.wrapping_add(lead()), lead());
+            self.settle(Best::NONE, run, &mut peaks[row * blocks.count..][..blocks.count], |block| {
                 blocks.get(block)
             })
         })
@@ -163,39 +165,43 @@ impl Search<'_> {
         })
     }
 
-    /// [`run`](Self::run), given a bound on the keys of each `block`.
+    /// [`run`](Self::run), given a bound on the keys of each `block`. It lowers those of the blocks that it reads.
     #[inline]
     fn settle(
         &self,
         mut best: Best,
         run: Run<'_>,
-        bounds: &[i64],
+        bounds: &mut [i64],
         block: impl Fn(usize) -> Range<usize>,
     ) -> Best {
-        let (mut top, mut highest) = (0, i64::MIN);
-        let in_turn = |turn| if self.later_wins { bounds.len() - 1 - turn } else { turn };
-        for number in (0..bounds.len()).rev().map(in_turn) {
-            top = std::hint::select_unpredictable(bounds[number] >= highest, number, top);
-            highest = highest.max(bounds[number]);
-        }
-        if highest < best.key {
-            return best;
-        }
-        let likeliest = run.part(block(top), self.keying.size);
-        if !self.sifts(run)
-            && let Some(bits) = self.keying.bits(highest)
-            && let Some(place) = find(self.isa, self.keying.size, likeliest.bytes, bits, self.later_wins)
-        {
-            return self.better(best, Best { key: highest, position: likeliest.first + place });
-        }
-        let found = self.look_by_leaves(likeliest, best.key);
-        best = self.better(best, found);
-        if found.key == highest && found.position != NOWHERE && self.scattered.is_none() {
-            return best;
+        let count = bounds.len();
+        let in_turn = |turn| if self.later_wins { count - 1 - turn } else { turn };
+        for _ in 0..LIKELIEST.min(count) {
+            let (mut top, mut highest) = (0, i64::MIN);
+            for number in (0..count).rev().map(in_turn) {
+                top = std::hint::select_unpredictable(bounds[number] >= highest, number, top);
+                highest = highest.max(bounds[number]);
+            }
+            if highest < best.key {
+                return best;
+            }
+            let likeliest = run.part(block(top), self.keying.size);
+            if !self.sifts(run)
+                && let Some(bits) = self.keying.bits(highest)
+                && let Some(place) = find(self.isa, self.keying.size, likeliest.bytes, bits, self.later_wins)
+            {
+                return self.better(best, Best { key: highest, position: likeliest.first + place });
+            }
+            let found = self.look_by_leaves(likeliest, best.key);
+            best = self.better(best, found);
+            if found.key == highest && found.position != NOWHERE && self.scattered.is_none() {
+                return best;
+            }
+            bounds[top] = i64::MIN;
         }
 
-        for number in (0..bounds.len()).map(in_turn) {
-            if bounds[number] < best.key || number == top {
+        for number in (0..count).map(in_turn) {
+            if bounds[number] < best.key {
                 continue;
             }
             let block = block(number);

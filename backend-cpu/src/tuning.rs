@@ -12,9 +12,24 @@ use std::time::Duration;
 /// with 4; out of the cache, 1.15×, 1.10× and 1.06×. With more, AVX2 would run out of registers.
 pub(crate) const STREAMS: usize = 4;
 
-/// The bytes by which each stream's prefetches lead its loads. Columns of 21 take 2.3× with no lead, 2.0× with
-/// 512, 1.55× with 1024, 1.4× with 2048 and 1.5× with 4096. On a Xeon, the last three are within a tenth.
-pub(crate) const AHEAD: usize = 2048;
+/// The bytes by which each stream's prefetches lead its loads.
+///
+/// Columns of 21 take 2.3× with no lead, 2.0× with 512, 1.55× with 1024, 1.4× with 2048 and 1.5× with 4096. On a
+/// Xeon, the last three are within a tenth. But a Zen 4 does better when its own prefetcher runs in front: 192 MiB
+/// as one row take 18.1 ms with 2048, 12.6 with 512 and 11.8 with 256, and as rows of 1000, 22.4, 15.0 and 12.9.
+/// Older AMD processors were not measured, and are taken to be like it.
+#[inline(always)]
+pub(crate) fn lead() -> usize {
+    // Only AMD has SSE4a, and AVX-VNNI came with Zen 5.
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("sse4a") && !is_x86_feature_detected!("avxvnni") {
+        return 256;
+    }
+    2048
+}
+
+/// The most bytes of an output that are prefetched for the next write. On a Zen 4, none at all is within a tenth.
+pub(crate) const OUTPUT_LEAD: usize = 8 << 10;
 
 /// The bytes of a tile of rows, whose streams each start cold. Rows of 1000 take 1.45× with 128 KiB, and 1.3× with
 /// anything from 512 KiB to 4 MiB.
@@ -30,11 +45,20 @@ pub(crate) const ROW_BLOCK: usize = 2;
 /// 248,320 in the cache takes 1.5× with 2, 1.45× with 4, 1.3× with 8 and 1.35× with 16.
 pub(crate) const RUN_BLOCK: usize = 8;
 
+/// The blocks that are read best first, where a mask keeps them below their bounds. The rest are read in order.
+/// On a Zen 4, a row of 151,936 with half of it masked takes 8.5 µs with 1 and 7.4 with 8, and 6.1 with no mask.
+pub(crate) const LIKELIEST: usize = 8;
+
 // Columns.
 
 /// Rows that the column kernel reads at once. Columns of 21 and of 65 are within a tenth from 2 to 16. With fewer
 /// than 4, a float sum would pass through more additions than its error bound allows.
 pub(crate) const BAND: usize = 4;
+
+/// Rows of columns up to this many bytes, with no gaps between them, are prefetched in order of address and not
+/// as a stream each. On a Zen 4, in order and as streams, 192 MiB take 17 and 37 ms in rows of 256 bytes, 15 and 42 in
+/// rows of 1200, 23 and 24 in rows of 4096, and 24 and 20 in rows of 8192.
+pub(crate) const ONE_STREAM_UP_TO: usize = 4 << 10;
 
 /// The bytes of a row of a tile of columns. 8192 columns take 1.9× with 2 KiB, 1.7× with 4 KiB, 1.5× with 8 KiB
 /// and 1.4× with 16 KiB.

@@ -7,9 +7,10 @@ use fearless_simd::prelude::*;
 use super::Operator;
 use crate::operand::Sink;
 use crate::simd::extremes::Extremes;
-use crate::simd::fold::{self, Lanes, Matrix, Results, Spare};
+use crate::simd::fold::{self, Lanes, Results, Spare};
 use crate::simd::isa::Isa;
 use crate::simd::key::{Key, Keying, with_key};
+use crate::simd::matrix::Matrix;
 use crate::simd::{Vector, Word, splat};
 
 pub(crate) struct Bounds<'a> {

@@ -10,8 +10,9 @@ use fearless_simd::prelude::*;
 
 use super::Operator;
 use crate::operand::Sink;
-use crate::simd::fold::{self, Lanes, Matrix, Results, Spare};
+use crate::simd::fold::{self, Lanes, Results, Spare};
 use crate::simd::isa::Isa;
+use crate::simd::matrix::Matrix;
 use crate::simd::{Vector, Word, splat};
 
 #[derive(Clone, Copy)]

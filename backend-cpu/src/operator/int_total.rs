@@ -6,8 +6,9 @@ use fearless_simd::prelude::*;
 
 use super::Operator;
 use crate::operand::Sink;
-use crate::simd::fold::{self, Lanes, Matrix, Results, Spare};
+use crate::simd::fold::{self, Lanes, Results, Spare};
 use crate::simd::isa::Isa;
+use crate::simd::matrix::Matrix;
 use crate::simd::{Vector, Word, lanes, splat, with_word, zero_extend};
 
 pub(crate) struct IntTotal<'a> {

@@ -13,8 +13,9 @@ use std::ops::Range;
 
 use crate::operand::{Sink, pieces};
 use crate::scratch::filled;
-use crate::simd::fold::{Matrix, Results, Spare, row_leaf};
+use crate::simd::fold::{Results, Spare, row_leaf};
 use crate::simd::isa::Isa;
+use crate::simd::matrix::Matrix;
 use crate::tuning::{BLOCKS, STREAMS};
 
 pub(crate) trait Operator: Sync {

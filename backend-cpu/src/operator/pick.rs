@@ -8,8 +8,9 @@ use super::Operator;
 use crate::operand::{Sink, Source};
 use crate::search::{Best, Included, Run, Search};
 use crate::selection::{NOWHERE, Selection};
-use crate::simd::fold::{Matrix, Results, Spare};
+use crate::simd::fold::{Results, Spare};
 use crate::simd::isa::Isa;
+use crate::simd::matrix::Matrix;
 use crate::tuning::STREAMS;
 
 /// Its [`rows`](Operator::rows) and [`columns`](Operator::columns) know nothing of masks, lengths and

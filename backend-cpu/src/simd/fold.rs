@@ -3,16 +3,16 @@
 //! Both fold a *leaf*: few enough steps that a step's number fits in a byte, and that a float sum keeps its
 //! error bound. The traversals cut their work into leaves and merge the results.
 
-use std::marker::PhantomData;
 use std::mem::MaybeUninit;
-use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
 use super::isa::{Isa, base, dispatch};
-use super::{Mask, Vector, Word, lanes, load, prefetch, splat, store};
+use super::matrix::Matrix;
+use super::prefetch::{Ahead, prefetch, row_lead};
+use super::{Mask, Vector, Word, lanes, load, splat, store};
 use crate::scratch::Aligned;
-use crate::tuning::{AHEAD, BAND, SCRATCH, STREAMS, TILE_WIDTH};
+use crate::tuning::{BAND, SCRATCH, STREAMS, TILE_WIDTH};
 
 /// The most rows that [`columns`] takes.
 pub(crate) const COLUMN_LEAF: usize = 256;
@@ -71,80 +71,16 @@ pub(crate) enum Results<'a, State> {
 /// Where [`columns`] keeps its accumulators. The caller has it, since a large frame is slow to enter.
 pub(crate) type Spare = Aligned<{ 3 * TILE_WIDTH }>;
 
-/// Evenly spaced rows of contiguous elements. The memory between rows is never touched.
-#[derive(Clone, Copy)]
-pub(crate) struct Matrix<'a> {
-    start: *const u8,
-    rows: usize,
-    stride: isize,
-    width: usize,
-    borrow: PhantomData<&'a [u8]>,
-}
-
-impl<'a> Matrix<'a> {
-    /// `stride` and `width` count bytes.
-    ///
-    /// # Safety
-    ///
-    /// For `'a`, each row is aligned elements that can be read.
-    #[inline]
-    pub(crate) unsafe fn new(start: *const u8, rows: usize, stride: isize, width: usize) -> Self {
-        Self { start, rows, stride, width, borrow: PhantomData }
-    }
-
-    /// The first `width` of every `stride` bytes, which start at an element.
-    #[inline]
-    pub(crate) fn over(bytes: &'a [u8], rows: usize, stride: usize, width: usize) -> Self {
-        assert!(rows > 0 && (rows - 1) * stride + width <= bytes.len());
-        // SAFETY: just checked.
-        unsafe { Self::new(bytes.as_ptr(), rows, stride as isize, width) }
-    }
-
-    #[inline]
-    pub(crate) fn rows(&self) -> usize {
-        self.rows
-    }
-
-    #[inline]
-    pub(crate) fn width(&self) -> usize {
-        self.width
-    }
-
-    /// `rows` rows, `apart` from each other and from row `first` on.
-    #[inline]
-    pub(crate) fn every(self, first: usize, apart: usize, rows: usize) -> Self {
-        assert!(first + (rows - 1) * apart < self.rows);
-        Self { start: self.row(first), rows, stride: self.stride * apart as isize, ..self }
-    }
-
-    /// Some `bytes` of each row, which are whole elements.
-    #[inline]
-    pub(crate) fn within(self, bytes: Range<usize>) -> Self {
-        assert!(bytes.end <= self.width);
-        Self { start: self.start.wrapping_add(bytes.start), width: bytes.len(), ..self }
-    }
-
-    #[inline]
-    pub(crate) fn row_bytes(&self, row: usize) -> &'a [u8] {
-        assert!(row < self.rows);
-        // SAFETY: the type's invariant.
-        unsafe { std::slice::from_raw_parts(self.row(row), self.width) }
-    }
-
-    #[inline(always)]
-    pub(super) fn row<W>(&self, row: usize) -> *const W {
-        self.start.wrapping_offset(row as isize * self.stride).cast()
-    }
-}
-
 /// Folds each row of `matrix`, which is not empty, into its state.
 #[inline]
 pub(crate) fn rows<L: Lanes>(isa: Isa, op: L, matrix: Matrix<'_>, states: &mut [L::State]) {
-    assert!(states.len() == matrix.rows && matrix.width >= size_of::<L::Word>());
-    let Some(isa) = isa.within(matrix.width) else {
-        let (size, len) = (size_of::<L::Word>() as isize, matrix.width / size_of::<L::Word>());
+    assert!(states.len() == matrix.rows() && matrix.width() >= size_of::<L::Word>());
+    let Some(isa) = isa.within(matrix.width()) else {
+        let (size, len) = (size_of::<L::Word>() as isize, matrix.width() / size_of::<L::Word>());
         // SAFETY: these are the elements of each row.
-        return unsafe { one_by_one(op, matrix.start, (size, len), matrix.stride, Results::States(states)) };
+        return unsafe {
+            one_by_one(op, matrix.row(0), (size, len), matrix.stride(), Results::States(states))
+        };
     };
     dispatch!(isa, rows_kernel(op, matrix, states));
 }
@@ -165,13 +101,9 @@ fn row_kernel<S: Simd, L: Lanes>(simd: S, op: L, row: &[L::Word]) -> L::State {
 
 #[inline(always)]
 fn rows_kernel<S: Simd, L: Lanes>(simd: S, op: L, matrix: Matrix<'_>, states: &mut [L::State]) {
-    let len = matrix.width / size_of::<L::Word>();
+    let len = matrix.width() / size_of::<L::Word>();
     let apart = states.len() / STREAMS;
-    // A stream goes on in the rows that follow or, if it has only one, beyond that row's end.
-    let ahead = match apart {
-        ..=1 => AHEAD as isize,
-        _ => matrix.stride.wrapping_mul((AHEAD >> matrix.width.ilog2()).max(1) as isize),
-    };
+    let ahead = row_lead(matrix, apart);
     for row in 0..apart {
         let starts: [_; STREAMS] = std::array::from_fn(|stream| matrix.row(row + stream * apart));
         // SAFETY: these are rows of the matrix, and `rows` saw to their length.
@@ -243,10 +175,12 @@ pub(crate) fn columns<L: Lanes>(
     spare: &mut Spare,
 ) {
     let size = size_of::<L::Word>();
-    assert!(results.len(size) * size == matrix.width && (1..=COLUMN_LEAF).contains(&matrix.rows));
-    let Some(isa) = isa.within(matrix.width) else {
+    assert!(results.len(size) * size == matrix.width() && (1..=COLUMN_LEAF).contains(&matrix.rows()));
+    let Some(isa) = isa.within(matrix.width()) else {
         // SAFETY: these are the elements of each column.
-        return unsafe { one_by_one(op, matrix.start, (matrix.stride, matrix.rows), size as isize, results) };
+        return unsafe {
+            one_by_one(op, matrix.row(0), (matrix.stride(), matrix.rows()), size as isize, results)
+        };
     };
     dispatch!(isa, columns_kernel(op, matrix, results, spare));
 }
@@ -260,16 +194,16 @@ fn columns_kernel<S: Simd, L: Lanes>(
     results: Results<'_, L::State>,
     spare: &mut Spare,
 ) {
-    let (lanes, len) = (lanes::<L::Word, S>(), matrix.width / size_of::<L::Word>());
+    let (lanes, len) = (lanes::<L::Word, S>(), matrix.width() / size_of::<L::Word>());
     // The last vector ends where the rows do, so some columns are folded twice, to the same result.
     let last = len - lanes;
     let accs = &mut spare.cast::<L::Acc<S>>()[..len.div_ceil(lanes)];
     // A small matrix is one band, since memory has no streams to tell apart in it.
-    let small =
-        matrix.rows <= LEAF_VECTORS && matrix.stride.unsigned_abs().saturating_mul(matrix.rows) <= SCRATCH;
+    let small = matrix.rows() <= LEAF_VECTORS
+        && matrix.stride().unsigned_abs().saturating_mul(matrix.rows()) <= SCRATCH;
     let mut top = 0;
-    while top < matrix.rows {
-        let left = matrix.rows - top;
+    while top < matrix.rows() {
+        let left = matrix.rows() - top;
         let height = if small || left < BAND + BAND / 2 { left } else { BAND };
         // SAFETY: the bands come in order. With its height as a constant, a full one is unrolled.
         unsafe {
@@ -317,51 +251,24 @@ unsafe fn band<S: Simd, L: Lanes>(
     accs: &mut [MaybeUninit<L::Acc<S>>],
 ) {
     let bytes = size_of::<Vector<L::Word, S>>();
-    let ahead = Ahead::new(matrix, top, height);
+    let ahead = Ahead::new(matrix, (top, height), bytes);
     for (number, above) in accs.iter_mut().enumerate() {
-        let byte = (number * bytes).min(matrix.width - bytes);
-        let (mut step, ahead) = (splat(simd, L::Word::wrap(top as i64)), ahead.at(byte));
+        let byte = (number * bytes).min(matrix.width() - bytes);
+        let (mut step, mut early) = (splat(simd, L::Word::wrap(top as i64)), ahead.at(byte));
         // SAFETY: the caller's contract, and each load lies in a row of the band.
         unsafe {
             let mut from = matrix.row::<L::Word>(top).byte_add(byte);
-            prefetch(from.wrapping_byte_offset(ahead));
+            prefetch(early);
             let mut acc = op.lift(simd, load(simd, from), step);
             for _ in 1..height {
                 step += L::Word::wrap(1);
-                from = from.byte_offset(matrix.stride);
-                prefetch(from.wrapping_byte_offset(ahead));
+                from = from.byte_offset(matrix.stride());
+                early = ahead.below(early);
+                prefetch(early);
                 acc = op.join(simd, acc, op.lift(simd, load(simd, from), step));
             }
             above.write(if top == 0 { acc } else { op.join(simd, above.assume_init(), acc) });
         }
-    }
-}
-
-/// How far it is from a place in a band to what the same stream reads about [`AHEAD`] bytes later.
-#[derive(Clone, Copy)]
-struct Ahead {
-    /// From this byte of a row on, that is in a later band.
-    turn: usize,
-    beyond: isize,
-    lead: isize,
-}
-
-impl Ahead {
-    #[inline(always)]
-    fn new(Matrix { rows, stride, width, .. }: Matrix<'_>, top: usize, height: usize) -> Self {
-        let (turn, bands) =
-            (width.saturating_sub(AHEAD), ((BAND * AHEAD) >> (height * width).ilog2()).max(1));
-        // After the last band comes the top of the next tile, unless the matrix seems to go on.
-        let next = match top + height < rows || rows == COLUMN_LEAF || stride == width as isize {
-            true => stride.wrapping_mul((height * bands) as isize),
-            false => (width as isize).wrapping_sub(top as isize * stride),
-        };
-        Self { lead: AHEAD as isize, turn, beyond: next.wrapping_sub(turn as isize) }
-    }
-
-    #[inline(always)]
-    fn at(self, byte: usize) -> isize {
-        if byte < self.turn { self.lead } else { self.beyond }
     }
 }
 

@@ -13,7 +13,9 @@ pub(crate) mod find;
 pub(crate) mod fold;
 pub(crate) mod isa;
 pub(crate) mod key;
+pub(crate) mod matrix;
 pub(crate) mod peaks;
+pub(crate) mod prefetch;
 pub(crate) mod rank;
 pub(crate) mod resize;
 pub(crate) mod scan;
@@ -100,25 +102,6 @@ pub(crate) unsafe fn load<W: Word, S: Simd>(simd: S, from: *const W) -> Vector<W
 pub(crate) unsafe fn store<W: Word, S: Simd>(vector: Vector<W, S>, to: *mut W) {
     // SAFETY: the caller's contract, and an array of words is aligned as a word is.
     unsafe { *to.cast() = vector.to_array() }
-}
-
-/// Asks for the cache line of any address, valid or not, to be brought in.
-#[inline(always)]
-pub(crate) fn prefetch<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has the instruction, and it never faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-    let _ = address;
-}
-
-/// [`prefetch`] for each line of some `bytes` from `start` on.
-#[inline(always)]
-pub(crate) fn prefetch_all<T>(start: *const T, bytes: usize) {
-    for line in 0..bytes.div_ceil(LINE) {
-        prefetch(start.wrapping_byte_add(line * LINE));
-    }
 }
 
 /// Vector `number` of `words`.

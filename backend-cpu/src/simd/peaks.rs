@@ -6,12 +6,13 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::extremes::Extremes;
-use super::fold::Matrix;
 use super::isa::{Isa, dispatch};
 use super::key::{Key, Keying, with_key};
+use super::matrix::Matrix;
+use super::prefetch::prefetch;
 use super::scan::GROUP;
-use super::{LINE, Vector, Word, lanes, load, prefetch, splat};
-use crate::tuning::{AHEAD, BLOCKS, STREAMS};
+use super::{LINE, Vector, Word, lanes, load, splat};
+use crate::tuning::{BLOCKS, STREAMS, lead};
 
 /// A row cut into blocks of whole groups. The last block takes what is left over as well.
 #[derive(Clone, Copy)]
@@ -50,7 +51,7 @@ pub(crate) fn peaks<'a>(
     rows: Matrix<'_>,
     blocks: Blocks,
     room: &'a mut Room,
-) -> &'a [i64] {
+) -> &'a mut [i64] {
     assert!(rows.rows() == STREAMS && rows.width() == blocks.len * keying.size);
     assert!(blocks.len.min(blocks.block) * keying.size >= isa.bytes());
     let peaks = &mut room[..STREAMS * blocks.count];
@@ -58,7 +59,7 @@ pub(crate) fn peaks<'a>(
     let keying = Keying { nan: !keying.lowest(), ..*keying };
     with_key!(keying, key => dispatch!(isa, kernel(key, rows, blocks, to)));
     // SAFETY: the kernel wrote them all.
-    unsafe { std::slice::from_raw_parts(peaks.as_ptr().cast(), peaks.len()) }
+    unsafe { std::slice::from_raw_parts_mut(peaks.as_mut_ptr().cast(), peaks.len()) }
 }
 
 #[inline(always)]
@@ -105,7 +106,7 @@ unsafe fn read<S: Simd, W: Word, const FLOAT: bool, const ONLY_OUTER: bool>(
     block: Range<usize>,
 ) -> [Extremes<W, S>; STREAMS] {
     let (lanes, bytes) = (lanes::<W, S>(), size_of::<Vector<W, S>>());
-    let line = LINE / bytes;
+    let (line, lead) = (LINE / bytes, lead());
     let lines = (block.len() / lanes - 1) / line;
     let mut extremes = [Extremes::of(splat(simd, W::ZERO)); STREAMS];
     let mut aligned = [std::ptr::null::<W>(); STREAMS];
@@ -120,7 +121,7 @@ unsafe fn read<S: Simd, W: Word, const FLOAT: bool, const ONLY_OUTER: bool>(
         for number in 0..lines {
             for stream in 0..STREAMS {
                 let from = aligned[stream].add(number * line * lanes);
-                prefetch(from.wrapping_byte_add(AHEAD));
+                prefetch(from.wrapping_byte_add(lead));
                 for vector in 0..line {
                     extremes[stream] =
                         extremes[stream].join(lift(simd, key, load(simd, from.add(vector * lanes))));

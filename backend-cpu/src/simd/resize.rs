@@ -5,8 +5,9 @@ use std::mem::MaybeUninit;
 use fearless_simd::prelude::*;
 
 use super::isa::{Isa, dispatch};
-use super::{Word, prefetch_all, with_word, zero_extend};
-use crate::tuning::{AHEAD, STREAMS};
+use super::prefetch::prefetch_all;
+use super::{Word, with_word, zero_extend};
+use crate::tuning::OUTPUT_LEAD;
 
 /// Fills `room` with words of `size` bytes: the `words`, zero-extended or cut to fit.
 pub(crate) fn resize<W: Word>(isa: Isa, words: &[W], size: usize, room: &mut [MaybeUninit<u8>]) {
@@ -23,7 +24,7 @@ pub(crate) fn resize<W: Word>(isa: Isa, words: &[W], size: usize, room: &mut [Ma
 #[inline(always)]
 fn kernel<W: Word, To: Word>(_: impl Simd, words: &[W], room: &mut [MaybeUninit<To>]) {
     // The next call most likely writes as much again.
-    prefetch_all(room.as_ptr_range().end, size_of_val(room).min(STREAMS * AHEAD));
+    prefetch_all(room.as_ptr_range().end, size_of_val(room).min(OUTPUT_LEAD));
     for (to, &word) in room.iter_mut().zip(words) {
         to.write(To::wrap(zero_extend(word) as i64));
     }

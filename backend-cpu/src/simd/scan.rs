@@ -6,7 +6,8 @@ use fearless_simd::prelude::*;
 
 use super::isa::{Isa, dispatch};
 use super::key::{Key, Keying, with_key};
-use super::{Mask, Vector, Word, lanes, nth, prefetch_all, splat};
+use super::prefetch::prefetch_all;
+use super::{Mask, Vector, Word, lanes, nth, splat};
 use crate::tuning::SIEVED;
 
 pub(crate) const GROUP: usize = 64;

@@ -10,7 +10,8 @@ use fearless_simd::prelude::*;
 
 use super::avx2::{load_halves, zip_halves};
 use super::isa::{Isa, base, outlined};
-use super::{Word, lanes, load, prefetch_all, splat, store, with_word};
+use super::prefetch::prefetch_all;
+use super::{Word, lanes, load, splat, store, with_word};
 use crate::scratch::Bytes;
 use crate::tuning::TRANSPOSED;
 
@@ -30,7 +31,7 @@ pub(crate) fn reach(count: usize, record: usize) -> usize {
 }
 
 /// Transposes `count` records of `len` elements, which make whole [decks](deck). Row `c` of the result is
-/// element `c` of each record.
+/// element `c` of each record. It prefetches from [`TRANSPOSED`] bytes on, half as many bytes as it reads.
 pub(crate) fn transpose<'a>(
     isa: Isa,
     size: usize,
@@ -89,12 +90,12 @@ unsafe fn kernel<S: Simd, W: Word, const KEPT: usize>(
     let (side, deck) = (SQUARE / size_of::<W>(), lanes::<W, S>());
     let (from, to) = (records.as_ptr().cast::<W>(), room.as_mut_ptr().cast::<W>());
     let mut ahead = records.as_ptr().wrapping_add(TRANSPOSED);
-    let pace = len * deck * size_of::<W>() / len.div_ceil(side);
+    let pace = len * deck * size_of::<W>() / 2 / len.div_ceil(side);
     for column in 0..len.div_ceil(side) {
         // The last square ends where the records do, unless they are shorter than one.
         let column = (column * side).min(len.saturating_sub(side));
         for first in 0..count / deck {
-            prefetch_all(ahead, deck * SQUARE);
+            prefetch_all(ahead, deck * SQUARE / 2);
             ahead = ahead.wrapping_add(pace);
 
             let (first, mut square) = (first * deck, [splat(simd, W::ZERO); SQUARE]);

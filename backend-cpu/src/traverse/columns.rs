@@ -8,7 +8,8 @@ use super::{Pass, Traversal};
 use crate::operand::{Sink, pieces, runs};
 use crate::operator::Operator;
 use crate::scratch::{Aligned, Bytes, filled};
-use crate::simd::fold::{COLUMN_LEAF, Matrix, Results, Spare};
+use crate::simd::fold::{COLUMN_LEAF, Results, Spare};
+use crate::simd::matrix::Matrix;
 use crate::tuning::{SCRATCH, TILE_SLICES, TILE_WIDTH};
 
 /// Room for the work on one leaf.

@@ -8,7 +8,8 @@ use super::{Pass, Traversal};
 use crate::operand::{pieces, runs};
 use crate::operator::Operator;
 use crate::scratch::{Bytes, filled};
-use crate::simd::fold::{Matrix, Results, Spare, row_leaf};
+use crate::simd::fold::{Results, Spare, row_leaf};
+use crate::simd::matrix::Matrix;
 use crate::simd::transpose::{SQUARE, deck, reach, transpose};
 use crate::tuning::{SCRATCH, STREAMS, TILE_SLICES, TRANSPOSED};
 
@@ -103,6 +104,8 @@ impl<O: Operator> Pass<'_, O> {
             for records in pieces(0..taken, batch) {
                 let (mut dense, count) =
                     (&dense[records.start * record..], (records.len() + deck - 1) & !(deck - 1));
+                // Memory is kept busy throughout: the folds ask for the half that the transposing leaves.
+                let upcoming = dense.as_ptr().wrapping_add(TRANSPOSED + count * record / 2);
                 if dense.len() < reach(count, record) {
                     let padded = filled(&mut padding.0, reach(count, record), 0);
                     padded[..dense.len()].copy_from_slice(dense);
@@ -113,7 +116,8 @@ impl<O: Operator> Pass<'_, O> {
                 for n in 0..width {
                     let matrix =
                         Matrix::over(&columns[n * row..], input.len, width * row, records.len() * size);
-                    fold((next + records.start) * width + n, matrix);
+                    let upcoming = upcoming.wrapping_add(n * input.len * row / 2);
+                    fold((next + records.start) * width + n, matrix.asking_for(upcoming));
                 }
             }
             next += taken;

@@ -1,0 +1,49 @@
+//! A long row is searched best block first, and then in order. A mask that hides winner after winner takes the
+//! search through both.
+
+use argreduce_core::{ArgOptions, Backend, Direction, Element, Result, Tensor, TieBreak, bf16};
+use argreduce_cpu::Cpu;
+
+/// It leaves a rest, so that the streams overlap.
+const LEN: usize = 20_223;
+
+fn hide_winners<T: Element>(lowest: T, from_rank: impl Fn(u8) -> T) -> Result<()> {
+    let mut data = vec![lowest; LEN];
+    for peak in 0..30 {
+        data[(peak * 7_919 + LEN - 1) % LEN] = from_rank(peak as u8 / 3);
+    }
+    for device in Cpu::new().variants().into_iter().map(|(_, device)| device).chain([Cpu::new()]) {
+        let x = Tensor::from_slice(&data, &[LEN], &device)?;
+        for tie in [TieBreak::First, TieBreak::Last] {
+            let options = ArgOptions::axis(0).tie(tie);
+            let key = |index: usize| options.order(Direction::Max).key(T::DTYPE, data[index].to_raw());
+            let mut best_first: Vec<_> = (0..LEN).collect();
+            best_first
+                .sort_by_key(|&index| (!key(index), if tie == TieBreak::Last { !index } else { index }));
+
+            let mut included = vec![true; LEN];
+            for (hidden, winner) in best_first.into_iter().enumerate() {
+                if hidden < 40 || hidden % 1_000 == 0 {
+                    let mask = Tensor::from_slice(&included, &[LEN], &device)?;
+                    let found = x.masked().bools(&mask).argmax_with::<u32>(&options)?.item()?;
+                    assert_eq!(
+                        found as usize,
+                        winner,
+                        "{} on {device:?}, {tie:?}, {hidden} hidden",
+                        T::DTYPE
+                    );
+                }
+                included[winner] = false;
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn hiding_the_winner_gives_the_runner_up() -> Result<()> {
+    hide_winners(i8::MIN, |rank| rank as i8)?;
+    hide_winners(i64::MIN, i64::from)?;
+    hide_winners(bf16::NEG_INFINITY, bf16::from)?;
+    hide_winners(-9.0, |rank| f32::from(rank) - 4.0)
+}
