@@ -9,6 +9,7 @@
 //! | `--one-thread`, `--all-threads` | Only that setting. The peers that have no threads belong to the first. |
 //! | `--no-peers` | Only our code and the floor |
 //! | `--quick` | A fifth of the time for each timing, as in the sweep |
+//! | `--rounds N` | Goes through all cases N times and keeps each least time, for a machine that others share |
 //!
 //! Each timing also goes to standard error as it is made.
 
@@ -55,7 +56,8 @@ fn device(avx2: bool) -> Device {
 }
 
 fn main() -> Result<()> {
-    let args = Args::parse(&["--avx2", "--no-peers", "--quick", "--one-thread", "--all-threads"])?;
+    let args =
+        Args::parse(&["--avx2", "--no-peers", "--quick", "--rounds", "--one-thread", "--all-threads"])?;
     let (sweep, with_peers) = (args.has("--sweep"), !args.has("--no-peers"));
     let timer = Timer::new(sweep || args.has("--quick"));
     let device = &device(args.has("--avx2"));
@@ -63,8 +65,9 @@ fn main() -> Result<()> {
     let mut one = (!args.has("--all-threads")).then(Setting::one_thread).transpose()?;
     let mut python = if with_peers { Python::start()? } else { None };
 
+    let (rounds, cases) = (args.rounds.map_or(1, usize::from), args.cases(Size::Cpu));
     let mut data = None;
-    for case in &args.cases(Size::Cpu) {
+    for case in std::iter::repeat_n(&cases, rounds).flatten() {
         let kind = (case.dtype, case.storage, case.pattern);
         let (_, data) = match data.take().filter(|(made, _)| *made == kind) {
             Some(same) => data.insert(same),
@@ -90,7 +93,7 @@ fn main() -> Result<()> {
             peers::time(timer, &input, [all.as_mut(), one.as_mut()], python.as_mut())?;
         }
     }
-    if !sweep {
+    for _ in 0..if sweep { 0 } else { rounds } {
         for setting in all.iter_mut().chain(&mut one) {
             setting.run(|report| serving::time(timer, device, &args, report))?;
         }

@@ -1,5 +1,6 @@
 //! The command line that every benchmark takes.
 
+use std::num::NonZero;
 use std::path::PathBuf;
 
 use crate::{Case, Result, Size, sweep, variations, workloads};
@@ -9,6 +10,8 @@ const USAGE: &str = "usage: [--sweep] [--tsv FILE] [--FLAG ..] [PART-OF-A-CASE-N
 #[derive(Debug, Default)]
 pub struct Args {
     pub tsv: Option<PathBuf>,
+    /// The number after `--rounds`, in a benchmark that has that flag.
+    pub rounds: Option<NonZero<usize>>,
     flags: Vec<String>,
     filters: Vec<String>,
 }
@@ -21,6 +24,10 @@ impl Args {
         while let Some(arg) = args.next() {
             match arg.as_str() {
                 "--tsv" => parsed.tsv = Some(args.next().ok_or(USAGE)?.into()),
+                "--rounds" if flags.contains(&"--rounds") => {
+                    let rounds = args.next().and_then(|number| number.parse().ok());
+                    parsed.rounds = Some(rounds.ok_or("--rounds needs a number from 1 up")?);
+                }
                 flag if flag == "--sweep" || flags.contains(&flag) => parsed.flags.push(arg),
                 flag if flag.starts_with('-') => return Err(format!("{USAGE}; flags: {flags:?}").into()),
                 _ => parsed.filters.push(arg),

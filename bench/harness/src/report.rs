@@ -14,8 +14,12 @@ pub struct Report {
 }
 
 impl Report {
+    /// Of several timings of the same thing, the least is kept.
     pub fn add(&mut self, case: &str, implementation: &str, microseconds: f64) {
-        self.timings.push((case.into(), implementation.into(), microseconds));
+        match self.timings.iter_mut().find(|it| it.0 == case && it.1 == implementation) {
+            Some((.., least)) => *least = least.min(microseconds),
+            None => self.timings.push((case.into(), implementation.into(), microseconds)),
+        }
     }
 
     /// Adds the lines that a peer's script printed, which have the TSV's columns.
