@@ -17,7 +17,7 @@ pub(crate) const STREAMS: usize = 4;
 /// Columns of 21 take 2.3× with no lead, 2.0× with 512, 1.55× with 1024, 1.4× with 2048 and 1.5× with 4096. On a
 /// Xeon, the last three are within a tenth. But a Zen 4 does better when its own prefetcher runs in front: 192 MiB
 /// as one row take 18.1 ms with 2048, 12.6 with 512 and 11.8 with 256, and as rows of 1000, 22.4, 15.0 and 12.9.
-/// Older AMD processors were not measured, and are taken to be like it.
+/// Other leads were not tried on older AMD processors, which are taken to be like it.
 #[inline(always)]
 pub(crate) fn lead() -> usize {
     // Only AMD has SSE4a, and AVX-VNNI came with Zen 5.
