@@ -9,7 +9,7 @@ use crate::memory::Memory;
 use crate::nest::{Field, Loop, Nest, Offsets};
 use crate::params::{Binding, Params};
 use crate::shader::Traversal;
-use crate::strategy::Teams;
+use crate::teams::Teams;
 
 /// The most workgroups along one side of a grid.
 const MAX_GRID: u64 = 65_535;
@@ -102,7 +102,7 @@ impl<'a> Dispatch<'a> {
         params.chunk = teams.chunk as u32;
 
         let per_group = match shader.traversal {
-            Traversal::ShortRows => shader.threads * shader.slices(),
+            Traversal::ShortRows { rows } => shader.threads * rows,
             _ => shader.threads / teams.lanes,
         };
         let groups = items.div_ceil(per_group);

@@ -7,8 +7,9 @@ use crate::nest::{Field, Limit, Nest};
 use crate::operator::Operation;
 use crate::params::{Binding, option};
 use crate::shader::Traversal;
-use crate::strategy::{MAX_COUNT, Teams};
+use crate::strategy::MAX_COUNT;
 use crate::submit::Launch;
+use crate::teams::Teams;
 
 pub(crate) const LEFT: &[Binding] = &[Binding::InputWords, Binding::InputVectors];
 pub(crate) const RIGHT: &[Binding] = &[Binding::Second, Binding::Extra];

@@ -26,6 +26,7 @@ mod schedule;
 mod shader;
 mod strategy;
 mod submit;
+mod teams;
 mod tuning;
 
 use std::fmt;

@@ -6,7 +6,7 @@ use wgpu::Features;
 
 use crate::params::{Keying, Params, option, words};
 use crate::shader::{Operator, Shader, Traversal};
-use crate::tuning::THREADS;
+use crate::tuning::{BURST, THREADS};
 
 /// The tags of `arg.wgsl` that favour the lowest and the highest ordinal.
 pub(crate) const TIE_FIRST: u32 = 0xffff;
@@ -35,7 +35,14 @@ impl Operation {
     }
 
     pub(crate) fn shader(&self, traversal: Traversal) -> Shader {
-        Shader { operator: self.operator, traversal, width: self.width, bools: self.bools, threads: THREADS }
+        Shader {
+            operator: self.operator,
+            traversal,
+            width: self.width,
+            bools: self.bools,
+            threads: THREADS,
+            burst: BURST,
+        }
     }
 
     pub(crate) fn arg(problem: &ArgProblem) -> Result<Self> {
@@ -66,7 +73,7 @@ impl Operation {
                 )));
             }
             Sum | Prod | Mean if dtype.is_float() => {
-                Operator::Float { product: op == Prod, brain: dtype == DType::Bf16 }
+                Operator::Float { product: op == Prod, brain: dtype == DType::Bf16, may_skip: true }
             }
             Sum | Prod => Operator::Integer { product: op == Prod },
             other => return Err(unknown(other)),

@@ -136,7 +136,7 @@ pub(crate) struct Params {
     pub(crate) items: u32,
     /// The number of positions in each.
     pub(crate) len: u32,
-    /// The fields of a [`Teams`](crate::strategy::Teams).
+    /// The fields of a [`Teams`](crate::teams::Teams).
     pub(crate) lanes_log2: u32,
     pub(crate) gap_log2: u32,
     pub(crate) chunk: u32,

@@ -21,8 +21,9 @@ use crate::nest::{Field, Limit, Nest, Offsets};
 use crate::operator::TIE_FIRST;
 use crate::params::{Binding, NOWHERE, Params, option};
 use crate::shader::{Operator, Traversal};
-use crate::strategy::{MAX_COUNT, PARTIAL, SEGMENT, Strategy, finishes_apart, first_limit};
+use crate::strategy::{MAX_COUNT, PARTIAL, Strategy, finishes_apart, first_limit};
 use crate::submit::Launch;
+use crate::teams::SEGMENT;
 
 pub(crate) struct Schedule<'a> {
     strategy: &'a Strategy,

@@ -5,14 +5,12 @@
 
 use wgpu::Features;
 
-use crate::tuning::short_rows_of_a_thread;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operator {
     Arg,
     Extrema { both: bool },
     Integer { product: bool },
-    Float { product: bool, brain: bool },
+    Float { product: bool, brain: bool, may_skip: bool },
     Binary { divides: bool },
 }
 
@@ -20,7 +18,7 @@ pub(crate) enum Operator {
 pub(crate) enum Traversal {
     Scan,
     Rows { masked: bool },
-    ShortRows,
+    ShortRows { rows: u64 },
     Columns { count: u64 },
     General { merging: bool },
     Insert { kept: u64 },
@@ -45,6 +43,8 @@ pub(crate) struct Shader {
     pub(crate) bools: bool,
     /// The size of a workgroup.
     pub(crate) threads: u64,
+    /// The loads that a thread issues before it uses any, to hide their latency. It divides 32.
+    pub(crate) burst: u64,
 }
 
 macro_rules! wgsl {
@@ -67,19 +67,19 @@ impl Shader {
     }
 
     /// The slices that one thread takes, neighbours or not.
-    pub(crate) fn slices(self) -> u64 {
+    fn slices(self) -> u64 {
         match self.traversal {
-            Traversal::ShortRows => short_rows_of_a_thread(self.width),
+            Traversal::ShortRows { rows } => rows,
             _ => self.columns().unwrap_or(1),
         }
     }
 
     pub(crate) fn source(self, features: Features) -> String {
-        let Self { operator, traversal, width, threads, .. } = self;
+        let Self { operator, traversal, width, threads, burst, .. } = self;
         let real64 = matches!(operator, Operator::Float { .. }) && width == 8;
         let mut source = String::from(if real64 { "enable wgpu_f64;\n" } else { "" });
         source += &format!("const WIDTH = {width}u;\nconst THREADS = {threads}u;\n");
-        source += &format!("const SLICES = {}u;\n", self.slices());
+        source += &format!("const BURST = {burst}u;\nconst SLICES = {}u;\n", self.slices());
         if let Traversal::Insert { kept } = traversal {
             source += &format!("const KEPT = {kept}u;\n");
         }
@@ -104,7 +104,7 @@ impl Shader {
         source += match traversal {
             Traversal::Scan => wgsl!("traversal/scan"),
             Traversal::Rows { .. } => wgsl!("traversal/rows"),
-            Traversal::ShortRows => wgsl!("traversal/short_rows"),
+            Traversal::ShortRows { .. } => wgsl!("traversal/short_rows"),
             Traversal::Columns { .. } => wgsl!("traversal/columns"),
             Traversal::General { .. } => wgsl!("traversal/general"),
             Traversal::Insert { .. } => wgsl!("traversal/topk", "traversal/topk_insert"),
@@ -132,6 +132,8 @@ impl Shader {
             ("BOTH", operator == Extrema { both: true }),
             ("PRODUCT", matches!(operator, Integer { product: true } | Float { product: true, .. })),
             ("BRAIN", matches!(operator, Float { brain: true, .. })),
+            ("MAY_SKIP", matches!(operator, Float { may_skip: true, .. })),
+            ("IDEMPOTENT", matches!(operator, Arg | Extrema { .. })),
             ("DIVIDES", operator == Binary { divides: true }),
             ("MASKED", traversal == Rows { masked: true }),
             ("MERGING", matches!(traversal, General { merging: true } | Sort { merging: true })),

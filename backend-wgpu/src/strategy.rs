@@ -1,41 +1,20 @@
-//! Choosing a traversal, the shape of its teams, and a workspace. Nothing here touches a device.
+//! Choosing the dispatches of a run, and a workspace for them. Nothing here touches a device.
 
-use argreduce_core::backend::{Class, Geometry};
+use argreduce_core::backend::Geometry;
 use argreduce_core::{Error, Result};
 
 use crate::nest::{Field, Limit, Nest};
 use crate::operator::Operation;
 use crate::params::option;
-use crate::shader::{Shader, Traversal};
-use crate::tuning::{self, MAX_ORDINALS, MAX_STEPS, THREADS, Tuning};
+use crate::shader::Traversal;
+use crate::teams::{Teams, merge_teams, name, teams, topk_teams};
+use crate::tuning::{MAX_ORDINALS, Tuning};
 
 /// The size of a partial result in the workspace.
 pub(crate) const PARTIAL: u64 = 16;
 
 /// The most steps in one loop of one dispatch, which leaves 32-bit arithmetic room to round up.
 pub(crate) const MAX_COUNT: u64 = 1 << 31;
-
-/// The most entries that a thread of a merge sort merges at a time, as in `topk_merge_sort.wgsl`.
-pub(crate) const SEGMENT: u64 = 8;
-
-/// A shader, and how its threads share the work.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Teams {
-    pub(crate) shader: Shader,
-    /// The threads in a team: a power of two, at most a workgroup.
-    pub(crate) lanes: u64,
-    /// How far apart they are: a power of two. The threads between belong to neighbouring items.
-    pub(crate) gap: u64,
-    /// The positions in one part of a slice. Each part gets a team.
-    pub(crate) chunk: u64,
-}
-
-impl Teams {
-    /// A slice with no positions still needs a team, to write its result.
-    pub(crate) fn parts(&self, len: u64) -> u64 {
-        len.div_ceil(self.chunk).max(1)
-    }
-}
 
 /// How a reduction or a top-k is run.
 #[derive(Clone, Debug)]
@@ -150,144 +129,4 @@ pub(crate) fn finishes_apart(operation: &Operation) -> bool {
 pub(crate) fn first_limit(field: Field, room: u64, outer: &Nest, inner: &Nest) -> Limit {
     let fits = outer.reach(field) + inner.reach(field) <= room;
     Limit { field, room: if fits { room } else { room / 2 } }
-}
-
-fn traversal(operation: &Operation, geometry: &Geometry, tuning: &Tuning) -> Traversal {
-    let (params, len) = (&operation.params, geometry.len() as u64);
-    let (class, lanes, bytes) = (geometry.class(), 16 / operation.width, len * operation.width);
-    let rows = Traversal::Rows { masked: params.has(option::BIT_MASK) };
-    let can_scan = geometry.in_order()
-        && geometry.along().linear().is_some()
-        && !params.has(option::LENGTHS | option::BOOL_MASK | option::BIT_MASK);
-    let can_rows = class == Class::Rows && !params.has(option::BOOL_MASK);
-    let can_columns = can_scan && class == Class::Columns;
-    let columns =
-        Traversal::Columns { count: (geometry.across().inner().len() as u64).min(lanes).next_power_of_two() };
-    match tuning.forced {
-        Some(Traversal::Rows { .. }) if can_rows => rows,
-        Some(Traversal::Scan) if can_scan => Traversal::Scan,
-        Some(general @ Traversal::General { .. }) => general,
-        _ if can_scan && can_rows && bytes <= tuning::SHORT_ROW_BYTES => Traversal::ShortRows,
-        _ if can_rows => rows,
-        _ if can_columns && len > 1 => columns,
-        _ if can_scan => Traversal::Scan,
-        _ => Traversal::General { merging: false },
-    }
-}
-
-/// How many slices in a row lie closer to each other than a slice's own elements do.
-fn abreast(geometry: &Geometry) -> u64 {
-    let (across, along) = (geometry.across().inner(), geometry.along().inner());
-    if across.stride().unsigned_abs() < along.stride().unsigned_abs() { across.len() as u64 } else { 1 }
-}
-
-fn teams(operation: &Operation, geometry: &Geometry, tuning: &Tuning) -> Teams {
-    let traversal = traversal(operation, geometry, tuning);
-    let mut shader = operation.shader(traversal);
-    let (mut items, mut abreast) = (geometry.slices() as u64, abreast(geometry));
-    // The positions that one load covers.
-    let mut unit = 1;
-    match traversal {
-        Traversal::Rows { .. } => unit = shader.lanes(),
-        Traversal::ShortRows => return Teams { shader, lanes: 1, gap: 1, chunk: tuning::SHORT_ROW_BYTES },
-        Traversal::Columns { count } => (items, abreast) = (items.div_ceil(count), abreast.div_ceil(count)),
-        _ => {}
-    }
-    let loads = geometry.len() as u64 / unit;
-    let abreast = abreast.min(THREADS).next_power_of_two();
-    let waves = if unit > 1 { tuning::ROW_WAVES } else { tuning::COLUMN_WAVES };
-
-    // A team reads whole stretches of memory. The longer they are, the more its merge is worth.
-    let least = tuning::lanes_for_bytes(loads * unit * shader.width).min(32 / abreast);
-    let threads = if unit > 1 { tuning.row_threads } else { THREADS / abreast.min(tuning::MIN_ABREAST) };
-    let most = floor_power_of_two(loads / tuning.min_steps).min(threads).min(tuning.max_lanes);
-    let for_many = waves.many.div_ceil(items).next_power_of_two();
-    let fills_many = for_many <= most.min(waves.max_lanes) && loads / for_many >= tuning::STEADY_STEPS;
-    let wanted = if fills_many { for_many } else { floor_power_of_two(waves.one / items) };
-    let mut lanes = floor_power_of_two(wanted.max(least)).min(most);
-
-    let mut parts = 1;
-    if tuning.splits && items.saturating_mul(lanes) <= waves.one / 2 && loads > 4 * tuning.min_steps * lanes {
-        lanes = lanes.min(THREADS);
-        parts = waves.one / (items * lanes);
-    }
-    shader.threads = lanes.max(THREADS);
-    let steps =
-        (geometry.len() as u64).div_ceil(parts * lanes * unit).max(1).next_multiple_of(tuning.min_steps);
-    Teams {
-        shader,
-        lanes,
-        gap: abreast.min(shader.threads / lanes),
-        chunk: steps.min(MAX_STEPS) * lanes * unit,
-    }
-}
-
-fn topk_teams(operation: &Operation, geometry: &Geometry, k: u64, tuning: &Tuning) -> Teams {
-    let (slices, len) = (geometry.slices() as u64, geometry.len() as u64);
-    let shader = |traversal| operation.shader(traversal);
-    // A thread's registers hold 8 candidates, so each 8 of k cost a sweep.
-    let sweeps = k.div_ceil(8);
-    if k <= tuning.max_insert_k && len * sweeps <= tuning.max_insert_len.min(MAX_ORDINALS) {
-        let lanes = len.div_ceil(tuning::INSERT_SHARE).next_power_of_two().min(THREADS);
-        let gap = abreast(geometry).min(THREADS / lanes).next_power_of_two();
-        return Teams {
-            shader: shader(Traversal::Insert { kept: k.div_ceil(sweeps) }),
-            lanes,
-            gap,
-            chunk: MAX_ORDINALS,
-        };
-    }
-    let rounds = k.div_ceil(tuning.round);
-    let better_sorted = len <= THREADS || rounds > 8 || (rounds > 2 && len <= 1 << 16);
-    if better_sorted && 2 * len * PARTIAL <= tuning.binding {
-        let lanes = len.div_ceil(SEGMENT).next_power_of_two().min(THREADS);
-        return Teams { shader: shader(Traversal::MergeSort), lanes, gap: 1, chunk: lanes * SEGMENT };
-    }
-    let chunk =
-        len.div_ceil(tuning.sort_groups.div_ceil(slices)).max(8 * k).next_multiple_of(tuning.min_sort_chunk);
-    Teams {
-        shader: shader(Traversal::Sort { merging: false }),
-        lanes: THREADS,
-        gap: 1,
-        chunk: chunk.min(MAX_ORDINALS),
-    }
-}
-
-fn merge_teams(first: Shader, slices: u64, parts: u64) -> Teams {
-    let shader = |traversal| Shader { traversal, threads: THREADS, ..first };
-    if first.traversal.is_topk() {
-        return Teams {
-            shader: shader(Traversal::Sort { merging: true }),
-            lanes: THREADS,
-            gap: 1,
-            chunk: MAX_ORDINALS,
-        };
-    }
-    let steps = if slices.saturating_mul(parts) <= tuning::MERGE_THREADS { 1 } else { 8 };
-    let lanes = (parts - 1).div_ceil(steps).next_power_of_two().min(THREADS);
-    Teams {
-        shader: shader(Traversal::General { merging: true }),
-        lanes,
-        gap: THREADS / lanes,
-        chunk: MAX_COUNT,
-    }
-}
-
-fn floor_power_of_two(number: u64) -> u64 {
-    1 << number.max(1).ilog2()
-}
-
-fn name(teams: Teams, splits: bool) -> &'static str {
-    let [whole, split] = match teams.shader.traversal {
-        Traversal::Scan if teams.lanes == 1 => ["serial scan", "serial scan, split"],
-        Traversal::Scan => ["team scan", "team scan, split"],
-        Traversal::Rows { .. } => ["rows", "rows, split"],
-        Traversal::ShortRows => ["short rows", "short rows, split"],
-        Traversal::Columns { .. } => ["columns", "columns, split"],
-        Traversal::Insert { .. } => ["top-k insert", "top-k insert, split"],
-        Traversal::Sort { .. } => ["top-k sort", "top-k sort, split"],
-        Traversal::MergeSort => ["top-k merge sort"; 2],
-        Traversal::General { .. } | Traversal::Elementwise => ["general", "general, split"],
-    };
-    if splits { split } else { whole }
 }

@@ -3,6 +3,8 @@
 //! The measurements are microseconds on an H100 through Vulkan, by GPU timestamps. They are of a case of
 //! `bench/cases.tsv` where one is named, and else of an argmax of 256 MiB, whose reading alone takes 87.
 
+use std::ops::Range;
+
 use crate::context::ALIGNMENT;
 use crate::shader::Traversal;
 
@@ -21,10 +23,20 @@ pub(crate) const MAX_ORDINALS: u64 = 1 << 15;
 /// it to be at most 64 elements.
 pub(crate) const SHORT_ROW_BYTES: u64 = 52;
 
-/// Two rows of 7 `i8` take 245, and one 264. Two rows of 3 `f32` take 200, and one 163.
-pub(crate) fn short_rows_of_a_thread(width: u64) -> u64 {
-    if width == 1 { 2 } else { 1 }
+/// With two and with one, rows of 33 `i8` take 149 and 169, and of 17 `bf16`, 144 and 155. Rows of 3 `f32` take 149
+/// and 159, but rows of 7 take 118 and 114, and of 13, which then overflow the cache, 357 and 123.
+pub(crate) fn short_rows_of_a_thread(len: u64, width: u64) -> u64 {
+    if len * width <= if width < 4 { 36 } else { 12 } { 2 } else { 1 }
 }
+
+/// The vectors that a thread loads at once, and as many where it has more than that to load and registers allow.
+/// Rows of 1,031 `bf16` take 106 with 4 and 97 with 8; `segment-21` 139 with 4, 133 with 8 and 136 with 16.
+pub(crate) const BURST: u64 = 4;
+pub(crate) const DEEP_BURST: u64 = 8;
+
+/// The size of a workgroup whose threads each fold whole columns, unless those are of bytes. Columns of 7 `f32`
+/// take 117 with 64, and 121 with 256; of 2 `i8`, 719 and 679.
+pub(crate) const LONE_COLUMN_THREADS: u64 = 64;
 
 /// The fewest threads for a slice of `bytes`. The best for rows of `f32` were 2 threads at 128 bytes (104; 1 takes
 /// 114), 4 at 256 (103; 8 take 142), 8 at 1024 (99), and 16 or 32 at 4000 (`classes-1000`: 98; 8 take 102).
@@ -40,19 +52,38 @@ pub(crate) struct Waves {
     /// The fewest threads in many waves, and the largest team that is worth forming to get them.
     pub(crate) many: u64,
     pub(crate) max_lanes: u64,
+    /// The threads in a wave that would not fit with the registers of a [`DEEP_BURST`].
+    pub(crate) crowded: Range<u64>,
 }
 
 /// `transposed` takes 97 with 2<sup>17</sup> threads, 111 with 2<sup>18</sup>, and 98 with 2<sup>19</sup>.
 /// 64 rows take 118 whole and 105 split. 1,100 rows take 124 with teams of 256, and 109 in one wave.
-pub(crate) const ROW_WAVES: Waves = Waves { one: 1 << 17, many: 1 << 19, max_lanes: 256 };
+/// `decode-256` takes 48.5, and 49.9 with deep bursts.
+pub(crate) const ROW_WAVES: Waves =
+    Waves { one: 1 << 17, many: 1 << 19, max_lanes: 256, crowded: 1 << 15..(1 << 17) + 1 };
 
 /// Fewer of these workgroups fit. Split columns of `f32` take 109 with 376 of them and 134 with 462, and `columns`
 /// 385 with 256 and 409 with 512. Columns of 513 `i8` take 121 with teams of 8, 132 with 16 and 157 with 32.
-pub(crate) const COLUMN_WAVES: Waves = Waves { one: 384 * THREADS, many: 768 * THREADS, max_lanes: 16 };
+/// With deep bursts, `columns` takes 355 for 375, but split columns of 65,537 `f32` take 116 for 105.
+pub(crate) const COLUMN_WAVES: Waves = Waves {
+    one: 384 * THREADS,
+    many: 768 * THREADS,
+    max_lanes: 16,
+    crowded: 256 * THREADS + 1..384 * THREADS + 1,
+};
+
+/// For up to 8 columns that don't fill a vector, and so need more loads under way. Seven columns of `i8` take 132
+/// with 384 workgroups, 118 with 1,024 and 133 with 4,096.
+pub(crate) const NARROW_COLUMN_WAVES: Waves =
+    Waves { one: 1024 * THREADS, many: 2048 * THREADS, crowded: 0..0, ..COLUMN_WAVES };
 
 /// The fewest loads that a thread is left with for the sake of more waves. Rows of 256 `f64` take 99 with 16 loads,
 /// and 103 with 8.
 pub(crate) const STEADY_STEPS: u64 = 16;
+
+/// The loads that a thread is left with where rows come in many waves anyway. The shorter the last wave, the less it
+/// costs: `prefill` takes 427 with teams of 128, and 410 with 256.
+pub(crate) const LATE_STEPS: u64 = 16;
 
 /// The fewest neighbouring threads that read neighbouring columns. Columns of 4,095 `f32` take 107 with 16 abreast
 /// and 111 with 4, but 1,100 columns take 193 with 1.
@@ -62,18 +93,20 @@ pub(crate) const MIN_ABREAST: u64 = 8;
 /// once. It was not tuned further: `decode-1-f32` takes 7.9 with its merge.
 pub(crate) const MERGE_THREADS: u64 = 1 << 14;
 
-/// The elements for each thread of a top-k by insertion. `topk-classes` takes 333 with 125, 345 with 63 and 372
-/// with 1,000; `topk-router` 227 with 64 and 338 with 16.
-pub(crate) const INSERT_SHARE: u64 = 128;
+/// The most elements for each thread of a top-k by insertion, and the most where threads are too few for a wave.
+/// `topk-classes` takes 215 with 63, 159 with 125, 137 with 500 and 158 with 1,000.
+pub(crate) const INSERT_SHARES: [u64; 2] = [512, 128];
 
 /// The numbers that depend on the device's limits, or that [variants](Self::variants) change.
 #[derive(Clone, Debug)]
 pub(crate) struct Tuning {
     /// The fewest loads for a thread of a team: one burst. `router-64` takes 108 with 4, and 149 with 2.
     pub(crate) min_steps: u64,
+    /// The fewest threads that get a shader fitted to their work. Smaller problems share a few, and spare compiles.
+    pub(crate) large: u64,
     /// The largest workgroup for a row. 100 rows take 102 with 1,024 threads each, and 113 with 512.
     pub(crate) row_threads: u64,
-    /// The largest k, and the most elements in all sweeps, of a top-k by insertion. `topk-classes` is four times
+    /// The largest k, and the most elements in all sweeps, of a top-k by insertion. `topk-classes` is many times
     /// slower when sorted. The two meet at a larger size that was estimated, not measured.
     pub(crate) max_insert_k: u64,
     pub(crate) max_insert_len: u64,
@@ -100,7 +133,8 @@ impl Tuning {
         let threads = limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
         let threads = threads.min(limits.max_compute_workgroup_storage_size / 16);
         Self {
-            min_steps: 4,
+            min_steps: BURST,
+            large: 1 << 15,
             row_threads: 1 << u64::from(threads).min(1024).ilog2(),
             max_insert_k: 32,
             max_insert_len: 4096,
@@ -144,7 +178,7 @@ impl Tuning {
                     ..self.clone()
                 },
             ),
-            ("tiny windows", Self { forced_windows: Some(6), sort_groups: 32, ..self.clone() }),
+            ("tiny windows", Self { forced_windows: Some(6), sort_groups: 32, large: 0, ..self.clone() }),
         ]
     }
 }

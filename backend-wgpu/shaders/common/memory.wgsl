@@ -50,9 +50,19 @@ fn realigned(low: vec4u, high: vec4u, at: u32) -> vec4u {
     return (low >> vec4(shift)) + high * (2u << (31u - shift));
 }
 
+// A stride, which may be negative, in units of a power of two that divides it.
+fn in_units(stride: u32, unit: u32) -> u32 {
+    return u32(i32(stride) >> countTrailingZeros(unit));
+}
+
 // The vector that starts at any element. Lanes past the end of the binding hold anything.
 fn load_unaligned(source: u32, at: u32) -> vec4u {
-    let first = select(at / PER_WORD, 2u * at, WIDTH == 8u);
+    return load_beyond(source, at, 0u);
+}
+
+// The same, some `words` further on.
+fn load_beyond(source: u32, at: u32, words: u32) -> vec4u {
+    let first = select(at / PER_WORD, 2u * at, WIDTH == 8u) + words;
     let low = vec4(
         word(source, first),
         word(source, first + 1u),
@@ -65,15 +75,17 @@ fn load_unaligned(source: u32, at: u32) -> vec4u {
     return realigned(low, vec4(low.yzw, word(source, first + 4u)), at);
 }
 
-// Loads are issued this many at a time, before any is used, to hide their latency.
-const BURST = 4u;
-
-// Up to `count` vectors of the input, `stride` elements apart.
+// Up to `count` vectors of the input, `stride` elements apart. The last is repeated to fill the burst.
 fn load_burst(at: u32, stride: u32, count: u32, aligned: bool) -> array<vec4u, BURST> {
     var burst: array<vec4u, BURST>;
     if aligned {
         for (var i = 0u; i < BURST; i++) {
-            burst[i] = input_vectors[at / LANES + min(i, count - 1u) * (stride / LANES)];
+            burst[i] = input_vectors[at / LANES + min(i, count - 1u) * in_units(stride, LANES)];
+        }
+    } else if stride % PER_WORD == 0u {
+        let words = in_units(stride, PER_WORD) * max(WIDTH / 4u, 1u);
+        for (var i = 0u; i < BURST; i++) {
+            burst[i] = load_beyond(INPUT, at, min(i, count - 1u) * words);
         }
     } else {
         for (var i = 0u; i < BURST; i++) {

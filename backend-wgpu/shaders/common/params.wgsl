@@ -121,7 +121,8 @@ fn locate(slice: u32) -> Place {
     return walk(p.origin, p.across, 0u, p.inner_across, slice);
 }
 
-// The first of the up to `SLICES` neighbouring slices that make an item; `len` says how many they are.
+// The first of the up to `SLICES` neighbouring slices that make an item; `len` counts it and those after it
+// in its row.
 fn locate_columns(item: u32) -> Place {
     let per_row = (p.column.len + SLICES - 1u) / SLICES;
     var row = 0u;
@@ -130,6 +131,6 @@ fn locate_columns(item: u32) -> Place {
     }
     let column = (item - row * per_row) * SLICES;
     var place = moved(locate(row), p.column, column);
-    place.len = min(SLICES, p.column.len - column);
+    place.len = p.column.len - column;
     return place;
 }

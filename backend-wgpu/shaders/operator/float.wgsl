@@ -40,7 +40,7 @@ fn prepare(vector: vec4u) -> vec4u {
 }
 
 fn lift(element: vec2u, ordinal: u32) -> Run {
-    let skip = (head(element) & ~SIGN) > select(SIGN, p.infinity, has(SKIP_NAN));
+    let skip = MAY_SKIP && (head(element) & ~SIGN) > select(SIGN, p.infinity, has(SKIP_NAN));
     let bits = select(head(element), 0u, skip);
     let least = select(bits & ~SIGN, SIGN, skip);
     return Run(select(widen(element), empty().total, skip), i32(bits), bits, least, bits, u32(skip));

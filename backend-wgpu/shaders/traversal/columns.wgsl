@@ -1,35 +1,35 @@
 // Slices that lie side by side: a thread loads a vector across them, and keeps a run for each lane.
 // With fewer `SLICES` than lanes, the compiler drops the loads of the words that hold none.
 
-// The workgroup's states meet in its memory, this many columns of each thread at a time.
+// The workgroup's states meet in its memory, which has room for this many of each thread's.
 const STAGED = min(SLICES, 4u);
 
 var<workgroup> stage: array<State, STAGED * THREADS>;
 
-// Shuffles an item's columns, and back, so that neighbouring threads write to different banks.
-fn shuffled(item: u32, column: u32) -> u32 {
-    return (column ^ (item / 2u)) % STAGED;
+// Shuffles the stage, so that neighbouring threads write to different banks.
+fn shuffled(at: u32) -> u32 {
+    return at ^ (at / max(SLICES, 8u) % 8u);
 }
 
-// Merges the members' states, which lie one member after another. Then neighbouring threads deliver neighbouring
-// columns, so that their writes fill whole lines.
-fn conclude_stage(first_item: u32, first_column: u32, part: u32, thread: u32) {
-    let results = (STAGED * THREADS) >> p.lanes_log2;
+// Merges the members' `results` states each, which lie one member after another.
+fn merge_stage(results: u32, thread: u32) {
     for (var half = STAGED * THREADS / 2u; half >= results; half /= 2u) {
         workgroupBarrier();
         for (var at = thread; at < half; at += THREADS) {
-            stage[at] = merge(stage[at], stage[at + half]);
+            stage[shuffled(at)] = merge(stage[shuffled(at)], stage[shuffled(at + half)]);
         }
     }
     workgroupBarrier();
-    let live = min(p.items - min(first_item, p.items), THREADS);
-    for (var at = thread; at < min(results, live * STAGED); at += THREADS) {
-        let place = locate_columns(first_item + at / STAGED);
-        let column = first_column + shuffled(at / STAGED, at);
-        if column < place.len {
-            deliver(moved(place, p.column, column), part, stage[at]);
-        }
-    }
+}
+
+// The slice that is `column` columns on from the start of an item. `len` counts it and those after it in its row,
+// and is 0 if there is none.
+fn locate_column(first_item: u32, column: u32) -> Place {
+    let item = first_item + column / SLICES;
+    let first = locate_columns(item);
+    var place = moved(first, p.column, column % SLICES);
+    place.len = select(0u, first.len - min(column % SLICES, first.len), item < p.items);
+    return place;
 }
 
 fn traverse(group: u32, part: u32, thread: u32) {
@@ -37,7 +37,7 @@ fn traverse(group: u32, part: u32, thread: u32) {
     let place = locate_columns(team.item);
     let first = moved(place, p.along, team.start + team.member);
     let stride = p.along.input << p.lanes_log2;
-    let aligned = (first.input | p.along.input) % LANES == 0u && place.len == LANES && SLICES == LANES;
+    let aligned = (first.input | p.along.input) % LANES == 0u && place.len >= LANES && SLICES == LANES;
     let steps = share(team, team.len);
 
     var runs: array<Run, SLICES>;
@@ -49,10 +49,11 @@ fn traverse(group: u32, part: u32, thread: u32) {
     for (var step = 0u; step < steps; step += BURST) {
         var burst = load_burst(first.input + step * stride, stride, steps - step, aligned);
         for (var i = 0u; i < BURST; i++) {
-            if step + i < steps {
+            // Where it does no harm, to fold the last of a few narrow vectors again costs less than a branch.
+            if (IDEMPOTENT && BURST > 4u && SLICES <= 8u && WIDTH <= 2u) || step + i < steps {
                 let vector = prepare(burst[i]);
                 for (var lane = 0u; lane < SLICES; lane++) {
-                    runs[lane] = join(runs[lane], lift(lane_of(vector, lane), step + i));
+                    runs[lane] = join(runs[lane], lift(lane_of(vector, lane), min(step + i, steps - 1u)));
                 }
             }
         }
@@ -69,21 +70,38 @@ fn traverse(group: u32, part: u32, thread: u32) {
         }
     }
 
-    let items = THREADS >> p.lanes_log2;
-    let item = team.item - group * items;
-    for (var column = 0u; column < min(SLICES, p.column.len); column += STAGED) {
-        if column > 0u {
+    let first_item = group * (THREADS >> p.lanes_log2);
+    let results = (STAGED * THREADS) >> p.lanes_log2;
+    let hop = min(results, THREADS);
+    var slice = Place();
+    for (var turn = 0u; turn < SLICES / STAGED; turn++) {
+        if turn > 0u {
             workgroupBarrier();
         }
-        for (var lane = 0u; lane < STAGED; lane++) {
-            let winner = moved(first, p.along, ordinal(runs[lane]) << p.lanes_log2);
-            let at = (team.member * items + item) * STAGED + shuffled(item, lane);
-            stage[at] = settle(runs[lane], winner.index, winner.input + column + lane);
+        for (var column = 0u; column < SLICES; column += STAGED) {
+            let at = (team.item - first_item) * SLICES + column - turn * results;
+            if at < results {
+                for (var i = 0u; i < STAGED; i++) {
+                    let run = runs[column + i];
+                    let winner = moved(first, p.along, ordinal(run) << p.lanes_log2);
+                    let state = settle(run, winner.index, winner.input + column + i);
+                    stage[shuffled(team.member * results + at + i)] = state;
+                }
+            }
         }
-        conclude_stage(group * items, column, part, thread);
-        // The runs move up, since an index that is not constant would take them out of registers.
-        for (var lane = STAGED; lane < SLICES; lane++) {
-            runs[lane - STAGED] = runs[lane];
+        merge_stage(results, thread);
+        // Neighbouring threads deliver neighbouring columns, so that their writes fill whole lines.
+        for (var at = thread; at < results; at += THREADS) {
+            let left = slice.len;
+            if left > hop {
+                slice = moved(slice, p.column, hop);
+                slice.len = left - hop;
+            } else {
+                slice = locate_column(first_item, turn * results + at);
+            }
+            if slice.len > 0u {
+                deliver(slice, part, stage[shuffled(at)]);
+            }
         }
     }
 }

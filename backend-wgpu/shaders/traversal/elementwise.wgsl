@@ -34,17 +34,18 @@ fn traverse(group: u32, part: u32, thread: u32) {
         return;
     }
     let place = locate_columns(item);
-    let left = gather(INPUT, place.input, p.column.input, place.len);
+    let count = min(place.len, LANES);
+    let left = gather(INPUT, place.input, p.column.input, count);
     var right = splat(p.scalar);
     if !has(SCALAR) {
-        right = gather(SECOND, place.second, p.column.second, place.len);
+        right = gather(SECOND, place.second, p.column.second, count);
     }
     let result = apply(left, right);
     if has(DENSE) {
         output_vectors[place.output / LANES] = result;
         return;
     }
-    for (var lane = 0u; lane < place.len; lane++) {
+    for (var lane = 0u; lane < count; lane++) {
         store(TO_OUTPUT, place.output + lane * p.column.output, WIDTH, lane_of(result, lane));
     }
 }

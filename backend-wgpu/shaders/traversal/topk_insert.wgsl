@@ -1,35 +1,74 @@
 // Top-k of short slices. Each thread keeps its `KEPT` best in registers, by insertion, and the team then pops
 // the best head of those lists `KEPT` times. A larger k sweeps the slice again, below the last winner.
 
+alias List = array<Run, KEPT>;
+
+fn insert(list: ptr<function, List>, newcomer: Run) {
+    var run = newcomer;
+    for (var i = 0u; i < KEPT; i++) {
+        let loser = select(run, (*list)[i], beats(run, (*list)[i]));
+        (*list)[i] = join((*list)[i], run);
+        run = loser;
+    }
+}
+
+fn pop(list: ptr<function, List>) -> Run {
+    let head = (*list)[0];
+    for (var i = 1u; i < KEPT; i++) {
+        (*list)[i - 1u] = (*list)[i];
+    }
+    (*list)[KEPT - 1u] = empty();
+    return head;
+}
+
+// A thread's best elements lie in the `KEPT` of its vectors whose own best are, and finding those takes one insertion
+// a vector. The part is contiguous and has no mask, and the thread's first `steps` vectors are whole.
+fn shortlist(team: Team, part: Part, steps: u32) -> List {
+    var list = List();
+    let first = part.first.input + team.member * LANES;
+    let stride = LANES << p.lanes_log2;
+    for (var step = 0u; step < steps; step += BURST) {
+        var burst = load_burst(first + step * stride, stride, steps - step, first % LANES == 0u);
+        for (var i = 0u; i < BURST; i++) {
+            if step + i < steps {
+                insert(&list, advance(skim(burst[i], ALL_LANES), dealt(team, step + i) * LANES));
+            }
+        }
+    }
+    return list;
+}
+
 fn traverse(group: u32, part_number: u32, thread: u32) {
     let team = team_of(group, part_number, thread);
     let slice = locate(team.item);
     let part = open_part(team, slice);
+    let steps = share(team, (part.len + LANES - 1u) / LANES);
+    let plain = p.along.input == 1u && p.old_ceilings == NOWHERE && !has(BOOL_MASK | BIT_MASK);
 
     var last = empty();
     for (var done = 0u; done < p.k; done += KEPT) {
-        var best = array<Run, KEPT>();
-        for (var start = team.member * LANES; start < part.len; start += LANES << p.lanes_log2) {
+        // The last vector may not be whole, so it is always visited.
+        let sifts = plain && done == 0u && steps > 2u * KEPT;
+        let visits = select(steps, KEPT + 1u, sifts);
+        var vectors = shortlist(team, part, select(0u, steps - 1u, sifts));
+        var best = List();
+        for (var visit = 0u; visit < visits; visit++) {
+            var start = dealt(team, steps - visits + visit) * LANES;
+            if sifts && visit < KEPT {
+                start = ordinal(pop(&vectors)) / LANES * LANES;
+            }
             let candidates = fetch(part, start);
             for (var lane = 0u; lane < LANES; lane++) {
-                var run = lift(lane_of(candidates.keys, lane), start + lane);
+                let run = lift(lane_of(candidates.keys, lane), start + lane);
                 let eligible = (candidates.keep & (1u << lane)) != 0u && (done == 0u || beats(last, run));
-                run = select(empty(), run, eligible);
-                for (var i = 0u; i < KEPT; i++) {
-                    let loser = select(run, best[i], beats(run, best[i]));
-                    best[i] = join(best[i], run);
-                    run = loser;
-                }
+                insert(&best, select(empty(), run, eligible));
             }
         }
 
         for (var slot = done; slot < min(done + KEPT, p.k); slot++) {
             last = combine(best[0], thread);
             if tag_of(last) == tag_of(best[0]) {
-                for (var i = 1u; i < KEPT; i++) {
-                    best[i - 1u] = best[i];
-                }
-                best[KEPT - 1u] = empty();
+                pop(&best);
                 // With no element left, every member's head is as good, and one of them writes.
                 if team.live && (is_present(last) || team.member == 0u) {
                     award(team, slice, slot, resolve(part, last));

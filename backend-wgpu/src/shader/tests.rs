@@ -6,14 +6,14 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 use super::*;
 use crate::operator::REAL64;
 use crate::params::{Binding, Params};
-use crate::tuning::THREADS;
+use crate::tuning::{DEEP_BURST, THREADS};
 
 fn every_shader() -> Vec<Shader> {
     use {Operator::*, Traversal::*};
     let reductions = [
         Scan,
         Rows { masked: false },
-        ShortRows,
+        ShortRows { rows: 2 },
         Columns { count: 2 },
         General { merging: false },
         General { merging: true },
@@ -34,6 +34,7 @@ fn every_shader() -> Vec<Shader> {
                 width,
                 bools: width == 1,
                 threads: THREADS,
+                burst: DEEP_BURST,
             }));
         }
     };
@@ -41,8 +42,8 @@ fn every_shader() -> Vec<Shader> {
     for on in [false, true] {
         add(Extrema { both: on }, &reductions, &[1, 2, 4, 8]);
         add(Integer { product: on }, &reductions, &[1, 2, 4, 8]);
-        add(Float { product: on, brain: false }, &reductions, &[2, 4, 8]);
-        add(Float { product: on, brain: true }, &reductions, &[2]);
+        add(Float { product: on, brain: false, may_skip: on }, &reductions, &[2, 4, 8]);
+        add(Float { product: on, brain: true, may_skip: !on }, &reductions, &[2]);
         add(Binary { divides: on }, &[Elementwise], &[1, 2, 4, 8]);
     }
     shaders
