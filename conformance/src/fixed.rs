@@ -1,9 +1,9 @@
-//! Inputs that have broken other libraries, with answers worked out on paper.
+//! Inputs that have broken other libraries, with answers worked out on paper, and shapes that chance seldom draws.
 
 use argreduce_core::{BinaryOp, DType, Direction, Element, Layout, NanPolicy, ReduceOp, TieBreak, f16};
 
 use crate::array::Array;
-use crate::generate::BINARY_OPS;
+use crate::generate::{BINARY_OPS, noise};
 use crate::job::{Call, Family, Form, Job, Op, Over, Reduction, Round, Select};
 
 pub(crate) struct Fixed {
@@ -26,9 +26,9 @@ pub(crate) enum Size {
 
 pub(crate) fn cases(family: Family) -> Vec<Fixed> {
     match family {
-        Family::Arg => [small_arg(), giant_arg()].into_iter().flatten().collect(),
+        Family::Arg => [small_arg(), giant_arg()].into_iter().flatten().chain(full_devices(false)).collect(),
         Family::TopK => topk(),
-        Family::Reduce => reductions(),
+        Family::Reduce => reductions().into_iter().chain(full_devices(true)).collect(),
         Family::Elementwise => elementwise(),
     }
 }
@@ -41,6 +41,11 @@ macro_rules! case {
     ($size:ident, $name:expr, $job:expr => $answer:expr) => {
         Fixed { name: $name, size: Size::$size, build: Box::new(move || ($job, Some(bits(&$answer)))) }
     };
+}
+
+/// A case whose answer is left to the oracle.
+fn open(size: Size, name: &'static str, job: impl Fn() -> Job + 'static) -> Fixed {
+    Fixed { name, size, build: Box::new(move || (job(), None)) }
 }
 
 const NAN: f32 = f32::NAN;
@@ -84,7 +89,35 @@ fn small_arg() -> Vec<Fixed> {
     let powers = |less: i32| (0..16).map(|power| (1 << power) - less).collect::<Vec<_>>();
     cases.push(case!("ties across seams, first", max().of(seams()) => powers(1)));
     cases.push(case!("ties across seams, last", max().last().of(seams()) => powers(0)));
+    // The rows are whole vectors apart, whole words apart, and neither.
+    for width in [32, 36, 37] {
+        cases.push(open(Size::Small, "columns that run backwards", move || {
+            let array = noise(DType::I8, &[41, width]);
+            max().along(Some(0)).of(Array { layout: array.layout.flip(0).expect("the rank is 2"), ..array })
+        }));
+    }
     cases
+}
+
+/// An argmax or a `sum` along axis 1 of enough to fill a large GPU, which may have kernels for just that.
+fn full_devices(sum: bool) -> impl Iterator<Item = Fixed> {
+    let shapes = [
+        (DType::I8, [3, 7, 176_001]),
+        (DType::Bf16, [3, 3, 88_001]),
+        (DType::Bf16, [3, 7, 88_001]),
+        (DType::F32, [3, 21, 44_001]),
+        (DType::I8, [2, 550_007, 7]),
+        (DType::Bf16, [1, 1_100_009, 3]),
+        (DType::F32, [140_001, 37, 1]),
+        (DType::F32, [40_001, 3, 1]),
+        (DType::I8, [40_001, 33, 1]),
+    ];
+    shapes.into_iter().map(move |(dtype, shape)| {
+        open(Size::GiantOnce, "a full device", move || match sum {
+            true => reduce_along(1, ReduceOp::Sum, noise(dtype, &shape)),
+            false => max().last().along(Some(1)).of(noise(dtype, &shape)),
+        })
+    })
 }
 
 fn giant_arg() -> Vec<Fixed> {
@@ -116,8 +149,10 @@ fn topk() -> Vec<Fixed> {
     // Each value comes about 40 times, so ties straddle any k-th place.
     let scattered = || Array::from_fn(DType::Bf16, &[2, 10_007], |at| 0x3f00 + (at * at % 499) as u64);
     for k in [1024, 1025, 4097, 10_007] {
-        let build = Box::new(move || (top(k).last().of(scattered()), None));
-        cases.push(Fixed { name: "a large k", size: Size::Small, build });
+        cases.push(open(Size::Small, "a large k", move || top(k).last().of(scattered())));
+    }
+    for dtype in [DType::I8, DType::F32] {
+        cases.push(open(Size::GiantOnce, "many short top-ks", move || top(3).of(noise(dtype, &[500, 1001]))));
     }
     cases
 }
@@ -142,8 +177,7 @@ fn elementwise() -> Vec<Fixed> {
     ];
     for (dtype, op) in [DType::I8, DType::U8].into_iter().flat_map(|dtype| BINARY_OPS.map(|op| (dtype, op))) {
         let side = move |shift: u32| Array::from_fn(dtype, &[1 << 16], |at| at as u64 >> shift);
-        let build = Box::new(move || (binary(op, side(8), side(0)), None));
-        cases.push(Fixed { name: "every pair of bytes", size: Size::Small, build });
+        cases.push(open(Size::Small, "every pair of bytes", move || binary(op, side(8), side(0))));
     }
     cases
 }
@@ -193,10 +227,13 @@ impl Select {
     }
 }
 
-/// A reduction along the first axis.
 fn reduce(op: ReduceOp, input: Array) -> Job {
-    let output = blank(input.dtype, &input.shape()[1..]);
-    job(Op::Reduce(Reduction { op, over: over(Some(0)) }), Round::new(input, vec![output]))
+    reduce_along(0, op, input)
+}
+
+fn reduce_along(axis: usize, op: ReduceOp, input: Array) -> Job {
+    let output = blank(input.dtype, &[&input.shape()[..axis], &input.shape()[axis + 1..]].concat());
+    job(Op::Reduce(Reduction { op, over: over(Some(axis as isize)) }), Round::new(input, vec![output]))
 }
 
 fn binary(op: BinaryOp, lhs: Array, rhs: Array) -> Job {

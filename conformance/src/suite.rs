@@ -88,7 +88,7 @@ impl<'a, B: Backend> Suite<'a, B> {
         Self { seed, ..self }
     }
 
-    /// Adds the fixed cases of 2<sup>24</sup> elements and more, which need about 1 GiB. One has
+    /// Adds the largest fixed cases, which need about 1 GiB. One has
     /// 2<sup>32</sup> + 1 bytes, and is reported as skipped if the device can't hold it.
     pub fn giants(self, giants: bool) -> Self {
         Self { giants, ..self }

@@ -11,6 +11,7 @@ use proptest::bool::weighted;
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use crate::array::Array;
 use crate::job::{Call, Family};
 use layouts::Arrangement;
 use shapes::Axis;
@@ -145,4 +146,10 @@ fn selections(kinds: BoxedStrategy<Kind>) -> BoxedStrategy<Dish> {
 fn one_of<T: Copy + std::fmt::Debug + 'static>(choices: &[(usize, T)]) -> BoxedStrategy<T> {
     let repeated = choices.iter().flat_map(|&(weight, choice)| std::iter::repeat_n(choice, weight));
     select(repeated.collect::<Vec<_>>()).boxed()
+}
+
+/// Random bits, less the one below the sign, so that a float lies between -2 and 2.
+pub(crate) fn noise(dtype: DType, shape: &[usize]) -> Array {
+    let (mut random, width) = (random::Random(0), 8 * dtype.size());
+    Array::from_fn(dtype, shape, |_| (random.bits() & !(1 << 62)) >> (64 - width))
 }
