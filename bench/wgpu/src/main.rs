@@ -60,6 +60,7 @@ fn time(cases: &[Case], effort: (usize, f64), report: &mut Report) -> Result<()>
             unchecked.extend(answer.map(|answer| (case, answer)));
             timings.push(("argreduce", time));
             timings.push(("floor", floor.time(case)?));
+            timings.extend(bench.time_u32(case, &inputs.data, &copies)?.map(|time| ("argreduce-u32", time)));
             if case.name.starts_with("decode") {
                 timings.push(("argreduce-bits", bench.time_masked(case, &inputs.data, &copies)?));
             }

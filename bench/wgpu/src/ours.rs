@@ -68,6 +68,16 @@ impl Bench<'_> {
         Ok((time, unchecked))
     }
 
+    /// The same with `u32` indices, as burn writes them, for an argmax of slices so short that its output counts.
+    pub fn time_u32(&self, case: &Case, data: &Data, inputs: &[Bytes]) -> Result<Option<f64>> {
+        if case.op != Op::Arg(Direction::Max) || case.reduced_len() >= LONG || case.name.contains('/') {
+            return Ok(None);
+        }
+        let time = typed!(case.dtype, [F16 f16, Bf16 bf16, F32 f32], self.narrow(case, inputs))?;
+        self.with_answer(case, |answer| check(case, data, None, &words(answer, 4)))?;
+        Ok(Some(time))
+    }
+
     /// The same for an argmax of rows under a packed mask that has a random half of its bits set.
     pub fn time_masked(&self, case: &Case, data: &Data, inputs: &[Bytes]) -> Result<f64> {
         let (rows, len) = (case.layout.shape()[0], case.reduced_len());
@@ -124,6 +134,11 @@ impl Bench<'_> {
         self.repeat(case, inputs, &plan, |x, output, workspace| plan.run(x, &rhs, output, workspace))
     }
 
+    fn narrow<T: Element>(&self, case: &Case, inputs: &[Bytes]) -> Result<f64> {
+        let plan = ArgPlan::<T, u32, _>::argmax(self.gpu, &case.layout, &case.arg_options())?;
+        self.repeat(case, inputs, &plan, |x, output, workspace| plan.run(x, output, workspace))
+    }
+
     fn masked<T: Element>(&self, case: &Case, inputs: &[Bytes], mask: &Tensor<u32, Wgpu>) -> Result<f64> {
         let plan = ArgPlan::<T, i64, _>::argmax(self.gpu, case.layout.masked().bits(), &case.arg_options())?;
         self.repeat(case, inputs, &plan, |x, output, workspace| {
@@ -174,7 +189,10 @@ impl Bench<'_> {
 
 /// The bits of each element of an answer.
 pub fn elements(case: &Case, answer: &[u8]) -> impl Fn(usize) -> u64 {
-    let width = if matches!(case.op, Op::Arg(_) | Op::TopK(_)) { 8 } else { case.dtype.size() };
+    words(answer, if matches!(case.op, Op::Arg(_) | Op::TopK(_)) { 8 } else { case.dtype.size() })
+}
+
+fn words(answer: &[u8], width: usize) -> impl Fn(usize) -> u64 {
     move |at| answer[at * width..][..width].iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }
 
