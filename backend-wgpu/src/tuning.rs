@@ -82,8 +82,8 @@ pub(crate) const NARROW_COLUMN_WAVES: Waves =
 pub(crate) const STEADY_STEPS: u64 = 16;
 
 /// The loads that a thread is left with where rows come in many waves anyway. The shorter the last wave, the less it
-/// costs: `prefill` takes 427 with teams of 128, and 410 with 256.
-pub(crate) const LATE_STEPS: u64 = 16;
+/// costs: `transposed` takes 93.4 with 32, 91.7 with 16 and 89.9 with 8. With 6, `heatmaps` takes 84 for 75.
+pub(crate) const LATE_STEPS: u64 = 8;
 
 /// The fewest neighbouring threads that read neighbouring columns. Columns of 4,095 `f32` take 107 with 16 abreast
 /// and 111 with 4, but 1,100 columns take 193 with 1.
