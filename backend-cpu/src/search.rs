@@ -73,20 +73,26 @@ pub(crate) struct Search<'a> {
 impl Search<'_> {
     #[inline]
     pub(crate) fn better(&self, a: Best, b: Best) -> Best {
-        let tie_to_b = match self.scattered {
+        let take_b = match self.scattered {
             Some(walk) if a.key == b.key && a.position != NOWHERE && b.position != NOWHERE => {
                 (walk.at(b.position) > walk.at(a.position))
                     == (self.later_wins == (walk.inner().stride() > 0))
             }
-            // Either way `NOWHERE` comes out last.
-            _ if self.later_wins => b.position.wrapping_add(1) > a.position.wrapping_add(1),
-            _ => b.position < a.position,
+            _ => self.beats(b, a),
         };
-        let take_b = (b.key > a.key) | (b.key == a.key) & tie_to_b;
         Best {
             key: a.key.max(b.key),
             position: std::hint::select_unpredictable(take_b, b.position, a.position),
         }
+    }
+
+    /// Whether `a` is strictly the better, unless the indices are scattered.
+    #[inline]
+    pub(crate) fn beats(&self, a: Best, b: Best) -> bool {
+        // Either way `NOWHERE` comes out last.
+        let rank = |position: usize| if self.later_wins { position.wrapping_add(1) } else { !position };
+        let merit = |best: Best| i128::from(best.key) << 64 | rank(best.position) as i128;
+        merit(a) > merit(b)
     }
 
     /// The winner of each row, unless the indices are scattered.
@@ -184,6 +190,14 @@ impl Search<'_> {
             }
             if highest < best.key {
                 return best;
+            }
+            // Where most blocks have a NaN that is ignored, their bounds say nothing.
+            if highest == !self.keying.nan
+                && self.keying.float
+                && !self.sifts(run)
+                && 2 * bounds.iter().filter(|&&bound| bound == highest).count() > count
+            {
+                return self.better(best, self.look_by_leaves(run, best.key));
             }
             let likeliest = run.part(block(top), self.keying.size);
             if !self.sifts(run)

@@ -15,9 +15,10 @@ pub(crate) const STREAMS: usize = 4;
 /// The bytes by which each stream's prefetches lead its loads.
 ///
 /// Columns of 21 take 2.3× with no lead, 2.0× with 512, 1.55× with 1024, 1.4× with 2048 and 1.5× with 4096. On a
-/// Xeon, the last three are within a tenth. But a Zen 4 does better when its own prefetcher runs in front: 192 MiB
-/// as one row take 18.1 ms with 2048, 12.6 with 512 and 11.8 with 256, and as rows of 1000, 22.4, 15.0 and 12.9.
-/// Other leads were not tried on older AMD processors, which are taken to be like it.
+/// Xeon, `classes-1000` takes 30 ms with none, 25 with 256 and 19 with 2048, and no less when fetched to L2 alone.
+/// But a Zen 4 does better when its own prefetcher runs in front: 192 MiB as one row take 18.1 ms with 2048, 12.6
+/// with 512 and 11.8 with 256, and as rows of 1000, 22.4, 15.0 and 12.9. Other leads were not tried on older AMD
+/// processors, which are taken to be like it.
 #[inline(always)]
 pub(crate) fn lead() -> usize {
     // Only AMD has SSE4a, and AVX-VNNI came with Zen 5.
@@ -66,6 +67,10 @@ pub(crate) const TILE_WIDTH: usize = 16 << 10;
 
 /// The least of that, when tiles are narrowed to give each thread one. See [`TILE_WIDTH`].
 pub(crate) const NARROWEST_TILE: usize = 4 << 10;
+
+/// After this many leaves of a slice, the next so seldom wins that a branch on it is the quickest merge. On a Zen 3,
+/// four columns of 2<sup>25</sup> `i8` take 9.8 ms with it and 13.3 without. The number itself is an estimate.
+pub(crate) const SELDOM_AFTER: usize = 8;
 
 // Short and strided slices.
 

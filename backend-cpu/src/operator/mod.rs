@@ -33,6 +33,12 @@ pub(crate) trait Operator: Sync {
     /// The state of the positions of both, in either order.
     fn merge(&self, a: Self::State, b: Self::State) -> Self::State;
 
+    /// Merges in the state of a column that is one of many, and so seldom has a winner.
+    #[inline]
+    fn absorb(&self, state: &mut Self::State, column: Self::State) {
+        *state = self.merge(*state, column);
+    }
+
     /// The state that the same elements have when each position `p` is at `first + p · step` instead.
     #[inline]
     fn moved(state: Self::State, first: usize, step: usize) -> Self::State {

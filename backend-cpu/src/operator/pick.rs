@@ -65,6 +65,13 @@ impl Operator for Pick<'_> {
     }
 
     #[inline]
+    fn absorb(&self, best: &mut Best, column: Best) {
+        if self.search.beats(column, *best) {
+            *best = column;
+        }
+    }
+
+    #[inline]
     fn moved(best: Best, first: usize, step: usize) -> Best {
         Best { position: first + best.position * step, ..best }
     }

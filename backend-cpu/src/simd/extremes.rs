@@ -13,7 +13,7 @@ pub(crate) struct Extremes<W: Word, S: Simd> {
     /// The positive float that is farthest from zero, if there is one.
     pub(super) positive: Vector<W, S>,
     /// The negative float that is farthest from zero, if there is one.
-    negative: Vector<W, S>,
+    pub(super) negative: Vector<W, S>,
     /// The float that is nearest to zero, if all have one sign.
     pub(super) nearest: Vector<W, S>,
 }

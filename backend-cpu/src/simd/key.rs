@@ -126,6 +126,12 @@ impl<W: Word, const FLOAT: bool> Key<W, FLOAT> {
         (raw & W::MAX).simd_gt(self.limit)
     }
 
+    /// Negative in the lanes that hold a NaN, since only there the sum carries into the sign.
+    #[inline(always)]
+    pub(crate) fn nan_signs<S: Simd>(self, simd: S, raw: Vector<W, S>) -> Vector<W, S> {
+        raw ^ (raw + (splat(simd, self.limit) ^ W::MAX))
+    }
+
     /// All bits set in the lanes whose sign bit is.
     #[inline(always)]
     pub(crate) fn negative<S: Simd>(simd: S, raw: Vector<W, S>) -> Vector<W, S> {

@@ -11,6 +11,7 @@ mod avx2;
 pub(crate) mod extremes;
 pub(crate) mod find;
 pub(crate) mod fold;
+mod gauge;
 pub(crate) mod isa;
 pub(crate) mod key;
 pub(crate) mod matrix;

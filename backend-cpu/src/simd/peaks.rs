@@ -6,6 +6,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::extremes::Extremes;
+use super::gauge::{Farthest, Gauge, Outer};
 use super::isa::{Isa, dispatch};
 use super::key::{Key, Keying, with_key};
 use super::matrix::Matrix;
@@ -72,13 +73,15 @@ fn kernel<S: Simd, W: Word, const FLOAT: bool>(
 ) {
     let mut above_zero = [false; STREAMS];
     for number in 0..blocks.count {
-        // Once each row has a key above 0, those below can't win, which saves one extreme in three.
-        let only_outer = FLOAT && above_zero == [true; STREAMS];
+        let block = blocks.get(number);
         // SAFETY: `peaks` saw to the length of a block.
         let extremes = unsafe {
-            match only_outer {
-                true => read::<S, W, FLOAT, true>(simd, key, rows, blocks.get(number)),
-                false => read::<S, W, FLOAT, false>(simd, key, rows, blocks.get(number)),
+            // Once each row has a key above 0, those below can't win.
+            match (FLOAT && above_zero == [true; STREAMS], size_of::<Vector<W, S>>(), key.flip == W::ZERO) {
+                (false, ..) => read::<S, W, FLOAT, Extremes<W, S>>(simd, key, rows, block),
+                (true, ..64, _) => read::<S, W, FLOAT, Outer<W, S>>(simd, key, rows, block),
+                (true, _, true) => read::<S, W, FLOAT, Farthest<W, S, false>>(simd, key, rows, block),
+                (true, _, false) => read::<S, W, FLOAT, Farthest<W, S, true>>(simd, key, rows, block),
             }
         };
         for (stream, extremes) in extremes.iter().enumerate() {
@@ -92,14 +95,13 @@ fn kernel<S: Simd, W: Word, const FLOAT: bool>(
     }
 }
 
-/// The extremes of a block of each row. With `ONLY_OUTER`, the nearest to zero is taken to be 0, and so
-/// never computed.
+/// The extremes of a block of each row, as far as `G` finds them.
 ///
 /// # Safety
 ///
 /// The block lies within the rows, and has a vector or more.
 #[inline(always)]
-unsafe fn read<S: Simd, W: Word, const FLOAT: bool, const ONLY_OUTER: bool>(
+unsafe fn read<S: Simd, W: Word, const FLOAT: bool, G: Gauge<W, S>>(
     simd: S,
     key: Key<W, FLOAT>,
     rows: Matrix<'_>,
@@ -108,14 +110,14 @@ unsafe fn read<S: Simd, W: Word, const FLOAT: bool, const ONLY_OUTER: bool>(
     let (lanes, bytes) = (lanes::<W, S>(), size_of::<Vector<W, S>>());
     let (line, lead) = (LINE / bytes, lead());
     let lines = (block.len() / lanes - 1) / line;
-    let mut extremes = [Extremes::of(splat(simd, W::ZERO)); STREAMS];
+    let mut gauges = [G::of(simd, key, splat(simd, W::ZERO)); STREAMS];
     let mut aligned = [std::ptr::null::<W>(); STREAMS];
     // SAFETY: the aligned vectors start at most a vector in, and are one fewer than the block holds. The first
     // vector and the last few are loaded where they lie.
     unsafe {
         for stream in 0..STREAMS {
             let start = rows.row::<W>(stream).add(block.start);
-            extremes[stream] = lift(simd, key, load(simd, start));
+            gauges[stream] = G::of(simd, key, load(simd, start));
             aligned[stream] = start.byte_add(bytes - start.addr() % bytes);
         }
         for number in 0..lines {
@@ -123,32 +125,21 @@ unsafe fn read<S: Simd, W: Word, const FLOAT: bool, const ONLY_OUTER: bool>(
                 let from = aligned[stream].add(number * line * lanes);
                 prefetch(from.wrapping_byte_add(lead));
                 for vector in 0..line {
-                    extremes[stream] =
-                        extremes[stream].join(lift(simd, key, load(simd, from.add(vector * lanes))));
+                    gauges[stream] =
+                        gauges[stream].and(G::of(simd, key, load(simd, from.add(vector * lanes))));
                 }
             }
         }
         for vector in lines * line..block.len().div_ceil(lanes) {
             let at = (block.start + vector * lanes).min(block.end - lanes);
-            for (stream, extremes) in extremes.iter_mut().enumerate() {
-                *extremes = extremes.join(lift(simd, key, load(simd, rows.row::<W>(stream).add(at))));
+            for (stream, gauge) in gauges.iter_mut().enumerate() {
+                *gauge = gauge.and(G::of(simd, key, load(simd, rows.row::<W>(stream).add(at))));
             }
         }
     }
-    if ONLY_OUTER {
-        for extremes in &mut extremes {
-            extremes.nearest = splat(simd, W::ZERO);
-        }
+    let mut extremes = [gauges[0].extremes(simd); STREAMS];
+    for stream in 1..STREAMS {
+        extremes[stream] = gauges[stream].extremes(simd);
     }
     extremes
-}
-
-/// The extremes of floats' bits, or of integers' keys. Of those only the signed maximum is used.
-#[inline(always)]
-fn lift<S: Simd, W: Word, const FLOAT: bool>(
-    simd: S,
-    key: Key<W, FLOAT>,
-    raw: Vector<W, S>,
-) -> Extremes<W, S> {
-    Extremes::of(if FLOAT { raw } else { key.of(simd, raw) })
 }

@@ -10,7 +10,7 @@ use crate::operator::Operator;
 use crate::scratch::{Aligned, Bytes, filled};
 use crate::simd::fold::{COLUMN_LEAF, Results, Spare};
 use crate::simd::matrix::Matrix;
-use crate::tuning::{SCRATCH, TILE_SLICES, TILE_WIDTH};
+use crate::tuning::{SCRATCH, SELDOM_AFTER, TILE_SLICES, TILE_WIDTH};
 
 /// Room for the work on one leaf.
 struct Leaf<T> {
@@ -76,12 +76,11 @@ impl<O: Operator> Pass<'_, O> {
             let width = across.steps.len();
             let states = &mut states[across.steps.start - slices.start..][..width];
             for along in runs(input.along, positions.clone()) {
-                let most =
-                    if down == width as isize { self.rows_per_wide_row(width, along.steps.len()) } else { 1 };
                 let mut next = along.steps.start;
                 while next < along.steps.end {
-                    let joined = most.min(along.steps.end - next);
-                    let rows = ((along.steps.end - next) / joined).min(COLUMN_LEAF);
+                    let left = along.steps.end - next;
+                    let joined = if down == width as isize { self.rows_per_wide_row(width, left) } else { 1 };
+                    let rows = (left / joined).min(COLUMN_LEAF);
                     let start = input
                         .address(across.offset + along.offset + (next - along.steps.start) as isize * down);
                     // SAFETY: each row is `joined` positions of `width` neighbouring slices. If there are
@@ -98,7 +97,7 @@ impl<O: Operator> Pass<'_, O> {
 
     /// Enough to fill a vector, and more for as long as leaves stay full, since each costs a merge a lane.
     fn rows_per_wide_row(&self, width: usize, rows: usize) -> usize {
-        let widest = widest_columns(self.input.size) / width;
+        let widest = (widest_columns(self.input.size) / width).min(rows);
         (rows / COLUMN_LEAF).max((self.op.isa().bytes() / self.input.size).div_ceil(width)).min(widest)
     }
 
@@ -139,7 +138,11 @@ impl<O: Operator> Pass<'_, O> {
         op.columns(matrix, Results::States(own), &mut leaf.spare);
         for (row, lanes) in own.chunks_exact(states.len()).enumerate() {
             for (state, &lane) in states.iter_mut().zip(lanes) {
-                *state = op.merge(*state, O::moved(lane, first + row, joined));
+                let lane = O::moved(lane, first + row, joined);
+                match first / COLUMN_LEAF + row < SELDOM_AFTER {
+                    true => *state = op.merge(*state, lane),
+                    false => op.absorb(state, lane),
+                }
             }
         }
     }
