@@ -1,4 +1,4 @@
-//! candle, whose reductions on the CPU use one thread.
+//! candle, whose reductions on the CPU use one thread. Its elementwise operations use a pool of its own on all cores.
 
 use argreduce::{BinaryOp, DType, Direction, ReduceOp};
 use candle_core::{DType as Candle, Device, Tensor};
@@ -8,8 +8,11 @@ use super::Outcome;
 use crate::Input;
 use crate::timing::Timer;
 
-pub fn run(timer: Timer, input: &Input<'_>) -> Option<Outcome> {
+pub fn run<const PARALLEL: bool>(timer: Timer, input: &Input<'_>) -> Option<Outcome> {
     let case = input.case;
+    if matches!(case.op, Op::Binary(_)) != PARALLEL {
+        return None;
+    }
     let x = tensor(case, input.data)?;
     let axis = case.axes.first().copied().unwrap_or(0);
     let (microseconds, answer) = match case.op {

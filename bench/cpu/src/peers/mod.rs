@@ -25,11 +25,15 @@ const SERIAL: &[(&str, Peer)] = &[
     ("ndarray", rust::ndarray),
     ("select_nth", rust::select_nth::<false>),
     #[cfg(feature = "candle")]
-    ("candle", candle::run),
+    ("candle", candle::run::<false>),
 ];
 
-const PARALLEL: &[(&str, Peer)] =
-    &[("argminmax+rayon", rust::argminmax::<true>), ("select_nth+rayon", rust::select_nth::<true>)];
+const PARALLEL: &[(&str, Peer)] = &[
+    ("argminmax+rayon", rust::argminmax::<true>),
+    ("select_nth+rayon", rust::select_nth::<true>),
+    #[cfg(feature = "candle")]
+    ("candle", candle::run::<true>),
+];
 
 pub fn time(
     timer: Timer,
