@@ -24,6 +24,7 @@ pub struct Kernel {
 }
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "both are mostly parameters, and a plan has one")]
 enum Work {
     Reduction(Strategy),
     Elementwise(Operation),

@@ -94,7 +94,6 @@ pub(crate) fn teams(operation: &Operation, geometry: &Geometry, tuning: &Tuning)
     let fills_many = for_many <= most.min(waves.max_lanes) && loads / for_many >= tuning::STEADY_STEPS;
     let wanted = if fills_many { for_many } else { floor_power_of_two(waves.one / items) };
     let mut lanes = floor_power_of_two(wanted.max(least)).min(most);
-
     if unit > 1 && items * lanes >= waves.many {
         lanes = lanes.max(floor_power_of_two(loads / tuning::LATE_STEPS).min(most).min(waves.max_lanes));
     }
@@ -109,22 +108,27 @@ pub(crate) fn teams(operation: &Operation, geometry: &Geometry, tuning: &Tuning)
         (geometry.len() as u64).div_ceil(parts * lanes * unit).max(1).next_multiple_of(tuning.min_steps);
     let threads = items * lanes * parts;
     if threads >= tuning.large {
-        let in_vectors = matches!(traversal, Traversal::Rows { .. } | Traversal::Columns { .. });
-        if in_vectors && loads > BURST * lanes * parts && !waves.crowded.contains(&threads) {
-            shader.burst = DEEP_BURST;
-        }
-        if matches!(traversal, Traversal::Columns { .. }) && lanes == 1 && shader.width > 1 {
-            shader.threads = tuning::LONE_COLUMN_THREADS;
-        }
-        if let Operator::Float { may_skip, .. } = &mut shader.operator {
-            *may_skip = operation.params.has(option::SKIP_NAN);
-        }
+        let deep = loads > BURST * lanes * parts && !waves.crowded.contains(&threads);
+        fit(&mut shader, operation, lanes, deep);
     }
     Teams {
         shader,
         lanes,
         gap: abreast.min(shader.threads / lanes),
         chunk: steps.min(MAX_STEPS) * lanes * unit,
+    }
+}
+
+/// Specialises the shader of a large problem, whose teams have `lanes` threads and may have room for `deep` bursts.
+fn fit(shader: &mut Shader, operation: &Operation, lanes: u64, deep: bool) {
+    if deep && matches!(shader.traversal, Traversal::Rows { .. } | Traversal::Columns { .. }) {
+        shader.burst = DEEP_BURST;
+    }
+    if matches!(shader.traversal, Traversal::Columns { .. }) && lanes == 1 && shader.width > 1 {
+        shader.threads = tuning::LONE_COLUMN_THREADS;
+    }
+    if let Operator::Float { may_skip, .. } = &mut shader.operator {
+        *may_skip = operation.params.has(option::SKIP_NAN);
     }
 }
 
