@@ -84,15 +84,17 @@ class Case:
 
     def check(self, answer: Any) -> None:
         """Checks an answer for the first copy. Peers break ties as they like, so indices are held to their values."""
-        x, *rest = self.inputs[0]
+        (x, *rest), axis = self.inputs[0], self.axes[0] if self.axes else 0
+        # To gather from outside the axis would trap, and so end the timing of every later peer too.
+        if self.op in ("argmax", "topk") and not 0 <= answer.long().min() <= answer.long().max() < x.shape[axis]:
+            raise WrongAnswer
         if self.op == "argmax":
-            axis = self.axes[0]
             right = torch.equal(x.gather(axis, answer.long().reshape(x.amax(axis, True).shape)), x.amax(axis, True))
         elif self.op == "topk":
             right = torch.equal(x.gather(-1, answer), x.sort(descending=True).values[..., : self.k])
         elif self.op == "sum" and x.is_floating_point():
-            exact = x.sum(self.axes[0], dtype=torch.float64)
-            right = torch.allclose(answer.double(), exact, rtol=0.01, atol=0.01 * math.sqrt(x.shape[self.axes[0]]))
+            exact = x.sum(axis, dtype=torch.float64)
+            right = torch.allclose(answer.double(), exact, rtol=0.01, atol=0.01 * math.sqrt(x.shape[axis]))
         else:
             right = torch.equal(answer, self.operation()(x, *rest))
         if not right:
