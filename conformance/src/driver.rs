@@ -1,4 +1,8 @@
 //! Runs a job through the public API. This is compiled for each element type and backend, so it is thin.
+//!
+//! A driver queues all of a job's work at once, and returns a future that only reads the results back.
+
+use std::pin::Pin;
 
 use argreduce_core::{
     ArgPlan, ArgReduce, Backend, BinaryOp, DType, Direction, Element, Elementwise, ElementwisePlan,
@@ -52,9 +56,19 @@ pub trait EveryFamily: EveryArg + EveryTopK + EveryReduce + EveryElementwise {}
 
 impl<B: EveryArg + EveryTopK + EveryReduce + EveryElementwise> EveryFamily for B {}
 
-pub(crate) type Driver<B> = fn(&B, &Job) -> Result<Outcome>;
+/// A result that has yet to be read from the device.
+type Download<T> = Pin<Box<dyn Future<Output = Result<T>>>>;
 
-pub(crate) fn any<B: EveryFamily>(device: &B, job: &Job) -> Result<Outcome> {
+/// A job whose work is queued.
+pub(crate) type Started = Result<Download<Outcome>>;
+
+pub(crate) async fn finish(job: Started) -> Result<Outcome> {
+    job?.await
+}
+
+pub(crate) type Driver<B> = fn(&B, &Job) -> Started;
+
+pub(crate) fn any<B: EveryFamily>(device: &B, job: &Job) -> Started {
     match job.family() {
         Family::Arg => arg(device, job),
         Family::TopK => topk(device, job),
@@ -63,19 +77,19 @@ pub(crate) fn any<B: EveryFamily>(device: &B, job: &Job) -> Result<Outcome> {
     }
 }
 
-pub(crate) fn arg<B: EveryArg>(device: &B, job: &Job) -> Result<Outcome> {
+pub(crate) fn arg<B: EveryArg>(device: &B, job: &Job) -> Started {
     let Op::Select(select) = &job.op else { unreachable!("the job is of another family") };
     with_types!(elements, dispatch!(T = job.input().dtype => arg_of::<T, B>(device, job, select),))
 }
 
-pub(crate) fn topk<B: EveryTopK>(device: &B, job: &Job) -> Result<Outcome> {
+pub(crate) fn topk<B: EveryTopK>(device: &B, job: &Job) -> Started {
     let Op::Select(select @ Select { form: Form::Top(k), .. }) = &job.op else {
         unreachable!("the job is of another family")
     };
     with_types!(elements, dispatch!(T = job.input().dtype => topk_of::<T, B>(device, job, select, *k),))
 }
 
-pub(crate) fn reduce<B: EveryReduce>(device: &B, job: &Job) -> Result<Outcome> {
+pub(crate) fn reduce<B: EveryReduce>(device: &B, job: &Job) -> Started {
     let Op::Reduce(reduction) = &job.op else { unreachable!("the job is of another family") };
     with_types!(
         elements,
@@ -87,12 +101,12 @@ pub(crate) fn reduce<B: EveryReduce>(device: &B, job: &Job) -> Result<Outcome> {
     )
 }
 
-pub(crate) fn elementwise<B: EveryElementwise>(device: &B, job: &Job) -> Result<Outcome> {
+pub(crate) fn elementwise<B: EveryElementwise>(device: &B, job: &Job) -> Started {
     let Op::Elementwise(op) = job.op else { unreachable!("the job is of another family") };
     with_types!(integers, dispatch!(T = job.input().dtype => elementwise_of::<T, B>(device, job, op),))
 }
 
-fn arg_of<T: Element, B: ArgReduce<T>>(device: &B, job: &Job, select: &Select) -> Result<Outcome> {
+fn arg_of<T: Element, B: ArgReduce<T>>(device: &B, job: &Job, select: &Select) -> Started {
     let (layout, direction, options) = (masked_layout(job), select.direction, &select.options());
     match select.form {
         Form::Greedy => greedy(&GreedyPlan::<T, B>::new(device, layout, options)?, job),
@@ -121,7 +135,7 @@ fn arg_of<T: Element, B: ArgReduce<T>>(device: &B, job: &Job, select: &Select) -
     }
 }
 
-fn topk_of<T: Element, B: TopK<T>>(device: &B, job: &Job, select: &Select, k: usize) -> Result<Outcome> {
+fn topk_of<T: Element, B: TopK<T>>(device: &B, job: &Job, select: &Select, k: usize) -> Started {
     let (layout, direction, options) = (masked_layout(job), select.direction, &select.options());
     if job.call == Call::Plan {
         return with_types!(
@@ -138,7 +152,7 @@ fn topk_of<T: Element, B: TopK<T>>(device: &B, job: &Job, select: &Select, k: us
     })
 }
 
-fn selection<T: Element, I: Element, B: Backend>(plan: &ArgPlan<T, I, B>, job: &Job) -> Result<Outcome> {
+fn selection<T: Element, I: Element, B: Backend>(plan: &ArgPlan<T, I, B>, job: &Job) -> Started {
     each_round(plan, job, &|round, workspace| {
         let inputs = Inputs::upload(plan.device(), round)?;
         let (mut indices, mut values) = upload_outputs(plan.device(), round)?;
@@ -151,7 +165,7 @@ fn selection<T: Element, I: Element, B: Backend>(plan: &ArgPlan<T, I, B>, job: &
     })
 }
 
-fn greedy<T: Element, B: ArgReduce<T>>(plan: &GreedyPlan<T, B>, job: &Job) -> Result<Outcome> {
+fn greedy<T: Element, B: ArgReduce<T>>(plan: &GreedyPlan<T, B>, job: &Job) -> Started {
     each_round(plan, job, &|round, workspace| {
         let inputs = Inputs::upload(plan.device(), round)?;
         let word = round.scalar as u32;
@@ -173,46 +187,51 @@ fn shards<T: Element, B: ArgReduce<T>>(
     select: &Select,
     cuts: &[usize],
     packed: bool,
-) -> Result<Outcome> {
+) -> Started {
     let (input, options) = (upload::<T, B>(device, &round.input)?, &select.options());
     let (axis, order) = (select.over.axis(input.rank()), options.order(select.direction));
-    let (shape, slices) = (round.outputs[0].shape(), round.outputs[0].layout.len());
+    let (shape, slices) = (round.outputs[0].shape().to_vec(), round.outputs[0].layout.len());
     let bounds = [&[0], cuts, &[input.shape()[axis]]].concat();
-    let (mut maxima, mut partials) = (vec![0; slices], vec![Partial::EMPTY; slices]);
+    let (mut words, mut winners) = (Vec::new(), Vec::new());
     for number in (0..=cuts.len()).cycle().skip(1).take(cuts.len() + 1) {
         let (shard, offset) =
             (input.slice(axis, bounds[number]..bounds[number + 1], 1)?, bounds[number] as u64);
         if packed {
-            let words = shard.masked().packed(offset, select.direction, options)?.to_vec()?;
-            maxima.iter_mut().zip(words).for_each(|(maximum, word)| *maximum = word.max(*maximum));
+            words.push(shard.masked().packed(offset, select.direction, options)?);
         } else if !shard.is_empty() {
             let (values, indices) = match select.direction {
                 Direction::Max => shard.argmax_with_values::<i64>(options)?,
                 _ => shard.argmin_with_values::<i64>(options)?,
             };
-            let (values, indices) = (fresh(&values)?, indices.to_vec()?);
+            winners.push((offset, fresh(&values)?, indices));
+        }
+    }
+    Ok(Box::pin(async move {
+        let (mut maxima, mut partials) = (vec![0; slices], vec![Partial::EMPTY; slices]);
+        for words in words {
+            let words = words.to_vec_async().await?;
+            maxima.iter_mut().zip(words).for_each(|(maximum, word)| *maximum = word.max(*maximum));
+        }
+        for (offset, values, indices) in winners {
+            let (values, indices) = (values.await?, indices.to_vec_async().await?);
             for (at, partial) in partials.iter_mut().enumerate() {
                 *partial =
                     partial.merge(Partial::new(offset, indices[at], T::from_raw(values.get(at)))?, order);
             }
         }
-    }
-    let outputs = if packed {
-        vec![Array::of(shape, &maxima)]
-    } else {
-        vec![
-            Array::from_fn(DType::I64, shape, |at| partials[at].index().unwrap_or(!0)),
-            Array::from_fn(T::DTYPE, shape, |at| partials[at].value().map_or(0, T::to_raw)),
-        ]
-    };
-    Ok(Outcome { kernel: "(shards)", rounds: vec![outputs] })
+        let outputs = if packed {
+            vec![Array::of(&shape, &maxima)]
+        } else {
+            vec![
+                Array::from_fn(DType::I64, &shape, |at| partials[at].index().unwrap_or(!0)),
+                Array::from_fn(T::DTYPE, &shape, |at| partials[at].value().map_or(0, T::to_raw)),
+            ]
+        };
+        Ok(Outcome { kernel: "(shards)", rounds: vec![outputs] })
+    }))
 }
 
-fn reduce_of<T: Element, O: Element, B: Reduce<T>>(
-    device: &B,
-    job: &Job,
-    reduction: &Reduction,
-) -> Result<Outcome> {
+fn reduce_of<T: Element, O: Element, B: Reduce<T>>(device: &B, job: &Job, reduction: &Reduction) -> Started {
     let options = &reduction.options();
     let plan = ReducePlan::<T, O, B>::new(device, &job.input().layout, reduction.op, options)?;
     each_round(&plan, job, &|round, workspace| {
@@ -226,7 +245,7 @@ fn reduce_of<T: Element, O: Element, B: Reduce<T>>(
     })
 }
 
-fn elementwise_of<T: Integer, B: Elementwise<T>>(device: &B, job: &Job, op: BinaryOp) -> Result<Outcome> {
+fn elementwise_of<T: Integer, B: Elementwise<T>>(device: &B, job: &Job, op: BinaryOp) -> Started {
     let plan = ElementwisePlan::<T, B>::new(device, job.output().shape(), op)?;
     each_round(&plan, job, &|round, workspace| {
         let lhs = upload::<T, B>(device, &round.input)?;
@@ -241,13 +260,27 @@ fn elementwise_of<T: Integer, B: Elementwise<T>>(device: &B, job: &Job, op: Bina
     })
 }
 
-type Run<'a, B> = &'a dyn Fn(&Round, &mut Workspace<B>) -> Result<Vec<Array>>;
+type Run<'a, B> = &'a dyn Fn(&Round, &mut Workspace<B>) -> Result<Vec<Download<Array>>>;
 
 #[inline(never)]
-fn each_round<B: Backend>(plan: &Plan<B>, job: &Job, run: Run<'_, B>) -> Result<Outcome> {
+fn each_round<B: Backend>(plan: &Plan<B>, job: &Job, run: Run<'_, B>) -> Started {
     let mut workspace = plan.workspace()?;
     let rounds = job.rounds.iter().map(|round| run(round, &mut workspace)).collect::<Result<_>>()?;
-    Ok(Outcome { kernel: plan.kernel(), rounds })
+    Ok(download_rounds(plan.kernel(), rounds))
+}
+
+fn download_rounds(kernel: &'static str, downloads: Vec<Vec<Download<Array>>>) -> Download<Outcome> {
+    Box::pin(async move {
+        let mut rounds = Vec::new();
+        for round in downloads {
+            let mut outputs = Vec::new();
+            for output in round {
+                outputs.push(output.await?);
+            }
+            rounds.push(outputs);
+        }
+        Ok(Outcome { kernel, rounds })
+    })
 }
 
 fn masked_layout(job: &Job) -> MaskedLayout<'_> {
@@ -312,12 +345,12 @@ fn upload_outputs<I: Element, T: Element, B: Backend>(device: &B, round: &Round)
     Ok((upload(device, &round.outputs[0])?, upload_if_typed(device, round.outputs.get(1))?))
 }
 
-/// Reads back the whole buffers that were uploaded from the outputs of `round`.
+/// The whole buffers that were uploaded from the outputs of `round`.
 fn download_outputs<I: Element, T: Element, B: Backend>(
     first: &Tensor<I, B>,
     values: Option<&Tensor<T, B>>,
     round: &Round,
-) -> Result<Vec<Array>> {
+) -> Result<Vec<Download<Array>>> {
     let mut arrays = vec![download(first, round.outputs[0].capacity())?];
     if let Some(values) = values {
         arrays.push(download(values, round.outputs[1].capacity())?);
@@ -326,22 +359,27 @@ fn download_outputs<I: Element, T: Element, B: Backend>(
 }
 
 /// Reads back a tensor that a method made.
-fn fresh<T: Element, B: Backend>(tensor: &Tensor<T, B>) -> Result<Array> {
+fn fresh<T: Element, B: Backend>(tensor: &Tensor<T, B>) -> Result<Download<Array>> {
     download(tensor, tensor.len())
 }
 
 /// Reads the first `len` elements of a tensor's buffer as bytes: `to_vec` would hide a `bool` that is 2.
 #[inline(never)]
-fn download<T: Element, B: Backend>(tensor: &Tensor<T, B>, len: usize) -> Result<Array> {
-    let buffer = tensor.as_strided(Layout::contiguous(&[len])?)?;
-    let size = len * size_of::<T>();
-    let mut bytes = Vec::with_capacity(size);
-    if size > 0 {
-        // SAFETY: `as_strided` has checked that the buffer is so long, and `read` fills what it is given.
-        unsafe {
-            buffer.device().read(buffer.handle(), 0, &mut bytes.spare_capacity_mut()[..size])?;
-            bytes.set_len(size);
+fn download<T: Element, B: Backend>(tensor: &Tensor<T, B>, len: usize) -> Result<Download<Array>> {
+    let (buffer, layout) = (tensor.as_strided(Layout::contiguous(&[len])?)?, tensor.layout().clone());
+    Ok(Box::pin(async move {
+        let size = len * size_of::<T>();
+        let mut bytes = Vec::with_capacity(size);
+        if size > 0 {
+            // SAFETY: `as_strided` has checked that the buffer is so long, and `read_async` fills what it is given.
+            unsafe {
+                buffer
+                    .device()
+                    .read_async(buffer.handle(), 0, &mut bytes.spare_capacity_mut()[..size])
+                    .await?;
+                bytes.set_len(size);
+            }
         }
-    }
-    Ok(Array { dtype: T::DTYPE, layout: tensor.layout().clone(), zeros: 0, bytes })
+        Ok(Array { dtype: T::DTYPE, layout, zeros: 0, bytes })
+    }))
 }

@@ -4,6 +4,7 @@ use argreduce_core::backend::Capability;
 use argreduce_core::{DType, Error, ReduceOp, Result};
 
 use crate::array::{Array, GUARD, show, to_float};
+use crate::driver::{Started, finish};
 use crate::job::{Job, Op, Outcome};
 use crate::oracle::{self, Expected};
 
@@ -12,7 +13,7 @@ use crate::oracle::{self, Expected};
 pub(crate) enum Authority<'a> {
     Oracle,
     /// Another backend. The oracle still judges what is rounded, since that differs between devices.
-    Reference(&'a dyn Fn(&Job) -> Result<Outcome>),
+    Reference(&'a dyn Fn(&Job) -> Started),
     /// The first output of a job with one round.
     Known(&'a [u64]),
 }
@@ -20,7 +21,7 @@ pub(crate) enum Authority<'a> {
 /// The name to count the case under, or what was wrong.
 pub(crate) type Verdict = Result<&'static str, String>;
 
-pub(crate) fn judge(
+pub(crate) async fn judge(
     job: &Job,
     outcome: Result<Outcome>,
     supports: &dyn Fn(Capability) -> bool,
@@ -42,7 +43,7 @@ pub(crate) fn judge(
     };
     let reference = match authority {
         Authority::Reference(run) if !rounds => {
-            Some(run(job).map_err(|error| format!("the reference failed: {error}"))?)
+            Some(finish(run(job)).await.map_err(|error| format!("the reference failed: {error}"))?)
         }
         _ => None,
     };

@@ -23,6 +23,7 @@ mod job;
 mod judge;
 mod oracle;
 mod report;
+mod shrink;
 mod suite;
 
 pub use driver::{EveryArg, EveryElementwise, EveryFamily, EveryReduce, EveryTopK};

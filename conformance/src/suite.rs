@@ -1,21 +1,21 @@
 //! Choosing cases, and spreading them over a device's variants.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fmt;
 
 use argreduce_core::{Backend, Error, Result};
 use proptest::strategy::{BoxedStrategy, Strategy};
-use proptest::test_runner::{Config, RngAlgorithm, TestCaseError, TestError, TestRng, TestRunner};
+use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
-use crate::driver::{self, Driver};
+use crate::driver::{self, Driver, Started, finish};
 use crate::fixed::{self, Fixed, Size};
 use crate::generate::{self, Recipe};
-use crate::job::{Family, Job, Outcome};
+use crate::job::{Family, Job};
 use crate::judge::{Authority, Verdict, judge};
+use crate::shrink::test_and_shrink;
 use crate::{EveryArg, EveryElementwise, EveryFamily, EveryReduce, EveryTopK, Failure, Report};
 
-type Reference<'a> = Box<dyn Fn(&Job) -> Result<Outcome> + 'a>;
+type Reference<'a> = Box<dyn Fn(&Job) -> Started + 'a>;
 
 /// The conformance suite for one device. Choose the families that it has, then [`run`](Self::run).
 #[must_use]
@@ -106,7 +106,12 @@ impl<'a, B: Backend> Suite<'a, B> {
     }
 
     /// Runs the cases, up to the first that fails.
-    pub fn run(mut self) -> Result<Report, Failure> {
+    pub fn run(self) -> Result<Report, Failure> {
+        pollster::block_on(self.run_async())
+    }
+
+    /// [`run`](Self::run) for where nothing may block, such as a browser.
+    pub async fn run_async(mut self) -> Result<Report, Failure> {
         if self.families.is_empty() {
             return Err(Failure("no family of operations was chosen, so there is nothing to test".into()));
         }
@@ -128,12 +133,12 @@ impl<'a, B: Backend> Suite<'a, B> {
         for ((&family, &driver), fixed) in self.families.iter().zip(fixed) {
             let mut run = Run { family, driver, devices: &devices, authority, report: &mut report };
             for case in fixed {
-                run.fixed(&case)?;
+                run.fixed(&case).await?;
                 step();
             }
             let recipes = generate::recipes(family);
             for number in 0..self.cases {
-                run.random(&recipes, number)?;
+                run.random(&recipes, number).await?;
                 step();
             }
         }
@@ -167,19 +172,19 @@ struct Run<'a, B> {
 }
 
 impl<B: Backend> Run<'_, B> {
-    fn fixed(&mut self, case: &Fixed) -> Result<(), Failure> {
+    async fn fixed(&mut self, case: &Fixed) -> Result<(), Failure> {
         let (job, answer) = (case.build)();
         let authority = answer.as_deref().map_or(self.authority, Authority::Known);
         let variants = if matches!(case.size, Size::Small | Size::Giant) { self.devices.len() } else { 1 };
         for (variant, device) in self.devices.iter().enumerate().take(variants) {
-            let verdict = match (self.driver)(device, &job) {
+            let verdict = match finish((self.driver)(device, &job)).await {
                 Err(error @ (Error::OutOfMemory { .. } | Error::Unsupported(_)))
                     if case.size == Size::IfItFits =>
                 {
                     self.report.skipped.push(format!("{}: {error}", case.name));
                     continue;
                 }
-                outcome => judge(&job, outcome, &|capability| device.supports(capability), authority),
+                outcome => judge(&job, outcome, &|capability| device.supports(capability), authority).await,
             };
             self.record(variant, verdict, &|| format!("the fixed case \"{}\":\n{job}", case.name))?;
         }
@@ -187,37 +192,28 @@ impl<B: Backend> Run<'_, B> {
     }
 
     /// A case depends on the seed, its family and its number alone, so a shorter run repeats a longer's start.
-    fn random(&mut self, recipes: &BoxedStrategy<Recipe>, number: usize) -> Result<(), Failure> {
+    async fn random(&mut self, recipes: &BoxedStrategy<Recipe>, number: usize) -> Result<(), Failure> {
         let (variant, seed) = (number % self.devices.len(), self.report.seed);
         let key = [seed, self.family as u64, number as u64, 0].map(u64::to_le_bytes);
-        let config = Config {
-            max_shrink_iters: 4000,
-            max_shrink_time: 20_000,
-            failure_persistence: None,
-            ..Config::default()
-        };
+        let config = Config { failure_persistence: None, ..Config::default() };
         let mut runner =
             TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::ChaCha, key.as_flattened()));
         let tree = recipes.new_tree(&mut runner).expect("no strategy rejects a value");
 
-        let (device, kernel) = (&self.devices[variant], Cell::new(""));
-        let result = runner.run_one(tree, |recipe| {
+        let device = &self.devices[variant];
+        let test = async |recipe: &Recipe| {
             let job = recipe.job();
-            let verdict =
-                judge(&job, (self.driver)(device, &job), &|needed| device.supports(needed), self.authority);
-            verdict.map(|name| kernel.set(name)).map_err(TestCaseError::fail)
-        });
-        match result {
-            Ok(_) => self.record(variant, Ok(kernel.get()), &String::new),
-            Err(TestError::Fail(fault, recipe)) => self.record(variant, Err(fault.to_string()), &|| {
-                format!(
-                    "case {number} of seed {seed}, shrunk to {:?} values and:\n{}",
-                    recipe.values,
-                    recipe.job()
-                )
-            }),
-            Err(TestError::Abort(reason)) => unreachable!("no case is rejected: {reason}"),
-        }
+            let outcome = finish((self.driver)(device, &job)).await;
+            judge(&job, outcome, &|needed| device.supports(needed), self.authority).await
+        };
+        let (recipe, verdict) = test_and_shrink(tree, test).await;
+        self.record(variant, verdict, &|| {
+            format!(
+                "case {number} of seed {seed}, shrunk to {:?} values and:\n{}",
+                recipe.values,
+                recipe.job()
+            )
+        })
     }
 
     fn record(&mut self, variant: usize, verdict: Verdict, case: &dyn Fn() -> String) -> Result<(), Failure> {
