@@ -10,7 +10,7 @@ use crate::context::{Context, one_line};
 use crate::tuning::Tuning;
 
 /// The optional features that are used where the adapter has them.
-const USEFUL: Features = Features::SUBGROUP.union(Features::SHADER_INT64).union(Features::SHADER_F64);
+const USEFUL: Features = Features::SHADER_INT64.union(Features::SHADER_F64);
 
 impl Wgpu {
     /// Opens the best adapter, which may be a software one such as lavapipe.

@@ -112,16 +112,7 @@ impl Shader {
             Traversal::MergeSort => wgsl!("traversal/topk_merge_sort"),
             Traversal::Elementwise => wgsl!("traversal/elementwise"),
         };
-        let exchanges = matches!(
-            traversal,
-            Traversal::Scan | Traversal::Rows { .. } | Traversal::General { .. } | Traversal::Insert { .. }
-        );
-        source += if exchanges && features.contains(Features::SUBGROUP) {
-            wgsl!("device/subgroup")
-        } else {
-            wgsl!("device/workgroup")
-        };
-        source
+        source + wgsl!("common/main")
     }
 
     fn switches(self) -> impl Iterator<Item = (&'static str, bool)> {

@@ -97,11 +97,36 @@ fn time_to_set_aside(steps_done: u32) -> bool {
     return ROUNDS && steps_done % 32u == 0u;
 }
 
-// Gives every member the merge of all members' states. The whole workgroup must call it.
-fn combine(own: State, thread: u32) -> State {
+// A place for each thread's state, through which the members of a team pass theirs on.
+var<workgroup> passed: array<State, THREADS>;
+
+// Gives member 0 the merge of all members' states. The whole workgroup must call it.
+//
+// At each level, the upper half of the members that are left pass their states to the lower half. Each member
+// passes once, so one barrier a level is enough.
+fn combine(team: Team, own: State, thread: u32) -> State {
     var state = own;
-    for (var level = p.gap_log2; level < p.gap_log2 + p.lanes_log2; level++) {
-        state = merge(state, exchange(state, thread, 1u << level));
+    for (var half = (1u << p.lanes_log2) / 2u; half > 0u; half /= 2u) {
+        if team.member >= half && team.member < 2u * half {
+            passed[thread] = state;
+        }
+        workgroupBarrier();
+        if team.member < half {
+            state = merge(state, passed[thread + (half << p.gap_log2)]);
+        }
+    }
+    return state;
+}
+
+// Gives every member that merge. The whole workgroup must call it, and may do so again at once.
+fn combine_for_all(team: Team, own: State, thread: u32) -> State {
+    var state = combine(team, own, thread);
+    if p.lanes_log2 > 0u {
+        if team.member == 0u {
+            passed[thread] = state;
+        }
+        workgroupBarrier();
+        state = passed[thread - (team.member << p.gap_log2)];
     }
     return state;
 }
@@ -120,7 +145,7 @@ fn deliver(place: Place, part: u32, state: State) {
 
 // Merges the members' states and delivers the result. The whole workgroup must call it.
 fn conclude(team: Team, place: Place, own: State, thread: u32) {
-    let state = combine(own, thread);
+    let state = combine(team, own, thread);
     if team.live && team.member == 0u {
         deliver(place, team.part, state);
     }

@@ -66,7 +66,7 @@ fn traverse(group: u32, part_number: u32, thread: u32) {
         }
 
         for (var slot = done; slot < min(done + KEPT, p.k); slot++) {
-            last = combine(best[0], thread);
+            last = combine_for_all(team, best[0], thread);
             if tag_of(last) == tag_of(best[0]) {
                 pop(&best);
                 // With no element left, every member's head is as good, and one of them writes.

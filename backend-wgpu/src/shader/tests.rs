@@ -96,9 +96,9 @@ fn every_shader_translates_with_no_features() {
 
 #[test]
 fn every_shader_translates_with_all_features() {
-    let capabilities = Capabilities::SUBGROUP | Capabilities::SHADER_INT64 | Capabilities::FLOAT64;
+    let capabilities = Capabilities::SHADER_INT64 | Capabilities::FLOAT64;
     for shader in every_shader() {
-        translate(shader, Features::SUBGROUP | REAL64, capabilities);
+        translate(shader, REAL64, capabilities);
     }
 }
 
