@@ -107,8 +107,13 @@ impl<'a> Selection<'a> {
     /// The bits of the value of a winner.
     #[inline]
     pub(crate) fn value(&self, slice: usize, position: usize) -> u64 {
-        let raw = if position == NOWHERE { 0 } else { self.input.get(slice, position) };
+        let raw = if position == NOWHERE { self.worst() } else { self.input.get(slice, position) };
         if self.problem.dtype() == DType::Bool { raw.min(1) } else { raw }
+    }
+
+    #[cold]
+    fn worst(&self) -> u64 {
+        self.problem.order().direction().worst(self.problem.dtype())
     }
 
     #[inline]

@@ -44,8 +44,9 @@ struct Fields {
     u64 flip;      // makes the element's bits an unsigned number in the right order
     u64 tie;       // all ones if the first of equals wins, else 0
     u64 infinity;  // a greater magnitude is a NaN
-    u64 scalar;    // the right side, the bits that an element keeps, or a shard's offset
-    u32 op, k;
+    u64 scalar;    // the right side, the bits that an element keeps, or the value of a place with no winner
+    u32 op;        // which of the operator's operations this is, or a packed shard's offset
+    u32 k;
 
     Operand input, output;
     Operand other;  // values, or the right side

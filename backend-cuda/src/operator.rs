@@ -33,7 +33,8 @@ impl Operator {
             TieBreak::Last => 0,
             other => return Err(unknown(other)),
         };
-        constants.scalar = problem.shard_offset().into();
+        constants.op = problem.shard_offset();
+        constants.scalar = order.direction().worst(dtype);
         constants.k = problem.k() as u32;
         for (capability, flag) in [(Capability::BitMask, flag::BIT_MASK), (Capability::Packed, flag::PACKED)]
         {

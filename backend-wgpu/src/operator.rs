@@ -58,6 +58,7 @@ impl Operation {
         for (capability, option) in CAPABILITIES {
             params.set(option, problem.needs(capability));
         }
+        params.scalar = words(order.direction().worst(problem.dtype()));
         params.shard_offset = problem.shard_offset();
         Ok(operation)
     }

@@ -170,7 +170,7 @@ pub(crate) struct Params {
     /// The length of a whole slice.
     pub(crate) total_len: u32,
 
-    /// A scalar right side, or the canonical NaN of an extremum.
+    /// A scalar right side, the canonical NaN of an extremum, or the value of a place with no winner.
     pub(crate) scalar: [u32; 2],
     pub(crate) shard_offset: u32,
     /// The top 32 bits of a float's +∞.

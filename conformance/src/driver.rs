@@ -112,7 +112,7 @@ fn arg_of<T: Element, B: ArgReduce<T>>(device: &B, job: &Job, select: &Select) -
         Form::Greedy => greedy(&GreedyPlan::<T, B>::new(device, layout, options)?, job),
         Form::Shards { ref cuts, packed } => shards::<T, B>(device, &job.rounds[0], select, cuts, packed),
         Form::Packed { offset } => {
-            selection(&ArgPlan::<T, u64, B>::packed(device, layout, offset, direction, options)?, job)
+            selection(&ArgPlan::<T, i64, B>::packed(device, layout, offset, direction, options)?, job)
         }
         _ if job.call == Call::Plan => with_types!(
             indices,
@@ -191,32 +191,36 @@ fn shards<T: Element, B: ArgReduce<T>>(
     let (input, options) = (upload::<T, B>(device, &round.input)?, &select.options());
     let (axis, order) = (select.over.axis(input.rank()), options.order(select.direction));
     let (shape, slices) = (round.outputs[0].shape().to_vec(), round.outputs[0].layout.len());
+    let mask = round.mask.as_ref().map(|mask| upload::<bool, B>(device, mask)?.broadcast(input.shape()));
+    let (mask, worst) = (mask.transpose()?, select.direction.worst(T::DTYPE));
     let bounds = [&[0], cuts, &[input.shape()[axis]]].concat();
     let (mut words, mut winners) = (Vec::new(), Vec::new());
     for number in (0..=cuts.len()).cycle().skip(1).take(cuts.len() + 1) {
-        let (shard, offset) =
-            (input.slice(axis, bounds[number]..bounds[number + 1], 1)?, bounds[number] as u64);
+        let (start, end) = (bounds[number], bounds[number + 1]);
+        let data = input.slice(axis, start..end, 1)?;
+        let mask = mask.as_ref().map(|mask| mask.slice(axis, start..end, 1)).transpose()?;
+        let shard = mask.as_ref().map_or(data.masked(), |mask| data.masked().bools(mask));
         if packed {
-            words.push(shard.masked().packed(offset, select.direction, options)?);
-        } else if !shard.is_empty() {
+            words.push(shard.packed(start as u64, select.direction, options)?);
+        } else if !data.is_empty() {
             let (values, indices) = match select.direction {
                 Direction::Max => shard.argmax_with_values::<i64>(options)?,
                 _ => shard.argmin_with_values::<i64>(options)?,
             };
-            winners.push((offset, fresh(&values)?, indices));
+            winners.push((start as u64..end as u64, fresh(&values)?, indices));
         }
     }
     Ok(Box::pin(async move {
-        let (mut maxima, mut partials) = (vec![0; slices], vec![Partial::EMPTY; slices]);
+        let (mut maxima, mut partials) = (vec![i64::MIN; slices], vec![Partial::EMPTY; slices]);
         for words in words {
             let words = words.to_vec_async().await?;
             maxima.iter_mut().zip(words).for_each(|(maximum, word)| *maximum = word.max(*maximum));
         }
-        for (offset, values, indices) in winners {
+        for (shard, values, indices) in winners {
             let (values, indices) = (values.await?, indices.to_vec_async().await?);
             for (at, partial) in partials.iter_mut().enumerate() {
-                *partial =
-                    partial.merge(Partial::new(offset, indices[at], T::from_raw(values.get(at)))?, order);
+                let own = Partial::new(shard.clone(), indices[at], T::from_raw(values.get(at)))?;
+                *partial = partial.merge(own, order);
             }
         }
         let outputs = if packed {
@@ -224,7 +228,7 @@ fn shards<T: Element, B: ArgReduce<T>>(
         } else {
             vec![
                 Array::from_fn(DType::I64, &shape, |at| partials[at].index().unwrap_or(!0)),
-                Array::from_fn(T::DTYPE, &shape, |at| partials[at].value().map_or(0, T::to_raw)),
+                Array::from_fn(T::DTYPE, &shape, |at| partials[at].value().map_or(worst, T::to_raw)),
             ]
         };
         Ok(Outcome { kernel: "(shards)", rounds: vec![outputs] })

@@ -81,6 +81,14 @@ fn small_arg() -> Vec<Fixed> {
         case!("empty batch", max().of(Array::of::<f32>(&[0, 163_840], &[])) => [0; 0]),
         case!("empty axis", max().along(Some(0)).of(Array::of::<f32>(&[0, 163_840], &[])) => [0; 0]),
     ];
+    // The first shard has the winner. The second has a loser of the other sign, or nothing.
+    let halves = |packed| Select { form: Form::Shards { cuts: vec![2], packed }, ..max() };
+    let (signs, negatives) = (|| row(&[-3.0_f32, 5.0, -3.0]), || row(&[-3.0_f32, -1.0, 9.0]));
+    cases.extend([
+        case!("a signed maximum of shards", halves(true).of(signs()) => [0x40a0_0000_ffff_fffe_i64]),
+        case!("an empty shard loses", halves(false).of(negatives()).under(&[true, true, false]) => [1]),
+        open(Size::Small, "nothing is left", move || min().of(negatives()).under(&[false; 3]).with_values()),
+    ]);
     // Row r has equal peaks on both sides of 2^r.
     let seams = || {
         let peak = |at: usize| (at % (1 << 16) + 1).wrapping_sub(1 << (at >> 16)) < 2;
@@ -146,6 +154,8 @@ fn topk() -> Vec<Fixed> {
         case!("top-k, NaN ignored", top(4).ignoring().of(row(&[-INF, NAN, INF, -NAN])) => [2, 0, 1, 3]),
         case!("top-k of a constant", top(5000).of(row(&[7_u8; 6000])) => (0..5000).collect::<Vec<_>>()),
     ];
+    let padded = move || top(3).of(row(&[-3.0_f32, -1.0, -2.0, -7.0])).under(&[true, false, true, false]);
+    cases.push(open(Size::Small, "padding ranks last", move || padded().with_values()));
     // Each value comes about 40 times, so ties straddle any k-th place.
     let scattered = || Array::from_fn(DType::Bf16, &[2, 10_007], |at| 0x3f00 + (at * at % 499) as u64);
     for k in [1024, 1025, 4097, 10_007] {
@@ -224,6 +234,19 @@ impl Select {
     fn of(self, input: Array) -> Job {
         let [shape, _] = self.output_shapes(input.shape());
         job(Op::Select(self), Round::new(input, vec![blank(DType::I64, &shape)]))
+    }
+}
+
+impl Job {
+    fn under(mut self, mask: &[bool]) -> Self {
+        self.rounds[0].mask = Some(row(mask));
+        self
+    }
+
+    fn with_values(mut self) -> Self {
+        let values = blank(self.input().dtype, self.output().shape());
+        self.rounds[0].outputs.push(values);
+        self
     }
 }
 

@@ -6,8 +6,8 @@ use crate::{Backend, Element, Layout, Tensor, TensorView};
 /// An input of argmax, argmin or top-k with some elements excluded. Start from [`TensorView::masked`].
 ///
 /// Excluded elements never win. A place that no element is left for holds the index
-/// [`NONE`](crate::IndexType::NONE) and zero bits as its value. Masks and lengths are read on the device
-/// when the kernel runs, so they can change between the replays of a graph.
+/// [`NONE`](crate::IndexType::NONE) and the [worst value](crate::Direction::worst). Masks and lengths are
+/// read on the device when the kernel runs, so they can change between the replays of a graph.
 #[derive(Debug)]
 #[must_use]
 pub struct Masked<'a, T, B: Backend> {

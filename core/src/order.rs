@@ -12,6 +12,27 @@ pub enum Direction {
     Min,
 }
 
+impl Direction {
+    /// The bits of the value that beats no number, which fills a place that no element is left for.
+    ///
+    /// | Element | [`Max`](Self::Max) | [`Min`](Self::Min) |
+    /// |---|---|---|
+    /// | float | -∞ | +∞ |
+    /// | integer | the type's least value | its greatest |
+    /// | `bool` | false | true |
+    pub fn worst(self, dtype: DType) -> u64 {
+        let ones = dtype.ones();
+        let sign = ones ^ ones >> 1;
+        let (least, greatest) = match dtype.infinity() {
+            Some(infinity) => (sign | infinity, infinity),
+            None if dtype == DType::Bool => (0, 1),
+            None if dtype.is_signed_integer() => (sign, sign - 1),
+            None => (0, ones),
+        };
+        if self == Self::Max { least } else { greatest }
+    }
+}
+
 /// How NaNs compare with numbers. Among themselves they are all equal, whatever their sign or payload.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -1,5 +1,7 @@
 //! Merging the results of an axis that is split over devices or processes.
 
+use std::ops::Range;
+
 use crate::{Element, Error, IndexType, Order, Result, TieBreak};
 
 /// The winner of part of an axis, with its index in the whole axis.
@@ -10,9 +12,10 @@ use crate::{Element, Error, IndexType, Order, Result, TieBreak};
 /// use argreduce_core::{ArgOptions, Direction, Partial};
 ///
 /// let order = ArgOptions::axis(-1).order(Direction::Max);
-/// let low = Partial::new(0, 17_u32, 2.5_f32)?;
-/// let high = Partial::new(1000, 3_u32, 2.5_f32)?;
-/// assert_eq!(high.merge(low, order).index(), Some(17));
+/// let low = Partial::new(0..1000, 17_u32, 2.5_f32)?;
+/// let high = Partial::new(1000..2000, 3_u32, 2.5_f32)?;
+/// let all_masked = Partial::new(2000..3000, u32::MAX, f32::NEG_INFINITY)?;
+/// assert_eq!(high.merge(all_masked, order).merge(low, order).index(), Some(17));
 /// # Ok::<(), argreduce_core::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,21 +25,21 @@ impl<T: Element> Partial<T> {
     /// The result of a shard with no element, which loses every merge.
     pub const EMPTY: Self = Self(None);
 
-    /// The winner `value`, found at `index` in a shard that starts at `offset` in the whole axis.
+    /// The `index` and `value` that an argmax or a top-k gave for the `shard` of the whole axis.
     ///
-    /// Under a mask or lengths, use [`masked`](Self::masked).
-    pub fn new<I: crate::Integer>(offset: u64, index: I, value: T) -> Result<Self> {
-        match index.to_u64().and_then(|index| index.checked_add(offset)) {
-            Some(global) => Ok(Self(Some((global, value)))),
-            None => {
-                Err(Error::InvalidArgument(format!("index {index:?} at offset {offset} names no element")))
-            }
+    /// `index` counts from the start of the shard. Outside the shard, [`NONE`](IndexType::NONE) means that a
+    /// mask left no element, and gives [`EMPTY`](Self::EMPTY). Any other index outside it is an error.
+    pub fn new<I: IndexType>(shard: Range<u64>, index: I, value: T) -> Result<Self> {
+        let Some(len) = shard.end.checked_sub(shard.start) else {
+            return Err(Error::InvalidArgument(format!("the shard {shard:?} ends before it starts")));
+        };
+        match index.to_u64() {
+            Some(local) if local < len => Ok(Self(Some((shard.start + local, value)))),
+            _ if index == I::NONE => Ok(Self::EMPTY),
+            _ => Err(Error::InvalidArgument(format!(
+                "index {index:?} is outside the shard {shard:?}, which has {len} elements"
+            ))),
         }
-    }
-
-    /// [`new`](Self::new) for the result of a masked shard, whose index [`NONE`](IndexType::NONE) means no element.
-    pub fn masked<I: IndexType>(offset: u64, index: I, value: T) -> Result<Self> {
-        if index == I::NONE { Ok(Self::EMPTY) } else { Self::new(offset, index, value) }
     }
 
     /// The winner's index in the whole axis.
@@ -60,25 +63,27 @@ impl<T: Element> Partial<T> {
     }
 
     /// This partial in the [packed format](crate::ArgPlan::packed).
-    pub fn pack(&self, order: Order) -> Result<u64> {
+    pub fn pack(&self, order: Order) -> Result<i64> {
         check_packable::<T>(self.index().map_or(0, |index| index.saturating_add(1)))?;
         Ok(self
             .0
-            .map_or(0, |(index, value)| order.pack(order.key(T::DTYPE, value.to_raw()) as u32, index as u32)))
+            .map_or(i64::MIN, |(index, value)| order.pack(order.key(T::DTYPE, value.to_raw()) as u32, index as u32)))
     }
 }
 
 impl Order {
     /// The [packed format](crate::ArgPlan::packed) of a [`key`](Self::key) and an index below `u32::MAX`.
     #[inline]
-    pub fn pack(self, key: u32, index: u32) -> u64 {
+    pub fn pack(self, key: u32, index: u32) -> i64 {
         let rank = if self.tie == TieBreak::First { !index } else { index.wrapping_add(1) };
-        u64::from(key) << 32 | u64::from(rank)
+        (u64::from(key) << 32 | u64::from(rank)).cast_signed() ^ i64::MIN
     }
 
     /// The index in a [packed](crate::ArgPlan::packed) result, or `None` if it holds no element.
+    ///
+    /// It also reads a word of the format's version 1, a `u64`, once that is cast to `i64`.
     #[inline]
-    pub fn unpack(self, packed: u64) -> Option<u32> {
+    pub fn unpack(self, packed: i64) -> Option<u32> {
         let rank = packed as u32;
         (rank != 0).then(|| if self.tie == TieBreak::First { !rank } else { rank - 1 })
     }

@@ -73,7 +73,7 @@ fn empty_axes(device: &Device) -> Result<()> {
     assert_eq!((x.sum(0)?.to_vec()?, x.prod(0)?.to_vec()?), (vec![0.0; 2], vec![1.0; 2]));
     assert_eq!((x.any(0)?.to_vec()?, x.all(0)?.to_vec()?), (vec![false; 2], vec![true; 2]));
     assert_eq!(x.mean(0)?.to_vec()?.iter().filter(|mean| mean.is_nan()).count(), 2);
-    assert_eq!(x.masked().packed(9, Direction::Max, &ArgOptions::axis(0))?.to_vec()?, [0, 0]);
+    assert_eq!(x.masked().packed(9, Direction::Max, &ArgOptions::axis(0))?.to_vec()?, [i64::MIN; 2]);
     assert_eq!((x.argmax(1)?.shape(), x.min_max(1)?.1.shape()), (&[0][..], &[0][..]));
     Ok(())
 }

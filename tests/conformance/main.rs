@@ -5,6 +5,7 @@
 mod allocations;
 mod api;
 mod errors;
+mod shards;
 mod threads;
 
 use argreduce::{Device, Error, Result};
@@ -45,7 +46,7 @@ fn main() {
             "cuda" => tests![allocations::none_in_a_run, errors::foreign_devices],
             _ => tests![errors::foreign_devices],
         };
-        for &(name, test) in [api::TESTS, errors::TESTS, own].into_iter().flatten() {
+        for &(name, test) in [api::TESTS, errors::TESTS, shards::TESTS, own].into_iter().flatten() {
             let device = device.clone();
             let trial = Trial::test(format!("{backend}::{name}"), move || Ok(test(&device?)?));
             trials.push(trial.with_ignored_flag(ignored));

@@ -42,10 +42,10 @@ impl<'a> Pick<'a> {
         let (problem, index) = (self.selection.problem, self.selection.index(best.position));
         match best.position {
             _ if !problem.needs(Capability::Packed) => index,
-            NOWHERE => 0,
+            NOWHERE => i64::MIN.cast_unsigned(),
             _ => {
                 let key = best.key - self.search.keying.lowest();
-                problem.order().pack(key as u32, index as u32 + problem.shard_offset())
+                problem.order().pack(key as u32, index as u32 + problem.shard_offset()).cast_unsigned()
             }
         }
     }

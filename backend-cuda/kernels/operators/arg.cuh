@@ -96,7 +96,8 @@ template <class Format, bool LONG = false> struct Arg {
         const u64 winner = index(acc);
         write_sized(p.address(p.output, slice) + place * p.output.along.stride, p.output_size, winner);
         if (!p.other.address) return;
-        const Bits bits = acc.exists() ? element(p.address(p.input, slice) + winner * p.input.along.stride) : 0;
+        Bits bits = Bits(p.scalar);
+        if (acc.exists()) bits = element(p.address(p.input, slice) + winner * p.input.along.stride);
         write(p.address(p.other, slice) + place * p.other.along.stride, bits);
     }
 
@@ -118,15 +119,16 @@ template <class Format, bool LONG = false> struct Arg {
     INLINE u64 with_extras(u64 slice, u64 output, u64 index) const {
         if (p.status) write(output + p.output.along.stride, read<u32>(p.status));
         if (!p.other.address && !p.has(PACKED)) return index;
-        Bits bits = 0;
+        Bits bits = Bits(p.scalar);
         if (index != ~0ull) {
             const u64 position = p.has(PERMUTED) ? position_of(p.dims, p.indices, p.len, index) : index;
             bits = element(p.address(p.input, slice) + p.offset(p.input.along, position));
         }
         if (p.other.address) write(p.address(p.other, slice), bits);
         if (SIZE > 4 || !p.has(PACKED)) return index;
-        const u32 global = u32(index + p.scalar);
-        return index == ~0ull ? 0 : u64(stable_key(bits)) << 32 | (p.tie ? ~global : global + 1);
+        const u32 global = u32(index) + p.op;
+        const u64 word = index == ~0ull ? 0 : u64(stable_key(bits)) << 32 | (p.tie ? ~global : global + 1);
+        return word ^ SIGN<u64>;  // less 2^63, which makes it an i64 of the same order
     }
 };
 

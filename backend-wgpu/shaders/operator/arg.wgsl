@@ -106,7 +106,9 @@ fn put_index(place: Place, slot: u32, rank: u32) {
     put(place, slot, vec2(index_of(rank), select(0u, NOWHERE, rank == 0u)));
 }
 
-fn put_value(place: Place, slot: u32, bits: vec2u) {
+// Writes the value of a partial, or the worst value if it has no element.
+fn put_value(place: Place, slot: u32, partial: vec4u) {
+    let bits = select(partial.xy, p.scalar, partial.z == 0u);
     let step = slot - p.first_slot;
     if step < p.slots.len {
         store(TO_VALUES, place.values + step * p.slots.values, WIDTH, bits);
@@ -116,7 +118,8 @@ fn put_value(place: Place, slot: u32, bits: vec2u) {
 fn finish(place: Place, state: State) {
     if has(PACKED) {
         let rank = rank_of(index_of(state.z) + p.shard_offset);
-        put(place, 0u, select(vec2(rank, state.x), vec2u(), state.z == 0u));
+        // Flipping the top bit takes away 2^63, which makes an i64 of the same order.
+        put(place, 0u, select(vec2(rank, state.x), vec2u(), state.z == 0u) ^ vec2(0u, 0x80000000u));
     } else {
         put_index(place, 0u, state.z);
     }
@@ -124,6 +127,6 @@ fn finish(place: Place, state: State) {
         put(place, 1u, vec2(extra[p.status_at], 0u));
     }
     if has(VALUES) {
-        put_value(place, 0u, save(state).xy);
+        put_value(place, 0u, save(state));
     }
 }

@@ -100,7 +100,7 @@ fn award(team: Team, slice: Place, slot: u32, winner: vec4u) {
     }
     put_index(slice, slot, winner.z);
     if has(VALUES) {
-        put_value(slice, slot, winner.xy);
+        put_value(slice, slot, winner);
     }
     if slot == p.k - 1u && p.new_ceilings != NOWHERE {
         partials[p.new_ceilings + slice.number] = winner;

@@ -70,7 +70,7 @@ fn traverse(group: u32, part: u32, thread: u32) {
             let winner = partials[source + slot];
             put_index(slice, slot, winner.z);
             if has(VALUES) {
-                put_value(slice, slot, winner.xy);
+                put_value(slice, slot, winner);
             }
         }
     }

@@ -22,7 +22,7 @@ impl Recipe {
 
     fn select(&self, selection: Selection, random: &mut Random) -> Job {
         let Selection { kind, mut lengths, mut mask, mut values, index, mut direction, tie } = selection;
-        let one_axis = matches!(kind, Kind::Top(_) | Kind::Shards) || lengths || mask == Some(DType::U32);
+        let one_axis = matches!(kind, Kind::Top(_) | Kind::Packed | Kind::Shards) || lengths || mask == Some(DType::U32);
         let (shape, over) = self.shape(one_axis, random);
         let (len, reduced, packs) = (over.len(&shape), over.reduced(shape.len()), self.dtype.size() <= 4);
         let form = match kind {
@@ -47,14 +47,14 @@ impl Recipe {
         };
         let (call, index) = match form {
             Form::Greedy => (Call::Plan, DType::U32),
-            Form::Packed { .. } => (Call::Plan, DType::U64),
-            Form::Shards { packed, .. } => (Call::Method, if packed { DType::U64 } else { DType::I64 }),
+            Form::Packed { .. } => (Call::Plan, DType::I64),
+            Form::Shards { .. } => (Call::Method, DType::I64),
             _ if self.call == Call::Method => (Call::Method, DType::I64),
             _ => (Call::Plan, if fits(index) { index } else { DType::U32 }),
         };
         match form {
             Form::Greedy => direction = Direction::Max,
-            Form::Shards { packed, .. } => (lengths, mask, values) = (false, None, !packed),
+            Form::Shards { packed, .. } => (lengths, mask, values) = (false, mask.and(Some(DType::Bool)), !packed),
             Form::Top(_) => values |= call == Call::Method,
             _ => {}
         }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use argreduce_core::{DType, Direction, NanPolicy, TieBreak};
 
-use crate::array::{Array, ones, to_float, to_integer, width};
+use crate::array::{Array, from_float, ones, to_float, to_integer, width};
 use crate::job::{Form, Round, Select};
 
 /// The indices, in the selection's form, and the values.
@@ -27,12 +27,12 @@ pub(super) fn select(select: &Select, round: &Round) -> [Vec<u64>; 2] {
         let offset = if let Form::Packed { offset } = select.form { offset } else { 0 };
         indices.push(match winner {
             Some((index, bits)) if select.is_packed() => pack(select, input.dtype, bits, offset + index),
-            None if select.is_packed() => 0,
+            None if select.is_packed() => i64::MIN.cast_unsigned(),
             Some((index, _)) => index,
             None => ones(round.outputs[0].dtype),
         });
         indices.extend((select.form == Form::Greedy).then_some(round.scalar));
-        values.push(winner.map_or(0, |(_, bits)| bits));
+        values.push(winner.map_or(worst(select.direction, input.dtype), |(_, bits)| bits));
     }
     [indices, values]
 }
@@ -99,6 +99,18 @@ fn keeps<'a>(round: &'a Round, reduced: &[bool]) -> impl Fn(usize, usize) -> boo
     }
 }
 
+/// The value of a place that no element is left for.
+fn worst(direction: Direction, dtype: DType) -> u64 {
+    let ends = [0, ones(dtype) / 2, ones(dtype) / 2 + 1, ones(dtype)].map(|bits| normal(dtype, bits));
+    let value = |&bits: &u64| to_integer(dtype, bits);
+    match direction {
+        Direction::Max if dtype.is_float() => from_float(dtype, f64::NEG_INFINITY),
+        _ if dtype.is_float() => from_float(dtype, f64::INFINITY),
+        Direction::Max => ends.into_iter().min_by_key(value).expect("there are four"),
+        _ => ends.into_iter().max_by_key(value).expect("there are four"),
+    }
+}
+
 fn normal(dtype: DType, bits: u64) -> u64 {
     if dtype == DType::Bool { bits.min(1) } else { bits }
 }
@@ -117,5 +129,5 @@ fn pack(select: &Select, dtype: DType, bits: u64, index: u64) -> u64 {
         half + value.signum() as i128 * (i128::from(bits) % half)
     };
     let rank = if select.tie == TieBreak::First { u64::from(u32::MAX) - index } else { index + 1 };
-    (key as u64) << 32 | rank
+    ((key << 32) + i128::from(rank) - (1 << 63)) as u64
 }

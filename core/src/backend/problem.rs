@@ -7,7 +7,7 @@ use crate::{DType, NanPolicy, Order};
 /// [`Backend::supports`](super::Backend::supports).
 ///
 /// With any of the first three, a place that no element is left for gets an index with all bits set, and
-/// zero bits as its value.
+/// the [worst value](crate::Direction::worst).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Capability {
@@ -20,9 +20,9 @@ pub enum Capability {
     /// Argmax and argmin only: [`Operands::status`](super::Operands::status) is copied to position 1 of each
     /// slice of the output, which is `u32`.
     Status,
-    /// Argmax and argmin only: the output is the `u64` that [`Order::pack`] makes of the winner's
-    /// [`Order::key`] and its index plus [`ArgProblem::shard_offset`], or 0 if there is no winner. The
-    /// slices may be empty.
+    /// Argmax and argmin only: the output is the `i64` that [`Order::pack`] makes of the winner's
+    /// [`Order::key`] and its index plus [`ArgProblem::shard_offset`], or `i64::MIN` if there is no winner.
+    /// The slices may be empty.
     Packed,
 }
 

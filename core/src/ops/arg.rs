@@ -51,7 +51,7 @@ impl<T: Element, B: ArgReduce<T>> TensorView<'_, T, B> {
 
     /// The winners of one shard of an axis, which starts at the global index `offset`, in the
     /// [packed format](crate::ArgPlan::packed).
-    pub fn packed(&self, offset: u64, direction: Direction, options: &ArgOptions) -> Result<Tensor<u64, B>> {
+    pub fn packed(&self, offset: u64, direction: Direction, options: &ArgOptions) -> Result<Tensor<i64, B>> {
         self.masked().packed(offset, direction, options)
     }
 
@@ -121,7 +121,7 @@ impl<T: Element, B: ArgReduce<T>> Masked<'_, T, B> {
     }
 
     /// [`TensorView::packed`] of the elements that are left.
-    pub fn packed(self, offset: u64, direction: Direction, options: &ArgOptions) -> Result<Tensor<u64, B>> {
+    pub fn packed(self, offset: u64, direction: Direction, options: &ArgOptions) -> Result<Tensor<i64, B>> {
         self.indices(direction, options, Winners::OnePacked { offset })
     }
 

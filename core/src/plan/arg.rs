@@ -57,21 +57,22 @@ impl<T: Element, I: IndexType, B: TopK<T>> ArgPlan<T, I, B> {
     }
 }
 
-impl<T: Element, B: ArgReduce<T>> ArgPlan<T, u64, B> {
+impl<T: Element, B: ArgReduce<T>> ArgPlan<T, i64, B> {
     /// Plans the argmax or argmin of one shard of an axis, whose first element has the global index `offset`.
     ///
-    /// Each result is a `u64`. The unsigned maximum of all shards' results, as an all-reduce finds it, is
+    /// Each result is an `i64`. The maximum of all shards' results, as an all-reduce finds it, is
     /// that of the whole axis, and [`Order::unpack`](crate::Order::unpack) gives its index. Elements have at
-    /// most 32 bits, and the global length is below 2<sup>32</sup>. A shard may be empty.
+    /// most 32 bits, and the global length is below 2<sup>32</sup>. A shard may be empty. Exactly one axis
+    /// is reduced.
     ///
-    /// The format is stable:
+    /// The format is stable. This is its version 2, which is -2<sup>63</sup> plus a number with these bits:
     ///
     /// | Bits | Content |
     /// |---|---|
     /// | 63 to 32 | the winner's [`Order::key`](crate::Order::key), zero-extended |
     /// | 31 to 0 | 2<sup>32</sup> - 1 - index for `TieBreak::First`, index + 1 for `TieBreak::Last` |
     ///
-    /// The value 0 means that there is no element.
+    /// `i64::MIN` means that there is no element.
     pub fn packed<'a>(
         device: &B,
         input: impl Into<MaskedLayout<'a>>,
@@ -80,7 +81,7 @@ impl<T: Element, B: ArgReduce<T>> ArgPlan<T, u64, B> {
         options: &ArgOptions,
     ) -> Result<Self> {
         let winners = Winners::OnePacked { offset };
-        Selection::best::<T>(device, input.into(), (direction, options), winners, DType::U64).map(Self::typed)
+        Selection::best::<T>(device, input.into(), (direction, options), winners, DType::I64).map(Self::typed)
     }
 }
 

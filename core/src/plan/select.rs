@@ -112,6 +112,7 @@ impl<B: Backend> Selection<B> {
             require(Capability::Status)?;
         }
         if let Winners::OnePacked { offset } = winners {
+            axes.single("a packed shard")?;
             check_packable::<T>(offset.saturating_add(len as u64))?;
             require(Capability::Packed)?;
             problem.shard_offset = offset as u32;
