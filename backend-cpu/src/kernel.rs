@@ -10,6 +10,7 @@ use argreduce_core::{
 use crate::memory::Handle;
 use crate::operand::{Sink, Source};
 use crate::operator::bounds::Bounds;
+use crate::operator::float_product::FloatProduct;
 use crate::operator::float_total::FloatTotal;
 use crate::operator::int_total::IntTotal;
 use crate::operator::pick::Pick;
@@ -180,6 +181,9 @@ unsafe fn launch_reduce(
         match (is_total(problem), problem.dtype().is_float()) {
             (false, _) => Pass { op: &Bounds::new(isa, problem, output), input, traversal }.run(sharing),
             (true, false) => Pass { op: &IntTotal::new(isa, problem, output), input, traversal }.run(sharing),
+            (true, true) if problem.op() == ReduceOp::Prod => {
+                Pass { op: &FloatProduct::new(isa, problem, output), input, traversal }.run(sharing)
+            }
             (true, true) => {
                 Pass { op: &FloatTotal::new(isa, problem, output), input, traversal }.run(sharing)
             }

@@ -4,6 +4,7 @@
 #include "operators/arg.cuh"
 #include "operators/extremes.cuh"
 #include "operators/float.cuh"
+#include "operators/float_product.cuh"
 #include "operators/integer.cuh"
 #include "topk/insert.cuh"
 #include "topk/select.cuh"

@@ -85,14 +85,17 @@ impl Shader {
         }
         source.extend(self.switches().map(|(name, on)| format!("const {name} = {on};\n")));
         source += wgsl!("common/params", "common/memory", "common/wide");
+        if real64 {
+            source += wgsl!("operator/real", "operator/real64");
+        } else if matches!(operator, Operator::Float { .. }) {
+            source += wgsl!("operator/real", "operator/real32");
+        }
         source += match operator {
             Operator::Arg => wgsl!("operator/keys", "operator/arg"),
             Operator::Extrema { .. } => wgsl!("operator/keys", "operator/extrema", "operator/unindexed"),
             Operator::Integer { .. } => wgsl!("operator/integer", "operator/unindexed"),
-            Operator::Float { .. } if real64 => {
-                wgsl!("operator/real64", "operator/float", "operator/unindexed")
-            }
-            Operator::Float { .. } => wgsl!("operator/real32", "operator/float", "operator/unindexed"),
+            Operator::Float { product: true, .. } => wgsl!("operator/float_product", "operator/unindexed"),
+            Operator::Float { .. } => wgsl!("operator/float", "operator/unindexed"),
             Operator::Binary { .. } if features.contains(Features::SHADER_INT64) => {
                 wgsl!("device/divide_native", "operator/binary")
             }
@@ -121,7 +124,7 @@ impl Shader {
         [
             ("BOOLS", self.bools),
             ("BOTH", operator == Extrema { both: true }),
-            ("PRODUCT", matches!(operator, Integer { product: true } | Float { product: true, .. })),
+            ("PRODUCT", operator == Integer { product: true }),
             ("BRAIN", matches!(operator, Float { brain: true, .. })),
             ("MAY_SKIP", matches!(operator, Float { may_skip: true, .. })),
             ("IDEMPOTENT", matches!(operator, Arg | Extrema { .. })),

@@ -2,7 +2,7 @@
 
 use argreduce_core::{BinaryOp, DType, Direction, Element, Layout, NanPolicy, ReduceOp, TieBreak, f16};
 
-use crate::array::Array;
+use crate::array::{Array, from_float};
 use crate::generate::{BINARY_OPS, noise};
 use crate::job::{Call, Family, Form, Job, Op, Over, Reduction, Round, Select};
 
@@ -28,7 +28,7 @@ pub(crate) fn cases(family: Family) -> Vec<Fixed> {
     match family {
         Family::Arg => [small_arg(), giant_arg()].into_iter().flatten().chain(full_devices(false)).collect(),
         Family::TopK => topk(),
-        Family::Reduce => reductions().into_iter().chain(full_devices(true)).collect(),
+        Family::Reduce => reductions().into_iter().chain(products()).chain(full_devices(true)).collect(),
         Family::Elementwise => elementwise(),
     }
 }
@@ -175,6 +175,37 @@ fn reductions() -> Vec<Fixed> {
         case!("minimum of zeros", reduce(ReduceOp::Min, row(&[0.0_f32, -0.0])) => [-0.0_f32]),
         case!("half sums stall", reduce(ReduceOp::Sum, halves()) => [f16::from_f32(4096.0); 2]),
         case!(GiantOnce, "accurate on every axis", reduce(ReduceOp::Sum, ones(1 << 25)) => [33_554_432_f32; 2]),
+    ]
+}
+
+fn products() -> Vec<Fixed> {
+    let (least, least_64) = (f32::from_bits(1), f64::from_bits(1));
+    let of = |input| reduce(ReduceOp::Prod, input);
+    let counting = || row(&(0..60_u8).map(f32::from).collect::<Vec<_>>());
+    // Each of `factors`, `times` times over.
+    let repeated = |factors: &[f64], dtype, times| {
+        let array = Array::from_fn(dtype, &[factors.len(), 1], |at| from_float(dtype, factors[at]));
+        let layout = array.layout.broadcast(&[factors.len(), times]).expect("the last axis has length 1");
+        let reduction = Reduction { op: ReduceOp::Prod, over: over(None) };
+        job(Op::Reduce(reduction), Round::new(Array { layout, ..array }, vec![blank(dtype, &[])]))
+    };
+    let [huge, tiny] = [64, -64].map(|exponent| 2_f64.powi(exponent));
+    let [vast, minute] = [1000, -1000].map(|exponent| 2_f64.powi(exponent));
+    vec![
+        case!("a lane overflows beside a zero", of(counting()) => [0.0_f32]),
+        case!("lanes overflow and underflow apart", of(row(&[2.0_f32, 0.5].repeat(500))) => [1.0_f32]),
+        case!("underflow beside an infinity", of(row(&[least, least, -INF])) => [-INF]),
+        case!("a zero keeps its sign", of(row(&[f32::MAX, f32::MAX, -0.0])) => [-0.0_f32]),
+        case!("an underflow keeps its sign", of(row(&[least, -least])) => [-0.0_f32]),
+        case!("a subnormal factor", of(row(&[least, f32::MAX])) => [f32::from_bits(0x34ff_ffff)]),
+        case!("a subnormal tie goes up to even", of(row(&[least, 1.5])) => [f32::from_bits(2)]),
+        case!("a subnormal tie goes down to even", of(row(&[least_64, 2.5])) => [f64::from_bits(2)]),
+        case!("half the least number", of(row(&[least, 0.5])) => [0.0_f32]),
+        case!("a subnormal half", of(row(&[f16::from_bits(3), f16::from_f32(2.0)])) => [f16::from_bits(6)]),
+        case!("the greatest number", of(row(&[f64::MAX, 4.0, 0.25])) => [f64::MAX]),
+        case!(GiantOnce, "an exponent of 2^32", repeated(&[huge], DType::F32, 1 << 26) => [INF]),
+        case!(GiantOnce, "an exponent of -2^32", repeated(&[tiny.powi(8)], DType::F64, 1 << 23) => [0.0]),
+        case!(GiantOnce, "far out and back", repeated(&[vast, minute], DType::F64, 1 << 23) => [1.0]),
     ]
 }
 

@@ -65,9 +65,9 @@ impl<T: Element> Partial<T> {
     /// This partial in the [packed format](crate::ArgPlan::packed).
     pub fn pack(&self, order: Order) -> Result<i64> {
         check_packable::<T>(self.index().map_or(0, |index| index.saturating_add(1)))?;
-        Ok(self
-            .0
-            .map_or(i64::MIN, |(index, value)| order.pack(order.key(T::DTYPE, value.to_raw()) as u32, index as u32)))
+        Ok(self.0.map_or(i64::MIN, |(index, value)| {
+            order.pack(order.key(T::DTYPE, value.to_raw()) as u32, index as u32)
+        }))
     }
 }
 

@@ -4,6 +4,8 @@
 //! [`Operator`], which merges and writes the results. Every traversal then serves it.
 
 pub(crate) mod bounds;
+mod float_format;
+pub(crate) mod float_product;
 pub(crate) mod float_total;
 pub(crate) mod int_total;
 pub(crate) mod pick;

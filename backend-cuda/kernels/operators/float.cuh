@@ -1,4 +1,4 @@
-// Sums, means and products of floats.
+// Sums and means of floats.
 //
 // A run of at most 32 elements is added plainly. Runs are merged in double-word arithmetic, whose error is of the
 // order of the unit roundoff squared, so a sum's error hardly depends on its length or its traversal.
@@ -51,23 +51,5 @@ template <class Format> struct FloatSum {
 
     INLINE void finish(u64 slice, Acc acc) const {
         write_real<Format>(p, slice, p.op == MEAN ? acc.high / Real(p.len - acc.ignored) : acc.high);
-    }
-};
-
-template <class Format> struct FloatProduct : ValueOperator<FloatProduct<Format>, typename Format::Real> {
-    using Bits = typename Format::Bits;
-    using Real = typename Format::Real;
-    static constexpr bool ROUNDS = true;
-
-    const Params& p;
-
-    INLINE explicit FloatProduct(const Params& p) : p(p) {}
-    INLINE Real none() const { return 1; }
-    INLINE Real join(Real a, Real b) const { return a * b; }
-    INLINE void finish(u64 slice, Real acc) const { write_real<Format>(p, slice, acc); }
-
-    INLINE Real lift(const Vector& vector, u32 lane, u32) const {
-        const Real value = Format::decode(vector.get<Bits>(lane));
-        return p.has(IGNORE_NAN) && value != value ? 1 : value;
     }
 };

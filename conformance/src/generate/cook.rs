@@ -22,7 +22,8 @@ impl Recipe {
 
     fn select(&self, selection: Selection, random: &mut Random) -> Job {
         let Selection { kind, mut lengths, mut mask, mut values, index, mut direction, tie } = selection;
-        let one_axis = matches!(kind, Kind::Top(_) | Kind::Packed | Kind::Shards) || lengths || mask == Some(DType::U32);
+        let one_axis =
+            matches!(kind, Kind::Top(_) | Kind::Packed | Kind::Shards) || lengths || mask == Some(DType::U32);
         let (shape, over) = self.shape(one_axis, random);
         let (len, reduced, packs) = (over.len(&shape), over.reduced(shape.len()), self.dtype.size() <= 4);
         let form = match kind {
@@ -54,7 +55,9 @@ impl Recipe {
         };
         match form {
             Form::Greedy => direction = Direction::Max,
-            Form::Shards { packed, .. } => (lengths, mask, values) = (false, mask.and(Some(DType::Bool)), !packed),
+            Form::Shards { packed, .. } => {
+                (lengths, mask, values) = (false, mask.and(Some(DType::Bool)), !packed)
+            }
             Form::Top(_) => values |= call == Call::Method,
             _ => {}
         }
@@ -94,6 +97,7 @@ impl Recipe {
         // Most values give these operations the same dull answer, such as NaN, 0 or true.
         let values = match op {
             _ if random.one_in(3) => self.values,
+            ReduceOp::Prod if dtype.is_float() && !random.one_in(3) => Values::FarFactors,
             ReduceOp::Prod => Values::Factors,
             ReduceOp::Any | ReduceOp::All => Values::Sparse,
             ReduceOp::Sum | ReduceOp::Mean if dtype.is_float() => {

@@ -5,7 +5,7 @@ use proptest::strategy::BoxedStrategy;
 
 use super::one_of;
 use super::random::Random;
-use crate::array::{Array, from_float, ones, width};
+use crate::array::{Array, from_float, ones, to_float, width};
 
 /// How each slice is filled.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,6 +33,8 @@ pub(crate) enum Values {
     Nans,
     /// Factors whose product stays in range, or for integers away from zero.
     Factors,
+    /// Floats whose product leaves the range on the way, and comes back to it or to one of its ends.
+    FarFactors,
     /// Any sign and magnitude.
     Magnitudes,
     /// Any bits.
@@ -93,12 +95,15 @@ impl Values {
                 Self::Nans => palette.nan(random),
                 Self::Factors if dtype.is_float() => from_float(dtype, random.pick(&[1.0, -1.0])),
                 Self::Factors => random.bits() | 1,
-                Self::Magnitudes => palette.any_magnitude(random),
+                Self::Magnitudes | Self::FarFactors => palette.any_magnitude(random),
                 Self::Noise => random.bits(),
             };
         }
         if len == 0 {
             return;
+        }
+        if self == Self::FarFactors {
+            palette.far_factors(row, random);
         }
         let mut plant = |most: usize, value: &dyn Fn(&mut Random) -> u64| {
             for _ in 0..random.below(most.min(len) + 1) {
@@ -118,6 +123,7 @@ impl Values {
                 plant(24, &|random| from_float(dtype, random.signed_unit().exp2()));
                 plant(usize::from(base % 4 == 0), &|random| palette.nan(random));
             }
+            Self::FarFactors if base % 4 == 0 => plant(3, &|random| random.pick(&palette.special)),
             _ => {}
         }
     }
@@ -203,6 +209,31 @@ impl Palette {
             DType::Bool => u64::from(2 * index >= len),
             dtype if dtype.is_float() => from_float(dtype, (index as f64 - (len / 3) as f64) / 64.0),
             dtype => (((index as u128) << width(dtype)) / len as u128) as u64 ^ self.peaks[1],
+        }
+    }
+
+    /// The first third of the row is huge, tiny or either. The rest steer the product to a target.
+    fn far_factors(&self, row: &mut [u64], random: &mut Random) {
+        let infinity = self.dtype.infinity().expect("the type is a float");
+        let log = |bits| to_float(self.dtype, bits).log2();
+        let (least, greatest) = (log(1), log(infinity - 1) - 1.0);
+        let least_normal = log(1 << infinity.trailing_zeros());
+        let between =
+            |(low, high): (f64, f64), random: &mut Random| low + (high - low) * random.signed_unit().abs();
+        let ranges = [(least, greatest), (least, least_normal + 2.0), (greatest - 2.0, greatest + 0.99)];
+        let target = between(random.pick(&ranges), random) + 2.0 * random.signed_unit();
+        // Powers of two have an exact product, however many they are.
+        let (outward, powers, mut reached) = (random.pick(&ranges), random.one_in(3), 0.0);
+        let turn = row.len().div_ceil(3);
+        for (index, element) in row.iter_mut().enumerate() {
+            let home = (target - reached + random.signed_unit()).clamp(least, greatest);
+            let exponent = if index < turn { between(outward, random) } else { home };
+            let magnitude = if powers { exponent.floor() } else { exponent }.exp2();
+            let bits = from_float(self.dtype, magnitude).clamp(1, infinity - 1);
+            (*element, reached) = (bits | random.bits() & self.sign, reached + log(bits));
+        }
+        if random.one_in(3) {
+            random.shuffle(row);
         }
     }
 

@@ -1,4 +1,4 @@
-//! The results that a float sum, product or mean may have, in whatever order it is worked out.
+//! The results that a float sum or mean may have, in whatever order it is worked out.
 //!
 //! A sum of `n` elements is within `(64 + 2·log2 n) · u · Σ|x|` of the true one, where `u` is the unit
 //! roundoff of the accumulator, before it is rounded to the output's type. That holds where nothing
@@ -6,13 +6,16 @@
 
 use argreduce_core::{DType, ReduceOp};
 
+use super::product::product;
 use crate::array::{from_float, to_float};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Accept {
     Nan,
     Between(f64, f64),
-    /// Some order overflows or underflows on the way.
+    /// As [`Between`](Self::Between), but -0 is below +0.
+    Signed(f64, f64),
+    /// Some order of a sum overflows on the way.
     Anything,
 }
 
@@ -21,6 +24,7 @@ impl Accept {
         match self {
             Self::Nan => value.is_nan(),
             Self::Between(low, high) => (low..=high).contains(&value),
+            Self::Signed(low, high) => low.total_cmp(&value).is_le() && value.total_cmp(&high).is_le(),
             Self::Anything => true,
         }
     }
@@ -33,10 +37,11 @@ impl Accept {
         }
     }
 
-    fn map(self, ends: impl Fn(f64, f64) -> (f64, f64)) -> Self {
-        let Self::Between(low, high) = self else { return self };
-        let (low, high) = ends(low, high);
-        Self::Between(low, high)
+    fn map(mut self, ends: impl Fn(f64, f64) -> (f64, f64)) -> Self {
+        if let Self::Between(low, high) | Self::Signed(low, high) = &mut self {
+            (*low, *high) = ends(*low, *high);
+        }
+        self
     }
 }
 
@@ -59,7 +64,7 @@ pub(super) fn accumulate(op: ReduceOp, values: &[f64], output: DType) -> Accept 
     let accumulator = Accumulator { roundoff: epsilon / 2.0, least, greatest: greatest / 2.0 };
     let accept = match op {
         ReduceOp::Sum => accumulator.sum(values),
-        ReduceOp::Prod => accumulator.product(values),
+        ReduceOp::Prod => product(values, accumulator.roundoff),
         _ => accumulator.mean(values),
     };
     let round = |value| to_float(output, from_float(output, value));
@@ -111,31 +116,6 @@ impl Accumulator {
         };
         self.sum(values).map(|low, high| (divide(low, -1.0), divide(high, 1.0)))
     }
-
-    /// Every partial product lies between that of the small factors and that of the large ones.
-    fn product(&self, values: &[f64]) -> Accept {
-        let (mut small, mut large, mut roundings, mut exact) = (1.0, 1.0, 0.0, 1.0);
-        for &value in values {
-            if value == 0.0 || value.is_infinite() || value.abs() == 1.0 {
-                exact *= value;
-            } else {
-                *(if value.abs() < 1.0 { &mut small } else { &mut large }) *= value;
-                roundings += 1.0;
-            }
-        }
-        let (underflows, overflows) = (small.abs() < 2.0 * self.least, large.abs() > self.greatest);
-        if exact.is_nan() {
-            Accept::Nan
-        } else if exact == 0.0 && !overflows {
-            Accept::around(0.0, 0.0)
-        } else if underflows || overflows {
-            Accept::Anything
-        } else {
-            // The reference rounds as often as the device does.
-            let product = small * large * exact;
-            Accept::around(product, product.abs() * (roundings * (self.roundoff + f64::EPSILON)).exp_m1())
-        }
-    }
 }
 
 #[cfg(test)]
@@ -155,9 +135,9 @@ mod tests {
         assert_eq!(of(ReduceOp::Sum, &[]), Accept::Between(0.0, 0.0));
         assert_eq!(of(ReduceOp::Sum, &[inf, 1.0, -inf]), Accept::Nan);
         assert_eq!(of(ReduceOp::Sum, &[60000.0, 60000.0]), Accept::Between(inf, inf));
-        assert_eq!(of(ReduceOp::Prod, &[]), Accept::Between(1.0, 1.0));
+        assert_eq!(of(ReduceOp::Prod, &[]), Accept::Signed(1.0, 1.0));
         assert_eq!(of(ReduceOp::Prod, &[0.0, inf]), Accept::Nan);
-        assert_eq!(of(ReduceOp::Prod, &[-2.0, inf]), Accept::Between(-inf, -inf));
+        assert_eq!(of(ReduceOp::Prod, &[-2.0, inf]), Accept::Signed(-inf, -inf));
         assert_eq!(of(ReduceOp::Mean, &[]), Accept::Nan);
         assert_eq!(of(ReduceOp::Mean, &[1.0, 2.0]), Accept::Between(1.5, 1.5));
     }

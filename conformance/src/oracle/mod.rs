@@ -2,6 +2,7 @@
 
 mod elementwise;
 mod float;
+mod product;
 mod reduce;
 mod select;
 

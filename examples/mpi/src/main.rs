@@ -44,7 +44,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     for tie in [TieBreak::First, TieBreak::Last] {
         let options = ArgOptions::axis(-1).tie(tie);
-        let own = shard.masked().lengths(&lengths).packed(start.into(), Direction::Max, &options)?.to_vec()?;
+        let own =
+            shard.masked().lengths(&lengths).packed(start.into(), Direction::Max, &options)?.to_vec()?;
 
         let mut best = vec![i64::MIN; own.len()];
         world.all_reduce_into(&own[..], &mut best[..], SystemOperation::max());

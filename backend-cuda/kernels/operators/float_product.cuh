@@ -1,0 +1,79 @@
+// Products of floats.
+//
+// A product is held as a significand near 1 and an integer exponent, whose value is significand * 2^exponent. Each
+// factor, and the result of each multiplication, is split into those two by multiplying it by a power of two. That
+// is exact, so nothing overflows or underflows on the way, and it leaves a zero, an infinity or a NaN as it is, so
+// those follow IEEE 754 with no test for them.
+#pragma once
+
+#include "operators/float.cuh"
+
+template <class Format> struct FloatProduct {
+    using Bits = typename Format::Bits;
+    using Real = typename Format::Real;
+    struct Part {
+        Real significand;
+        i32 exponent;
+    };
+    // The exponent is held as words so that there is no padding, which a mailbox would carry.
+    struct Acc {
+        Real significand;
+        Words<i64> exponent;
+    };
+    static constexpr u32 RUN = 1 << 15;
+    static constexpr bool INDEXED = false, ROUNDS = true;
+
+    const Params& p;
+
+    INLINE explicit FloatProduct(const Params& p) : p(p) {}
+    INLINE Part none() const { return {1, 0}; }
+    INLINE Acc identity() const { return accumulator(1, 0); }
+
+    INLINE Part lift(const Vector& vector, u32 lane, u32) const {
+        const Real value = Format::decode(vector.get<Bits>(lane));
+        return split(p.has(IGNORE_NAN) && value != value ? Real(1) : value);
+    }
+
+    INLINE Part join(Part a, Part b) const {
+        const Part product = split(a.significand * b.significand);
+        return {product.significand, a.exponent + b.exponent + product.exponent};
+    }
+
+    template <class IndexOf> INLINE Acc close(Part part, IndexOf) const {
+        return accumulator(part.significand, part.exponent);
+    }
+
+    INLINE Acc merge(Acc a, Acc b) const {
+        const Part product = split(a.significand * b.significand);
+        return accumulator(product.significand, a.exponent.joined() + b.exponent.joined() + product.exponent);
+    }
+
+    INLINE void finish(u64 slice, Acc acc) const {
+        // The significand is from 1 to 2, so past this exponent the result is zero or an infinity. Only the second
+        // multiplication can round.
+        constexpr i64 LIMIT = 2 * (BIAS - 1);
+        const Part last = split(acc.significand);
+        const i32 exponent = i32(most<i64>(least<i64>(acc.exponent.joined() + last.exponent, LIMIT), -LIMIT));
+        const i32 half = exponent / 2;
+        write_real<Format>(p, slice, last.significand * power_of_two(half) * power_of_two(exponent - half));
+    }
+
+  private:
+    using RealBits = Word<Real>;
+    static constexpr i32 FRACTION_BITS = sizeof(Real) == 4 ? 23 : 52, BIAS = sizeof(Real) == 4 ? 127 : 1023;
+
+    static INLINE Acc accumulator(Real significand, i64 exponent) {
+        return {significand, bit_cast<Words<i64>>(exponent)};
+    }
+
+    // `exponent` is that of a normal number.
+    static INLINE Real power_of_two(i32 exponent) { return bit_cast<Real>(RealBits(exponent + BIAS) << FRACTION_BITS); }
+
+    // The significand of a normal number is from 1 to 2, or to 4 if it has the highest exponent, whose inverse is
+    // not normal. That of a subnormal is less, but normal.
+    static INLINE Part split(Real value) {
+        const i32 field = i32(bit_cast<RealBits>(value) >> FRACTION_BITS) & 2 * BIAS + 1;
+        const i32 exponent = least<i32>(field - BIAS, BIAS - 1);
+        return {value * power_of_two(-exponent), exponent};
+    }
+};
