@@ -26,10 +26,10 @@ pub(crate) enum Command {
         #[arg(long)]
         smallest: bool,
     },
-    /// The sum; integers wrap
-    Sum(Reduce),
-    /// The product; integers wrap
-    Prod(Reduce),
+    /// The sum, as i64, u64, or at least f32
+    Sum(Total),
+    /// The product, as i64, u64, or at least f32
+    Prod(Total),
     /// The mean of floats
     Mean(Reduce),
     /// The smallest value
@@ -69,11 +69,21 @@ pub(crate) struct Pick {
 pub(crate) struct Reduce {
     #[command(flatten)]
     pub(crate) source: Source,
-    /// Give a sum, product or mean as i64, u64, or at least f32
+    /// Give the mean of f16 or bf16 as f32
     #[arg(long)]
     pub(crate) widen: bool,
     #[command(flatten)]
     pub(crate) target: Target,
+}
+
+/// A sum or a product.
+#[derive(Args)]
+pub(crate) struct Total {
+    #[command(flatten)]
+    pub(crate) reduce: Reduce,
+    /// Let an integer result wrap around in the input's type or, with --widen, in 64 bits
+    #[arg(long)]
+    pub(crate) wrap: bool,
 }
 
 #[derive(Args)]

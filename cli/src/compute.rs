@@ -7,8 +7,9 @@ use argreduce::{
 
 use crate::Result;
 use crate::args::{Index, Map, MapOp, Pick, Reduce};
+use crate::arithmetic::{check_divisor, check_totals};
 use crate::input::Input;
-use crate::output::{Output, deliver, fetch};
+use crate::output::{Output, check_destinations, deliver, fetch};
 
 /// Calls `function::<T>`, where `T` is the type of `input`.
 macro_rules! typed {
@@ -26,6 +27,7 @@ macro_rules! typed {
 /// Argmax or argmin or, with a `k`, top-k.
 pub(crate) fn pick(args: &Pick, direction: Direction, k: Option<usize>) -> Result<()> {
     let Pick { source, target, .. } = args;
+    check_destinations(&[&source.file], target.output.as_deref(), args.values.as_deref())?;
     let input = Input::open(&source.file, source.tensor.as_deref())?;
     let options = match (&source.axis[..], k) {
         ([], Some(_)) => ArgOptions::axis(-1),
@@ -72,34 +74,41 @@ fn pick_as<T: Element, I: IndexType>(input: &View<'_, T>, picking: &Picking<'_>)
     deliver(&[(&*fetch(&indices)?, path), (&*fetch(&values)?, args.values.as_deref())])
 }
 
-pub(crate) fn reduce(args: &Reduce, op: ReduceOp) -> Result<()> {
-    let Reduce { source, widen, target } = args;
+pub(crate) fn reduce(args: &Reduce, op: ReduceOp, wrap: bool) -> Result<()> {
+    let Reduce { source, target, .. } = args;
+    check_destinations(&[&source.file], target.output.as_deref(), None)?;
     let input = Input::open(&source.file, source.tensor.as_deref())?;
-    if (op, input.dtype(), widen) == (ReduceOp::Sum, DType::Bool, &false) {
-        return Err("a sum of bool needs --widen".into());
+    if wrap && (input.dtype().is_float() || input.dtype() == DType::Bool) {
+        return Err(format!("--wrap is for integers, not {}", input.dtype()).into());
     }
     let options =
         if source.axis.is_empty() { ReduceOptions::all() } else { ReduceOptions::axes(&source.axis) };
     let options = options.keepdim(source.keepdim).nan(source.nan.into());
     let device = Device::open(&target.backend)?;
-    let result = typed!(input, reduce_of(&input, &device, op, *widen, &options))?;
+    let result = typed!(input, reduce_of(&input, &device, args, op, wrap, &options))?;
     deliver(&[(&*result, target.output.as_deref())])
 }
 
 fn reduce_of<T: Element>(
     input: &Input,
     device: &Device,
+    args: &Reduce,
     op: ReduceOp,
-    widen: bool,
+    wrap: bool,
     options: &ReduceOptions,
 ) -> Result<Box<dyn Output>> {
-    let input = input.view::<T>(device)?;
+    let view = input.view::<T>(device)?;
     match op {
-        ReduceOp::Any | ReduceOp::All => fetch(&input.reduce::<bool>(op, options)?),
-        ReduceOp::Sum | ReduceOp::Prod | ReduceOp::Mean if widen => {
-            fetch(&input.reduce::<T::Wide>(op, options)?)
+        ReduceOp::Any | ReduceOp::All => fetch(&view.reduce::<bool>(op, options)?),
+        ReduceOp::Sum | ReduceOp::Prod if !wrap => {
+            let totals = view.reduce::<T::Wide>(op, options)?;
+            check_totals(input, &view, op, &args.source.axis)?;
+            fetch(&totals)
         }
-        _ => fetch(&input.reduce::<T>(op, options)?),
+        ReduceOp::Sum | ReduceOp::Prod | ReduceOp::Mean if args.widen => {
+            fetch(&view.reduce::<T::Wide>(op, options)?)
+        }
+        _ => fetch(&view.reduce::<T>(op, options)?),
     }
 }
 
@@ -107,6 +116,8 @@ pub(crate) fn map(args: &Map) -> Result<()> {
     if matches!(args.op, MapOp::Neg | MapOp::Bitnot) && args.right.is_some() {
         return Err("this operation takes one file, not two".into());
     }
+    let inputs: Vec<_> = [Some(&*args.left), args.right.as_deref()].into_iter().flatten().collect();
+    check_destinations(&inputs, args.target.output.as_deref(), None)?;
     let left = Input::open(&args.left, None)?;
     let right = args.right.as_ref().map(|path| Input::open(path, None)).transpose()?;
     if let Some(right) = right.as_ref().filter(|right| right.dtype() != left.dtype()) {
@@ -140,6 +151,9 @@ fn map_of<T: Integer>(
         MapOp::Shl => BinaryOp::Shl,
         MapOp::Shr => BinaryOp::Shr,
     };
-    let right = right.ok_or("this operation needs a second file")?;
-    fetch(&left.elementwise(op, &right.view::<T>(device)?)?)
+    let right = right.ok_or("this operation needs a second file")?.view::<T>(device)?;
+    if matches!(op, BinaryOp::FloorDivide | BinaryOp::Remainder) {
+        check_divisor(left.layout(), &right)?;
+    }
+    fetch(&left.elementwise(op, &right)?)
 }

@@ -1,17 +1,23 @@
 //! Reading a tensor from a file, with no copy where that can be done.
 
 use std::fs::File;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use argreduce::{Backend, DType, Device, Element, Error, Layout, Tensor, View};
 use memmap2::Mmap;
 use npyz::{Endianness, NpyHeader, Order, TypeChar};
-use safetensors::{Dtype, SafeTensorError, SafeTensors};
+use safetensors::Dtype;
+use safetensors::tensor::Metadata;
 
 use crate::Result;
 
 const NPY_MAGIC: &[u8] = b"\x93NUMPY";
+/// The longest header that is read, in bytes, with its padding.
+const MAX_NPY_HEADER: usize = 1 << 20;
+/// The same without the padding at its end. NumPy has this limit too.
+const MAX_NPY_TEXT: usize = 10_000;
+/// The format's own limit on a header, in bytes.
+const MAX_SAFETENSORS_HEADER: u64 = 100_000_000;
 const TYPES: &str = "the supported types are f16, bf16, f32, f64, 8- to 64-bit integers and bool";
 
 /// One tensor of a mapped file.
@@ -51,19 +57,25 @@ impl Input {
             None if is_npy => npy(&file)?,
             _ => safetensors(&file, name)?,
         };
-        let needed = header.layout.len() as u128 * header.dtype.size() as u128;
-        let found = file.len() - header.start;
-        if needed > found as u128 {
-            let (shape, dtype) = (header.layout.shape(), header.dtype);
-            return Err(
-                format!("truncated: {dtype} {shape:?} needs {needed} bytes, but there are {found}").into()
-            );
-        }
         Ok(Self { path: path.into(), file, header })
     }
 
     pub(crate) fn dtype(&self) -> DType {
         self.header.dtype
+    }
+
+    /// It has no gaps, and is in C or Fortran order.
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.header.layout
+    }
+
+    /// The elements, as the file has them.
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.file[self.header.start..][..self.layout().len() * self.dtype().size()]
+    }
+
+    pub(crate) fn is_big_endian(&self) -> bool {
+        self.header.byte_order == Endianness::Big
     }
 
     /// The tensor on `device`. The CPU reads the mapping itself, unless it is unaligned or byte-swapped.
@@ -74,8 +86,8 @@ impl Input {
     }
 
     fn load<T: Element>(&self, device: &Device) -> Result<View<'_, T>, Error> {
-        let Header { layout, byte_order, start, .. } = &self.header;
-        let bytes = &self.file[*start..][..layout.len() * size_of::<T>()];
+        let Header { layout, byte_order, .. } = &self.header;
+        let bytes = self.bytes();
         let is_native = size_of::<T>() == 1 || *byte_order == Endianness::of_machine();
         if is_native && device.is_host() && bytes.as_ptr().cast::<T>().is_aligned() {
             return View::from_bytes(bytes, layout.clone());
@@ -95,15 +107,8 @@ fn swapped(bytes: &[u8], size: usize) -> Result<Vec<u8>, Error> {
 }
 
 fn npy(file: &[u8]) -> Result<Header> {
-    // The parser's time is exponential in the nesting of brackets, and a supported header opens just two.
-    if npy_header_text(file).iter().filter(|byte| b"([{".contains(byte)).nth(8).is_some() {
-        return Err(format!("unsupported dtype: the header is nested, as a record's is; {TYPES}").into());
-    }
-    let mut rest = file;
-    let header = NpyHeader::from_reader(&mut rest).map_err(|error| match error.kind() {
-        ErrorKind::UnexpectedEof => "truncated inside the header".into(),
-        _ => format!("not a valid .npy file: {}", error.to_string().lines().next().unwrap_or_default()),
-    })?;
+    let (text, data) = split_npy(file)?;
+    let header = parse_npy_header(text.trim_ascii_end())?;
     let unsupported = || format!("unsupported dtype {}; {TYPES}", header.dtype().descr());
     let npyz::DType::Plain(code) = header.dtype() else { return Err(unsupported().into()) };
     let is_named =
@@ -116,17 +121,55 @@ fn npy(file: &[u8]) -> Result<Header> {
         shape.reverse();
         layout = Layout::contiguous(&shape)?.permute(&(0..shape.len()).rev().collect::<Vec<_>>())?;
     }
-    Ok(Header { dtype, layout, byte_order: code.endianness(), start: file.len() - rest.len() })
+    let needed = layout.len() as u128 * dtype.size() as u128;
+    check_length(&format!("{dtype} {:?}", layout.shape()), needed, data)?;
+    Ok(Header { dtype, layout, byte_order: code.endianness(), start: file.len() - data.len() })
 }
 
-/// The text of the header, or none if the file is too broken for the parser to reach it.
-fn npy_header_text(file: &[u8]) -> &[u8] {
-    let (len, rest) = match *file.strip_prefix(NPY_MAGIC).unwrap_or_default() {
-        [1, _, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
-        [_, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
-        _ => return &[],
+/// The text of a .npy file's header, and the data after it.
+fn split_npy(file: &[u8]) -> Result<(&[u8], &[u8])> {
+    const TRUNCATED: &str = "truncated inside the header";
+    let (len, rest) = match *file.strip_prefix(NPY_MAGIC).ok_or("not a valid .npy file: no magic string")? {
+        [1, 0, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]) as usize, rest),
+        [2 | 3, 0, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]) as usize, rest),
+        [] | [_] | [1..=3, 0, ..] => return Err(TRUNCATED.into()),
+        [major, minor, ..] => return Err(format!("unsupported .npy version {major}.{minor}").into()),
     };
-    rest.get(..len as usize).unwrap_or_default()
+    if len > MAX_NPY_HEADER {
+        return Err(format!("the header claims {len} bytes, and the limit is 1 MiB").into());
+    }
+    Ok(rest.split_at_checked(len).ok_or(TRUNCATED)?)
+}
+
+fn parse_npy_header(text: &[u8]) -> Result<NpyHeader> {
+    // The parser's time is the length of the text, times a factor for each level of brackets. A supported
+    // header opens just two.
+    if text.iter().filter(|byte| b"([{".contains(byte)).nth(4).is_some() {
+        return Err(format!("unsupported dtype: the header is nested, as a record's is; {TYPES}").into());
+    }
+    if text.len() > MAX_NPY_TEXT {
+        return Err(
+            format!("the header has {} bytes of text, and the limit is {MAX_NPY_TEXT}", text.len()).into()
+        );
+    }
+    // It reads only whole files, so the text goes behind the start of one.
+    let file = [NPY_MAGIC, &[1, 0], &(text.len() as u16).to_le_bytes(), text].concat();
+    NpyHeader::from_reader(&file[..]).map_err(|error| {
+        format!("not a valid .npy file: {}", error.to_string().lines().next().unwrap_or_default()).into()
+    })
+}
+
+/// Refuses `data`, all of a file after its header, unless it is just the `needed` bytes of `what`.
+fn check_length(what: &str, needed: u128, data: &[u8]) -> Result<()> {
+    let cause = match usize::try_from(needed).ok().and_then(|needed| data.get(needed..)) {
+        Some([]) => return Ok(()),
+        Some(extra) if extra.starts_with(NPY_MAGIC) => {
+            format!("another array follows {what}; save each array to a file of its own")
+        }
+        Some(_) => format!("trailing bytes: {what} needs {needed} bytes, but there are {}", data.len()),
+        None => format!("truncated: {what} needs {needed} bytes, but there are {}", data.len()),
+    };
+    Err(cause.into())
 }
 
 /// The letter that .npy has for a type. It has none for `bf16`.
@@ -140,11 +183,22 @@ pub(crate) fn npy_kind(dtype: DType) -> Option<TypeChar> {
     }
 }
 
+/// The header of a .safetensors file, and the data after it. `SafeTensors::read_metadata` does the same, but
+/// can't tell a short file from a long one, and its sum of the lengths can overflow.
+fn split_safetensors(file: &[u8]) -> Result<(Metadata, &[u8])> {
+    let (len, rest) = file.split_first_chunk().ok_or("it is too short")?;
+    let len = u64::from_le_bytes(*len);
+    if len > MAX_SAFETENSORS_HEADER {
+        return Err(format!("the header claims {len} bytes, and the limit is 100 MB").into());
+    }
+    let (header, data) = rest.split_at_checked(len as usize).ok_or("truncated inside the header")?;
+    Ok((serde_json::from_slice(header).map_err(|error| error.to_string())?, data))
+}
+
 fn safetensors(file: &[u8], name: Option<&str>) -> Result<Header> {
-    let (header_len, metadata) = SafeTensors::read_metadata(file).map_err(|error| match error {
-        SafeTensorError::MetadataIncompleteBuffer => "truncated, or longer than its header says".into(),
-        _ => format!("neither a .npy nor a valid .safetensors file: {error}"),
-    })?;
+    let (metadata, data) = split_safetensors(file)
+        .map_err(|cause| format!("neither a .npy nor a valid .safetensors file: {cause}"))?;
+    check_length("the tensors' data", metadata.data_len() as u128, data)?;
     let mut names = metadata.offset_keys();
     names.sort();
     let name = match (name, &names[..]) {
@@ -171,6 +225,6 @@ fn safetensors(file: &[u8], name: Option<&str>) -> Result<Header> {
         Dtype::BOOL => DType::Bool,
         other => return Err(format!("unsupported dtype {other} of {name:?}; {TYPES}").into()),
     };
-    let start = size_of::<u64>() + header_len + info.data_offsets.0;
+    let start = file.len() - data.len() + info.data_offsets.0;
     Ok(Header { dtype, layout: Layout::contiguous(&info.shape)?, byte_order: Endianness::Little, start })
 }

@@ -1,6 +1,7 @@
 //! The `argreduce` program.
 
 mod args;
+mod arithmetic;
 mod compute;
 mod hardware;
 mod input;
@@ -42,13 +43,13 @@ fn run(command: Command) -> Result<()> {
         Command::Topk { pick, k, smallest } => {
             compute::pick(&pick, if smallest { Direction::Min } else { Direction::Max }, Some(k))
         }
-        Command::Sum(reduce) => compute::reduce(&reduce, ReduceOp::Sum),
-        Command::Prod(reduce) => compute::reduce(&reduce, ReduceOp::Prod),
-        Command::Mean(reduce) => compute::reduce(&reduce, ReduceOp::Mean),
-        Command::Min(reduce) => compute::reduce(&reduce, ReduceOp::Min),
-        Command::Max(reduce) => compute::reduce(&reduce, ReduceOp::Max),
-        Command::Any(reduce) => compute::reduce(&reduce, ReduceOp::Any),
-        Command::All(reduce) => compute::reduce(&reduce, ReduceOp::All),
+        Command::Sum(total) => compute::reduce(&total.reduce, ReduceOp::Sum, total.wrap),
+        Command::Prod(total) => compute::reduce(&total.reduce, ReduceOp::Prod, total.wrap),
+        Command::Mean(reduce) => compute::reduce(&reduce, ReduceOp::Mean, false),
+        Command::Min(reduce) => compute::reduce(&reduce, ReduceOp::Min, false),
+        Command::Max(reduce) => compute::reduce(&reduce, ReduceOp::Max, false),
+        Command::Any(reduce) => compute::reduce(&reduce, ReduceOp::Any, false),
+        Command::All(reduce) => compute::reduce(&reduce, ReduceOp::All, false),
         Command::Map(map) => compute::map(&map),
         Command::Devices => hardware::devices(),
         Command::Verify(verify) => hardware::verify(&verify),

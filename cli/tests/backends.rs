@@ -5,6 +5,7 @@ mod common;
 use std::fs;
 use std::path::Path;
 
+use argreduce::{Element, f16};
 use common::{Scratch, bytes, npy};
 use libtest_mimic::{Arguments, Trial};
 
@@ -17,7 +18,13 @@ fn main() {
     for backend in ["cpu", "cuda", "wgpu"] {
         let absent = devices.contains(&format!("{backend}: none"));
         let ignored = absent && !required.split(',').any(|name| name.trim() == backend);
-        let mut tests: Vec<Test> = vec![("real_logits", real_logits), ("every_command", every_command)];
+        let mut tests: Vec<Test> = vec![
+            ("real_logits", real_logits),
+            ("every_command", every_command),
+            ("totals_are_wide", totals_are_wide),
+            ("a_total_past_64_bits_is_refused", a_total_past_64_bits_is_refused),
+            ("a_division_by_zero_is_refused", a_division_by_zero_is_refused),
+        ];
         if backend != "cpu" && cfg!(unix) {
             tests.push(("a_file_larger_than_the_device", a_file_larger_than_the_device));
         }
@@ -60,7 +67,8 @@ fn every_command(backend: &str) {
         ("topk f.npy -k 2", "1 2\n0 2"),
         ("topk f.npy -k 2 --smallest --nan ignore --tie last", "0 2\n1 2"),
         ("sum f.npy --axis 1", "9.0 NaN"),
-        ("sum a.npy --axis 0", "121 107"),
+        ("sum a.npy --axis 0", "-135 107"),
+        ("sum a.npy --axis 0 --wrap", "121 107"),
         ("sum a.npy --axis 0 --widen", "-135 107"),
         ("prod f.npy --axis 0 --nan ignore", "1.0 -8.0 0.0"),
         ("mean f.npy --axis 0 --nan ignore", "1.0 1.0 2.0"),
@@ -73,6 +81,86 @@ fn every_command(backend: &str) {
     ];
     for (command, answer) in cases {
         assert_eq!(scratch.ok(&format!("{command} --backend {backend}")), format!("{answer}\n"), "{command}");
+    }
+}
+
+/// A .npy file of one axis. `code` is its type without the size, such as `<i`.
+fn vector<T: Element>(code: &str, elements: &[T]) -> Vec<u8> {
+    npy(&format!("'{code}{}'", size_of::<T>()), &format!("({},)", elements.len()), &bytes(elements))
+}
+
+/// Runs each command on its file.
+fn assert_answers(backend: &str, cases: &[(&str, Vec<u8>, &str)]) {
+    let scratch = Scratch::new();
+    for (command, file, answer) in cases {
+        scratch.write("x", file);
+        assert_eq!(scratch.ok(&format!("{command} x --backend {backend}")).trim_end(), *answer, "{command}");
+    }
+}
+
+fn totals_are_wide(backend: &str) {
+    let header = br#"{"x":{"dtype":"BF16","shape":[1001],"data_offsets":[0,2002]}}"#;
+    let ones = [&bytes(&[header.len() as u64])[..], header, &bytes(&[argreduce::bf16::ONE; 1001])].concat();
+    let thirds = vector("<f", &[f16::ONE, f16::ZERO, f16::ZERO]);
+    let cases = [
+        ("sum", vector("|u", &[200_u8; 3]), "600"),
+        ("sum --wrap", vector("|u", &[200_u8; 3]), "88"),
+        ("prod", vector("<i", &[4096, 2048, 768]), "6442450944"),
+        ("prod --wrap", vector("<i", &[4096, 2048, 768]), "-2147483648"),
+        ("sum", vector("|b", &[true, false, true]), "2"),
+        ("prod", vector("|b", &[true, true]), "1"),
+        ("sum", vector("<f", &[f16::from_f32(100.0); 700]), "70000.0"),
+        ("prod", vector("<f", &[f16::from_f32(300.0); 2]), "90000.0"),
+        ("sum", ones, "1001.0"),
+        ("mean", thirds.clone(), "0.33325195"),
+        ("mean --widen", thirds, "0.33333334"),
+    ];
+    assert_answers(backend, &cases);
+}
+
+fn a_total_past_64_bits_is_refused(backend: &str) {
+    let given = [
+        ("sum", vector("<i", &[i64::MAX, i64::MAX, i64::MIN, 1]), "9223372036854775807"),
+        ("sum", vector("<i", &[-1_i64 << 62; 2]), "-9223372036854775808"),
+        ("sum", vector("<u", &[u64::MAX - 1, 1]), "18446744073709551615"),
+        ("sum --wrap", vector("<i", &[1_i64 << 62; 2]), "-9223372036854775808"),
+        ("prod", vector("|i", &[-2_i8; 63]), "-9223372036854775808"),
+        ("prod", vector("|i", &[-1_i8; 1001]), "-1"),
+        ("prod", vector("<i", &[i64::MIN, -1, -1]), "-9223372036854775808"),
+        ("prod", vector("<u", &[u64::MAX, u64::MAX, u64::MAX, 0]), "0"),
+        ("prod", vector("<u", &[u32::MAX, u32::MAX, 1]), "18446744065119617025"),
+        ("prod --wrap", vector("<u", &[u64::MAX, 2]), "18446744073709551614"),
+        ("prod --wrap --widen", vector("|u", &[3_u8; 41]), "18026252303461234787"),
+    ];
+    assert_answers(backend, &given);
+
+    let refused = [
+        ("sum", vector("<i", &[1_i64 << 62; 2]), "a sum doesn't fit in i64; --wrap gives it modulo 2^64"),
+        ("sum --widen", vector("<i", &[i64::MIN, -1]), "--wrap"),
+        ("sum", vector("<u", &[u64::MAX, 1]), "doesn't fit in u64"),
+        ("prod", vector("|i", &[2_i8; 63]), "a product doesn't fit in i64; --wrap gives it modulo 2^8"),
+        ("prod", vector("|u", &[2_u8; 64]), "--wrap"),
+        ("prod", vector("<i", &[-256_i16; 16]), "--wrap"),
+        ("prod", vector("<i", &[i64::MIN, -1]), "--wrap"),
+        ("prod --axis 1", npy("'<i4'", "(2, 3)", &bytes(&[0, 5, 5, i32::MAX, i32::MAX, 3])), "--wrap"),
+    ];
+    let scratch = Scratch::new();
+    for (command, file, cause) in refused {
+        scratch.write("x", file);
+        scratch.fails(&format!("{command} x --backend {backend}"), cause);
+    }
+}
+
+fn a_division_by_zero_is_refused(backend: &str) {
+    let scratch = Scratch::new();
+    scratch.write("a", vector("<i", &[i32::MIN, 7]));
+    scratch.write("zero", vector("<i", &[3, 0]));
+    scratch.write("minus", vector("<i", &[-1, 256]));
+    scratch.write("empty", npy("'<i4'", "(0, 2)", &[]));
+    for (op, answer) in [("floor-divide", "-2147483648 0\n"), ("remainder", "0 7\n")] {
+        scratch.fails(&format!("map {op} a zero --backend {backend}"), "division by zero");
+        assert_eq!(scratch.ok(&format!("map {op} a minus --backend {backend}")), answer);
+        assert_eq!(scratch.ok(&format!("map {op} empty zero --backend {backend}")), "");
     }
 }
 

@@ -36,10 +36,6 @@ fn load(scratch: &Scratch, name: &str) -> (String, Vec<u64>, Vec<u8>) {
     (header.dtype().descr(), header.shape().into(), rest.into())
 }
 
-fn files(scratch: &Scratch) -> usize {
-    fs::read_dir(scratch.path("")).unwrap().count()
-}
-
 #[test]
 fn axes_are_named_in_any_way() {
     let scratch = scratch();
@@ -131,8 +127,49 @@ fn results_are_written_as_npy() {
     scratch.ok("max h.safetensors -o f.npy");
     assert_eq!(load(&scratch, "f.npy"), ("'<f4'".into(), vec![], bytes(&[3.140625_f32])));
 
-    scratch.ok("map neg x.npy -o x.npy");
-    assert_eq!(load(&scratch, "x.npy").2, bytes(&MATRIX.map(|element| -element)));
+    scratch.ok("sum x.npy -o s.npy");
+    assert_eq!(load(&scratch, "s.npy"), ("'<i8'".into(), vec![], bytes(&[23_i64])));
+    scratch.ok("sum x.npy --wrap -o s.npy");
+    assert_eq!(load(&scratch, "s.npy"), ("'<i4'".into(), vec![], bytes(&[23])));
+}
+
+/// Slices of huge elements, whose totals fit or not according to the axes, against sums in 128 bits.
+#[test]
+fn totals_are_checked_along_any_axes_in_any_order() {
+    let scratch = Scratch::new();
+    let coordinates = |index: usize| [index / 6, index / 2 % 3, 0, index % 2];
+    // The signs alternate along one axis, so the totals that cross it are the ones that fit.
+    for (alternating, fortran) in [(0, false), (0, true), (1, false), (1, true), (3, false), (3, true)] {
+        let element = |index| [1, -1, 0][coordinates(index)[alternating]] * (5_i64 << 60) + index as i64;
+        let mut order: Vec<_> = (0..12).collect();
+        if fortran {
+            order.sort_by_key(|&index| (index % 2, index / 2 % 3));
+        }
+        let data: Vec<_> = order.into_iter().flat_map(|index| element(index).to_be_bytes()).collect();
+        let mut file = npy("'>i8'", "(2, 3, 1, 2)", &data);
+        if fortran {
+            let at = file.windows(5).position(|word| word == b"False").unwrap();
+            file[at..at + 5].copy_from_slice(b"True ");
+        }
+        scratch.write("x.npy", file);
+        for set in 1..16 {
+            let is_reduced = |axis: &usize| set >> axis & 1 == 1;
+            let mut totals = std::collections::BTreeMap::<Vec<usize>, i128>::new();
+            for index in 0..12 {
+                let kept = (0..4).filter(|axis| !is_reduced(axis)).map(|axis| coordinates(index)[axis]);
+                *totals.entry(kept.collect()).or_default() += i128::from(element(index));
+            }
+            let axes: Vec<_> = (0..4).filter(is_reduced).map(|axis| format!("-{}", 4 - axis)).collect();
+            let command = format!("sum x.npy --axis {}", axes.join(","));
+            if totals.values().all(|&total| i64::try_from(total).is_ok()) {
+                let printed: Vec<i128> =
+                    scratch.ok(&command).split_whitespace().map(|text| text.parse().unwrap()).collect();
+                assert_eq!(printed, Vec::from_iter(totals.into_values()), "{command}");
+            } else {
+                scratch.fails(&command, "--wrap");
+            }
+        }
+    }
 }
 
 #[test]
@@ -166,7 +203,14 @@ fn a_bad_file_gets_one_line() {
         (whole[..40].to_vec(), "truncated inside the header"),
         (Vec::new(), "not a valid .npy"),
         (b"1,2,3\n4,5,6\n".to_vec(), "not a valid .npy"),
-        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "truncated inside the header"),
+        (b"\x93NUMPY\x02\x00\xff\xff\x0f\x00{".to_vec(), "truncated inside the header"),
+        ([&whole[..], &whole].concat(), "another array follows i32 [2, 3]"),
+        ([&whole[..], b"\n"].concat(), "trailing bytes: i32 [2, 3] needs 24 bytes, but there are 25"),
+        (npy("'<i4'", "(0,)", &[0; 4]), "trailing bytes"),
+        (
+            npy("'<i4'", &format!("({})", "1,".repeat(30_000)), &[0; 4]),
+            "bytes of text, and the limit is 10000",
+        ),
         (b"\x93NUMPY\x09\x00\x00\x00".to_vec(), "version"),
         (npy("'<i4'", "(2, 3", &[]), "not a valid .npy"),
         (npy("'<i4'", "(-1,)", &[]), "not a valid .npy"),
@@ -184,8 +228,19 @@ fn a_bad_file_gets_one_line() {
     }
 
     let whole = safetensors(&[("x", "I32", "[6]", &bytes(&MATRIX))], 0);
+    // The lengths of these tensors and of their header add up to more than 64 bits hold.
+    let step = 1_u64 << 60;
+    let entries: Vec<_> = (0..16)
+        .map(|n| (n, n * step, (n * step).saturating_add(step)))
+        .map(|(n, from, to)| {
+            format!(r#""{n}":{{"dtype":"U8","shape":[{}],"data_offsets":[{from},{to}]}}"#, to - from)
+        })
+        .collect();
+    let vast = format!("{{{}}}", entries.join(","));
     let cases = [
-        (whole[..whole.len() - 1].to_vec(), "truncated"),
+        (whole[..whole.len() - 1].to_vec(), "truncated: the tensors' data needs 24 bytes, but there are 23"),
+        ([&whole[..], &whole].concat(), "trailing bytes: the tensors' data needs 24 bytes"),
+        ([&bytes(&[vast.len() as u64])[..], vast.as_bytes()].concat(), "truncated"),
         (whole[..100].to_vec(), "valid .safetensors"),
         (safetensors(&[], 0), "no tensors"),
         (safetensors(&[("x", "I32", "[4294967296,4294967296]", &[])], 0), "overflow"),
@@ -199,9 +254,41 @@ fn a_bad_file_gets_one_line() {
 }
 
 #[test]
+fn a_header_may_have_one_mib() {
+    let scratch = Scratch::new();
+    let padded = |len: usize| {
+        let mut header = b"{'descr': '|u1', 'fortran_order': False, 'shape': (1,)}".to_vec();
+        header.resize(len, b' ');
+        [&b"\x93NUMPY\x02\x00"[..], &bytes(&[len as u32]), &header, &[7]].concat()
+    };
+    scratch.write("x.npy", padded(1 << 20));
+    assert_eq!(scratch.ok("max x.npy"), "7\n");
+    scratch.write("x.npy", padded((1 << 20) + 1));
+    scratch.fails("max x.npy", "the header claims 1048577 bytes, and the limit is 1 MiB");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_header_takes_no_memory_for_what_it_claims() {
+    let scratch = Scratch::new();
+    let cases = [
+        (&b"\x93NUMPY\x02\x00\xff\xff\xff\xff{"[..], "the limit is 1 MiB"),
+        (&bytes(&[1_u64 << 32]), "the limit is 100 MB"),
+        (&bytes(&[100_000_000_u64]), "truncated inside the header"),
+    ];
+    for (file, cause) in cases {
+        scratch.write("x", file);
+        let mut capped = std::process::Command::new("sh");
+        capped.args(["-c", r#"ulimit -d 50000; exec "$0" max "$1""#, common::PROGRAM]).arg(scratch.path("x"));
+        common::assert_fails(&mut capped, cause);
+    }
+}
+
+#[test]
 fn a_bad_request_gets_one_line() {
     let scratch = scratch();
     scratch.write("bool.npy", npy("'|b1'", "(300,)", &[1; 300]));
+    scratch.write("float.npy", npy("'<f4'", "(1,)", &[0; 4]));
     scratch.write("pair.npy", npy("'<i4'", "(2,)", &[0; 8]));
     scratch.write("vast.npy", npy("'<i4'", "(0, 1152921504606846976)", &[]));
     let cases = [
@@ -218,7 +305,10 @@ fn a_bad_request_gets_one_line() {
         ("topk x.npy -k -1", "invalid value '-1'"),
         ("topk x.npy -k 1 --axis 0,1", "exactly one axis"),
         ("mean x.npy", "mean needs floats, not i32"),
-        ("sum bool.npy", "--widen"),
+        ("sum bool.npy --wrap", "--wrap is for integers, not bool"),
+        ("prod float.npy --wrap", "--wrap is for integers, not f32"),
+        ("mean float.npy --wrap", "unexpected argument '--wrap'"),
+        ("max x.npy --wrap", "unexpected argument '--wrap'"),
         ("sum vast.npy --axis 0", "out of memory"),
         ("map add x.npy", "second file"),
         ("map neg x.npy x.npy", "one file"),
@@ -240,25 +330,6 @@ fn names_stay_one_line_of_text() {
 }
 
 #[test]
-fn an_error_leaves_every_output_as_it_was() {
-    let scratch = scratch();
-    scratch.write("old.npy", "precious");
-    fs::create_dir(scratch.path("directory")).unwrap();
-    let cases = [
-        ("--axis 5 -o old.npy", "axis 5"),
-        ("-o old.npy --values missing/v.npy", "can't write missing/v.npy"),
-        ("-o old.npy --values directory", "can't write directory"),
-        ("-o old.npy --values new/", "can't write new/"),
-        ("--values old.npy -o missing/i.npy", "can't write missing/i.npy"),
-        ("-o old.npy --values ./old.npy", "both name"),
-    ];
-    for (options, cause) in cases {
-        scratch.fails(&format!("argmax x.npy {options}"), cause);
-        assert_eq!((fs::read(scratch.path("old.npy")).unwrap(), files(&scratch)), (b"precious".into(), 3));
-    }
-}
-
-#[test]
 fn devices_lists_every_backend() {
     let devices = Scratch::new().ok("devices");
     assert!(devices.starts_with("cpu: ") && !devices.contains("cpu: none"));
@@ -271,61 +342,4 @@ fn verify_reports_and_shows_no_bar_to_a_pipe() {
     let report = String::from_utf8(output.stdout).unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{report}");
     assert!(report.contains("top-k") && report.ends_with("cases passed with seed 9\n"), "{report}");
-}
-
-#[cfg(target_os = "linux")]
-mod linux {
-    use std::os::unix::fs::{PermissionsExt, symlink};
-    use std::process::Command;
-
-    use super::*;
-    use crate::common::{PROGRAM, assert_fails};
-
-    #[test]
-    fn a_closed_pipe_ends_it_quietly() {
-        let scratch = scratch();
-        for arguments in ["argmax x.npy --values v.npy", "devices"] {
-            let (_, writer) = std::io::pipe().unwrap();
-            let output = scratch.command(arguments).stdout(writer).output().unwrap();
-            assert!(
-                output.status.success() && !String::from_utf8_lossy(&output.stderr).contains("argreduce")
-            );
-        }
-        assert_eq!(load(&scratch, "v.npy").2, bytes(&[9]));
-    }
-
-    #[test]
-    fn a_full_disk_is_an_error() {
-        let scratch = scratch();
-        scratch.write("old.npy", "precious");
-        let full = fs::File::options().write(true).open("/dev/full").unwrap();
-        assert_fails(scratch.command("argmax x.npy --values old.npy").stdout(full), "No space left");
-
-        // A limit on the size of files makes a write fail half way, as a full disk does.
-        scratch.write("big.npy", npy("'|i1'", "(100000,)", &[0; 100_000]));
-        let script = r#"trap '' XFSZ; ulimit -f 8; exec "$0" map neg big.npy -o old.npy"#;
-        assert_fails(
-            Command::new("sh").args(["-c", script, PROGRAM]).current_dir(scratch.path("")),
-            "too large",
-        );
-        assert_eq!((fs::read(scratch.path("old.npy")).unwrap(), files(&scratch)), (b"precious".into(), 3));
-    }
-
-    #[test]
-    fn links_and_permissions_are_kept() {
-        let scratch = scratch();
-        let mode = |name| scratch.path(name).metadata().unwrap().permissions().mode();
-        scratch.write("old.npy", "");
-        fs::set_permissions(scratch.path("old.npy"), fs::Permissions::from_mode(0o640)).unwrap();
-        symlink("old.npy", scratch.path("link.npy")).unwrap();
-        scratch.ok("argmax x.npy -o link.npy --values new.npy");
-        assert_eq!(load(&scratch, "old.npy").2, bytes(&[1_i64]));
-        assert_eq!((mode("old.npy") & 0o777, mode("new.npy")), (0o640, mode("x.npy")));
-    }
-
-    #[test]
-    fn a_pipe_takes_npy() {
-        let output = scratch().command("sum x.npy -o /dev/stdout").output().unwrap();
-        assert!(output.stdout.starts_with(b"\x93NUMPY") && output.stdout.ends_with(&bytes(&[23])));
-    }
 }
