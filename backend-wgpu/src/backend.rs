@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use argreduce_core::backend::Capability;
 use argreduce_core::{Backend, Result};
+use wgpu::BufferUsages;
 
-use crate::memory::Patience;
+use crate::download::Patience;
 use crate::open::{block_on, describe};
 use crate::operator::CAPABILITIES;
 use crate::{Kernel, Memory, Wgpu};
@@ -28,7 +29,8 @@ unsafe impl Backend for Wgpu {
     }
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {
-        self.context.alloc(bytes as u64)
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        self.context.alloc(bytes as u64, usage)
     }
 
     fn handle(buffer: &Memory) -> Memory {

@@ -1,23 +1,18 @@
-//! What the clones of a device share: wgpu's objects, the pipeline cache, and the catching of errors.
+//! What the clones of a device share: wgpu's objects, and the pipeline cache.
 
 use std::collections::HashMap;
-use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::task::{self, Poll, Waker};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use argreduce_core::{Error, Result};
 
-use crate::Wgpu;
+use crate::failure::{Loss, Scopes};
 use crate::params::Binding;
+use crate::platform::{Access, Call, Waiter, has_failed};
 use crate::shader::Shader;
+use crate::{Memory, Wgpu};
 
 /// Binding offsets are multiples of this, the most that any device asks for.
 pub(crate) const ALIGNMENT: u64 = 256;
-
-/// What an error scope will say.
-trait Verdict: Future<Output = Option<wgpu::Error>> + wgpu::WasmNotSend {}
-
-impl<F: Future<Output = Option<wgpu::Error>> + wgpu::WasmNotSend> Verdict for F {}
 
 pub(crate) struct Context {
     pub(crate) device: wgpu::Device,
@@ -32,14 +27,13 @@ pub(crate) struct Context {
     pub(crate) spare_readable: wgpu::Buffer,
     pub(crate) spare_writable: wgpu::Buffer,
     /// Small read-back buffers that are not in use.
-    pub(crate) staging: Mutex<Vec<wgpu::Buffer>>,
+    pub(crate) staging: Mutex<Vec<Memory>>,
+    pub(crate) waiter: Waiter,
+    pub(crate) loss: Loss,
     /// The same adapter with WebGPU's defaults, once a test has asked for it.
     pub(crate) baseline: OnceLock<Option<Wgpu>>,
     pipeline_layout: wgpu::PipelineLayout,
     pipelines: Mutex<HashMap<Shader, wgpu::ComputePipeline>>,
-    /// The error scopes that a browser has yet to answer.
-    pending: Mutex<Vec<Pin<Box<dyn Verdict>>>>,
-    lost: Arc<OnceLock<String>>,
 }
 
 impl Context {
@@ -50,14 +44,7 @@ impl Context {
     ) -> Result<Self> {
         let limits = device.limits();
         check_limits(&limits)?;
-        let lost = Arc::new(OnceLock::new());
-        // A device has one such callback, so on the caller's device it is the caller's.
-        if adapter.is_some() {
-            let lost = Arc::clone(&lost);
-            device.set_device_lost_callback(move |reason, message| {
-                lost.get_or_init(|| format!("{reason:?} {message}").trim_end().to_owned());
-            });
-        }
+        let loss = if adapter.is_some() { Loss::watch(&device) } else { Loss::default() };
 
         let scopes = Scopes::push(&device);
         let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
@@ -77,78 +64,42 @@ impl Context {
             staging: Mutex::default(),
             baseline: OnceLock::new(),
             pipelines: Mutex::default(),
-            pending: Mutex::default(),
+            waiter: Waiter::default(),
             device,
             queue,
             adapter,
             limits,
             layout,
             pipeline_layout,
-            lost,
+            loss,
         };
-        context.judge(scopes, 0)?;
+        // In a browser, the first run reports what failed here.
+        Call::default().check(&context, scopes, 0)?;
         Ok(context)
     }
 
-    /// Runs calls that wgpu would answer with a panic if they failed. They allocate about `bytes`.
-    pub(crate) fn checked<T>(&self, bytes: u64, calls: impl FnOnce() -> T) -> Result<T> {
+    /// Runs, as part of `call`, work that wgpu would answer with a panic if it failed. It allocates about `bytes`.
+    pub(crate) fn checked<T>(&self, call: &mut Call, bytes: u64, work: impl FnOnce() -> T) -> Result<T> {
         let scopes = Scopes::push(&self.device);
-        let value = calls();
-        self.judge(scopes, bytes).map(|()| value)
-    }
-
-    /// Native wgpu answers at once. A browser answers later, and a later call then reports the error.
-    fn judge(&self, scopes: Scopes, bytes: u64) -> Result<()> {
-        let mut pending = lock(&self.pending);
-        pending.extend(scopes.0.into_iter().map(|scope| Box::pin(scope.pop()) as Pin<Box<dyn Verdict>>));
-        let mut failure = None;
-        pending.retain_mut(|verdict| {
-            let Poll::Ready(error) = verdict.as_mut().poll(&mut task::Context::from_waker(Waker::noop()))
-            else {
-                return true;
-            };
-            failure = failure.take().or(error);
-            false
-        });
-        drop(pending);
-        let invalid = matches!(failure, Some(wgpu::Error::Validation { .. }));
-        if self.lost.get().is_some() || (invalid && self.seems_lost()) {
-            return Err(self.lost_error());
+        let value = work();
+        let checked = call.check(self, scopes, bytes);
+        if self.loss.is_reported() {
+            return Err(self.loss.error());
         }
-        failure.map_or(Ok(()), |error| Err(translate(&error, bytes)))
-    }
-
-    /// A lost device makes invalid objects and says nothing, so that their first use gets the blame.
-    fn seems_lost(&self) -> bool {
-        let (_scopes, usage) = (Scopes::push(&self.device), wgpu::BufferUsages::COPY_SRC);
-        let probe = wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: true };
-        self.device.create_buffer(&probe).get_mapped_range_mut(..).is_err()
-    }
-
-    /// Waits for the verdicts that are still out.
-    pub(crate) async fn settle(&self) -> Result<()> {
-        let pending = std::mem::take(&mut *lock(&self.pending));
-        for verdict in pending {
-            if let Some(error) = verdict.await {
-                return Err(translate(&error, 0));
-            }
-        }
-        Ok(())
-    }
-
-    /// The error for what only a lost device explains, such as a sound buffer that can't be mapped.
-    pub(crate) fn lost_error(&self) -> Error {
-        let cause = self.lost.get().map_or_else(String::new, |cause| format!(": {cause}"));
-        Error::Device(format!("the wgpu device was lost{cause}"))
+        checked.map(|()| value)
     }
 
     pub(crate) fn pipeline(&self, shader: Shader) -> Result<wgpu::ComputePipeline> {
-        if let Some(pipeline) = lock(&self.pipelines).get(&shader) {
+        if let Some(pipeline) = lock(&self.pipelines).get(&shader).filter(|&pipeline| !has_failed(pipeline)) {
             return Ok(pipeline.clone());
         }
         // Not under the lock, which would make threads wait for each other's compiles.
-        let pipeline = self.checked(0, || self.compile(shader))?;
-        Ok(lock(&self.pipelines).entry(shader).or_insert(pipeline).clone())
+        let mut call = Call::default();
+        let pipeline = self.checked(&mut call, 0, || self.compile(shader))?;
+        call.note(&pipeline, Access::Overwrite);
+        call.end();
+        lock(&self.pipelines).insert(shader, pipeline.clone());
+        Ok(pipeline)
     }
 
     fn compile(&self, shader: Shader) -> wgpu::ComputePipeline {
@@ -172,25 +123,6 @@ impl Context {
             },
             cache: None,
         })
-    }
-}
-
-/// One error scope of each kind, innermost first, which is the order they must be popped or dropped in.
-struct Scopes([wgpu::ErrorScopeGuard; 3]);
-
-impl Scopes {
-    fn push(device: &wgpu::Device) -> Self {
-        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-        let mut scopes = [Internal, Validation, OutOfMemory].map(|filter| device.push_error_scope(filter));
-        scopes.reverse();
-        Self(scopes)
-    }
-}
-
-fn translate(error: &wgpu::Error, bytes: u64) -> Error {
-    match error {
-        wgpu::Error::OutOfMemory { .. } if bytes > 0 => Error::out_of_memory(bytes.into(), None),
-        _ => Error::Device(format!("wgpu: {}", one_line(error))),
     }
 }
 
@@ -224,10 +156,6 @@ pub(crate) fn buffer(device: &wgpu::Device, size: u64, usage: wgpu::BufferUsages
         usage,
         mapped_at_creation: false,
     })
-}
-
-pub(crate) fn one_line(message: &impl std::fmt::Display) -> String {
-    message.to_string().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Our locks guard caches, which a panic elsewhere leaves in order.

@@ -8,6 +8,7 @@ use crate::context::ALIGNMENT;
 use crate::memory::Memory;
 use crate::nest::{Field, Loop, Nest, Offsets};
 use crate::params::{Binding, Params};
+use crate::platform::{Access, Call};
 use crate::shader::Traversal;
 use crate::teams::Teams;
 
@@ -24,6 +25,8 @@ pub(crate) struct Source<'a> {
     /// The size of an element, in bytes.
     pub(crate) size: u64,
     pub(crate) bindings: &'static [Binding],
+    /// Whether a run that writes the operand writes all of the buffer.
+    pub(crate) if_written: Access,
 }
 
 impl<'a> Source<'a> {
@@ -33,7 +36,10 @@ impl<'a> Source<'a> {
         size: u64,
         bindings: &'static [Binding],
     ) -> Self {
-        Self { field, buffer: &operand.handle().buffer, base: operand.base() as u64, size, bindings }
+        let (memory, dims) = (operand.handle(), operand.across().dims().iter().chain(operand.along().dims()));
+        let bytes = dims.fold(size, |bytes, dim| bytes.saturating_mul(dim.len() as u64));
+        let if_written = Access::writing(bytes, memory.len);
+        Self { field, buffer: &memory.buffer, base: operand.base() as u64, size, bindings, if_written }
     }
 }
 
@@ -41,8 +47,8 @@ pub(crate) struct Dispatch<'a> {
     pub(crate) pipeline: &'a wgpu::ComputePipeline,
     pub(crate) params: Params,
     pub(crate) grid: [u32; 3],
-    /// The bytes behind each [`Binding`].
-    windows: [Option<(&'a wgpu::Buffer, Range<u64>)>; Binding::ALL.len()],
+    /// The bytes behind each [`Binding`], and what the run does with their buffer.
+    windows: [Option<(&'a wgpu::Buffer, Range<u64>, Access)>; Binding::ALL.len()],
     elementwise: bool,
 }
 
@@ -60,17 +66,28 @@ impl<'a> Dispatch<'a> {
         // The buffer is the tighter bound only for an empty operand, or one that ends inside a vector.
         let end = ((first + reach + 1) * source.size).next_multiple_of(16).min(buffer.size() / 4 * 4);
         for &binding in source.bindings {
-            self.windows[binding as usize] = Some((buffer, start..end));
+            let access = match binding {
+                Binding::Partials => Access::Use,
+                _ if binding.is_written() => source.if_written,
+                _ => Access::Read,
+            };
+            self.windows[binding as usize] = Some((buffer, start..end, access));
         }
         base - (start / source.size) as i64
     }
 
     /// What to bind, unless the dispatch has no use for `binding`.
     pub(crate) fn window(&self, binding: Binding) -> Option<wgpu::BufferBinding<'a>> {
-        let (buffer, bytes) = self.windows[binding as usize].clone()?;
+        let (buffer, bytes, _) = self.windows[binding as usize].clone()?;
         let size =
             bytes.end.checked_sub(bytes.start).filter(|&size| size >= binding.granule(self.elementwise))?;
         Some(wgpu::BufferBinding { buffer, offset: bytes.start, size: wgpu::BufferSize::new(size) })
+    }
+
+    /// Tells `call` what this dispatch works on: what it reads first, as that is the order of the bindings.
+    pub(crate) fn note_in(&self, call: &mut Call) {
+        call.note(self.pipeline, Access::Use);
+        self.windows.iter().flatten().for_each(|&(buffer, _, access)| call.note(buffer, access));
     }
 
     /// Sets the loops, and a grid that has a team for each part of each item.

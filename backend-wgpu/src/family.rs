@@ -4,7 +4,7 @@ use argreduce_core::backend::{ArgProblem, ElementwiseProblem, Geometry, Operands
 use argreduce_core::{ArgReduce, Element, Elementwise, Error, Integer, Reduce, Result, TopK};
 
 use crate::dispatch::Source;
-use crate::memory::Memory;
+use crate::memory::{Memory, check_fits};
 use crate::nest::{Field, Nest};
 use crate::operator::Operation;
 use crate::params::{option, words};
@@ -48,6 +48,7 @@ impl Wgpu {
 
     fn prepare_binary(&self, problem: &ElementwiseProblem) -> Result<Prepared<Kernel>> {
         let operation = Operation::binary(problem.op(), problem.dtype())?;
+        check_fits(problem.slices() as u128 * u128::from(operation.width), self.tuning.buffer)?;
         let first = self.context.pipeline(operation.shader(Traversal::Elementwise))?;
         let work = Box::new(Work::Elementwise(operation));
         Ok(Prepared::new("elementwise", Kernel { work, first, merge: None, last: LastParams::default() }))
@@ -58,7 +59,7 @@ impl Wgpu {
         let mut launch = Launch::new(&self.context, &kernel.last);
         Schedule::new(strategy, (&kernel.first, kernel.merge.as_ref()), operands)
             .run(geometry, &mut launch)?;
-        launch.flush()
+        launch.finish()
     }
 
     fn launch_binary(&self, steps: usize, kernel: &Kernel, operands: &Operands<'_, Memory>) -> Result<()> {
@@ -81,7 +82,7 @@ impl Wgpu {
         let sources = (&sources[1..], sources[0]);
         let window = self.tuning.window((steps as u64).saturating_mul(operation.width));
         elementwise::run((&operation, &kernel.first), sources, &nest, window, &mut launch)?;
-        launch.flush()
+        launch.finish()
     }
 }
 

@@ -3,7 +3,8 @@
 use argreduce_core::{Element, Error, Layout, Result, TensorView, TensorViewMut};
 
 use crate::context::Context;
-use crate::submit::{Recording, encode};
+use crate::platform::lend;
+use crate::submit::Recording;
 use crate::{Memory, Wgpu};
 
 impl Wgpu {
@@ -60,8 +61,12 @@ impl Wgpu {
 
     /// The buffer behind a tensor or view, which its [`layout`](TensorView::layout) counts from. A tensor's own
     /// has the usages `STORAGE`, `COPY_SRC` and `COPY_DST`.
+    ///
+    /// In a browser, the buffer is from then on freed by the garbage collector, not when the tensor is dropped.
     pub fn buffer<'a, T: Element>(view: &'a TensorView<'_, T, Self>) -> &'a wgpu::Buffer {
-        &view.handle().buffer
+        let buffer = &view.handle().buffer;
+        lend(buffer);
+        buffer
     }
 
     /// Puts the work that this thread gives the device during `work` into `encoder`, as one compute pass,
@@ -92,8 +97,9 @@ impl Wgpu {
     ) -> Result<R> {
         let recording = Recording::start(&self.context.device);
         let result = work()?;
-        let commands = recording.finish();
-        self.context.checked(0, || encode(encoder, &commands))?;
+        let (batch, mut call) = recording.finish();
+        self.context.checked(&mut call, 0, || batch.encode(encoder))?;
+        call.end();
         Ok(result)
     }
 }
@@ -107,5 +113,5 @@ fn adopt<T: Element>(buffer: &wgpu::Buffer) -> Result<(Memory, usize)> {
         )));
     }
     let len = (buffer.size() / 4 * 4).min(isize::MAX as u64 / 4 * 4);
-    Ok((Memory { buffer: buffer.clone(), len }, len as usize / size_of::<T>()))
+    Ok((Memory::borrowed(buffer, len), len as usize / size_of::<T>()))
 }

@@ -10,11 +10,16 @@
 //   launch    nest       every operand's loops, cut into pieces that fit a binding
 //             schedule   the work on those pieces, each a `dispatch` with its `params`
 //             submit     bind groups, and the queue or the caller's encoder
+//
+// Bytes come and go through `memory`, `upload` and `download`. `failure` catches wgpu's errors, and `platform` has
+// all that differs between native wgpu and a browser.
 
 mod backend;
 mod context;
 mod dispatch;
+mod download;
 mod elementwise;
+mod failure;
 mod family;
 mod interop;
 mod memory;
@@ -22,12 +27,15 @@ mod nest;
 mod open;
 mod operator;
 mod params;
+mod platform;
 mod schedule;
 mod shader;
+mod signal;
 mod strategy;
 mod submit;
 mod teams;
 mod tuning;
+mod upload;
 
 use std::fmt;
 use std::sync::Arc;

@@ -159,18 +159,24 @@ impl Nest {
 
     /// Pieces, in order, that have at most `max_steps` steps and keep every limit.
     pub(crate) fn cut(&self, max_steps: u64, limits: &[Limit]) -> Vec<Self> {
-        let (mut pieces, mut waiting) = (Vec::new(), vec![self.clone()]);
-        while let Some(piece) = waiting.pop() {
-            let Some(level) = piece.level_to_halve(max_steps, limits) else {
-                pieces.push(piece);
-                continue;
-            };
-            // Long loops are cut between vectors.
-            let half = piece.loops[level].len.div_ceil(2);
-            let [first, rest] = piece.split(level, if half > 16 { half.next_multiple_of(16) } else { half });
-            waiting.extend([rest, first]);
-        }
-        pieces
+        self.pieces(max_steps, limits).collect()
+    }
+
+    /// The pieces of [`cut`](Self::cut), one at a time.
+    pub(crate) fn pieces(&self, max_steps: u64, limits: &[Limit]) -> impl Iterator<Item = Self> {
+        let mut waiting = vec![self.clone()];
+        std::iter::from_fn(move || {
+            let mut piece = waiting.pop()?;
+            while let Some(level) = piece.level_to_halve(max_steps, limits) {
+                // Long loops are cut between vectors.
+                let half = piece.loops[level].len.div_ceil(2);
+                let [first, rest] =
+                    piece.split(level, if half > 16 { half.next_multiple_of(16) } else { half });
+                waiting.push(rest);
+                piece = first;
+            }
+            Some(piece)
+        })
     }
 
     fn level_to_halve(&self, max_steps: u64, limits: &[Limit]) -> Option<usize> {

@@ -6,7 +6,8 @@ use argreduce_core::{Error, Result};
 use wgpu::Features;
 
 use crate::Wgpu;
-use crate::context::{Context, one_line};
+use crate::context::Context;
+use crate::failure::one_line;
 use crate::tuning::Tuning;
 
 /// The optional features that are used where the adapter has them.
@@ -36,7 +37,7 @@ impl Wgpu {
         let adapter = best_adapter().await?;
         let info = adapter.get_info();
         if info.device_type == wgpu::DeviceType::Cpu {
-            return Err(Error::Unavailable(format!("wgpu has only a software adapter, {}", info.name)));
+            return Err(Error::Unavailable(format!("wgpu has only a software adapter, {}", name(&info))));
         }
         Self::on(adapter).await
     }
@@ -66,7 +67,7 @@ impl Wgpu {
             ..Default::default()
         };
         let (device, queue) = adapter.request_device(&descriptor).await.map_err(|error| {
-            Error::Unavailable(format!("wgpu can't open {}: {}", adapter.get_info().name, one_line(&error)))
+            Error::Unavailable(format!("wgpu can't open {}: {}", name(&adapter.get_info()), one_line(&error)))
         })?;
         Context::new(device, queue, Some(adapter)).map(Self::of)
     }
@@ -101,7 +102,12 @@ async fn best_adapter() -> Result<wgpu::Adapter> {
 
 pub(crate) fn describe(info: &wgpu::AdapterInfo) -> String {
     let software = if info.device_type == wgpu::DeviceType::Cpu { ", software" } else { "" };
-    format!("{} (wgpu on {:?}{software})", info.name, info.backend)
+    format!("{} (wgpu on {:?}{software})", name(info), info.backend)
+}
+
+/// A browser may keep the name to itself.
+fn name(info: &wgpu::AdapterInfo) -> &str {
+    if info.name.is_empty() { "an unnamed adapter" } else { &info.name }
 }
 
 /// Waits for `future`, except in a browser, where waiting would keep it from ever finishing.

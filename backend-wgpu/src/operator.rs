@@ -23,6 +23,11 @@ pub(crate) struct Operation {
 }
 
 impl Operation {
+    /// Whether a slice has two results: the least and the greatest, or a token and the status.
+    pub(crate) fn gives_pairs(&self) -> bool {
+        self.params.has(option::STATUS) || self.operator == Operator::Extrema { both: true }
+    }
+
     fn new(operator: Operator, input: DType, output: DType) -> Result<Self> {
         if !matches!(input.size(), 1 | 2 | 4 | 8) {
             return Err(unknown(input));

@@ -20,7 +20,7 @@ use crate::memory::Memory;
 use crate::nest::{Field, Limit, Nest, Offsets};
 use crate::operator::TIE_FIRST;
 use crate::params::{Binding, NOWHERE, Params, option};
-use crate::shader::{Operator, Traversal};
+use crate::shader::Traversal;
 use crate::strategy::{MAX_COUNT, PARTIAL, Strategy, finishes_apart, first_limit};
 use crate::submit::Launch;
 use crate::teams::SEGMENT;
@@ -195,13 +195,11 @@ impl<'a> Schedule<'a> {
         params.word_stride = self.word_stride as u32;
         params.k = k as u32;
 
-        let pair =
-            params.has(option::STATUS) || strategy.operation.operator == Operator::Extrema { both: true };
         let mut strides = Offsets::default();
         let ranked = [Some(self.operands.output()), self.operands.values().filter(|_| self.is_topk())];
         [strides[Field::Output], strides[Field::Values]] =
             ranked.map(|operand| operand.map_or(0, |operand| operand.along().inner().stride() as i64));
-        let mut slots = Nest::single(if pair { 2 } else { k }, strides);
+        let mut slots = Nest::single(if strategy.operation.gives_pairs() { 2 } else { k }, strides);
         slots.origin = strides.times(done as i64);
 
         let start = self.workspace().map_or(0, |(_, start)| start);

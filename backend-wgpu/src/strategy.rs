@@ -3,6 +3,7 @@
 use argreduce_core::backend::Geometry;
 use argreduce_core::{Error, Result};
 
+use crate::memory::check_fits;
 use crate::nest::{Field, Limit, Nest};
 use crate::operator::Operation;
 use crate::params::option;
@@ -15,6 +16,9 @@ pub(crate) const PARTIAL: u64 = 16;
 
 /// The most steps in one loop of one dispatch, which leaves 32-bit arithmetic room to round up.
 pub(crate) const MAX_COUNT: u64 = 1 << 31;
+
+/// The most parts that the workspace holds for one slice.
+const MAX_PARTS: u64 = 1 << 15;
 
 /// How a reduction or a top-k is run.
 #[derive(Clone, Debug)]
@@ -50,6 +54,16 @@ impl Strategy {
             Error::Unsupported(format!("wgpu reduces fewer than 2^32 elements to one result, not {len}"))
         })?;
         let k = k.map(|k| k as u64);
+        let along = Nest::new(geometry.len(), [(Field::Input, geometry.along())].into_iter());
+        let across = Nest::new(geometry.slices(), [(Field::Input, geometry.across())].into_iter());
+
+        // A plan that no run could have buffers for is refused. The workspace always fits in one binding.
+        let span = if len == 0 { 0 } else { across.reach(Field::Input) + along.reach(Field::Input) + 1 };
+        check_fits(u128::from(span) * u128::from(operation.width), tuning.buffer)?;
+        let results =
+            u128::from(slices) * u128::from(if operation.gives_pairs() { 2 } else { k.unwrap_or(1) });
+        check_fits(results * u128::from(operation.params.output_size), tuning.buffer)?;
+
         let window = tuning.window((slices * len).saturating_mul(operation.width));
         let round = k.map_or(1, |k| k.min(tuning.round));
         let first = match k {
@@ -75,17 +89,20 @@ impl Strategy {
         }
 
         // The input's windows are known already. A mask's are not, and any number of them fit in two parts.
-        let along = Nest::new(geometry.len(), [(Field::Input, geometry.along())].into_iter());
-        let across = Nest::new(geometry.slices(), [(Field::Input, geometry.across())].into_iter());
         let limit = first_limit(Field::Input, window / operation.width - 1, &across, &along);
-        let needed: u64 = along.cut(MAX_COUNT, &[limit]).iter().map(|piece| first.parts(piece.steps())).sum();
+        // Each piece has a part or more, and there may be billions, so those past the most are not counted.
+        let needed: u64 = along
+            .pieces(MAX_COUNT, &[limit])
+            .take(MAX_PARTS as usize)
+            .map(|piece| first.parts(piece.steps()))
+            .sum();
         let splits = needed > 1 || finishes_apart(&operation);
         let may_split = splits || operation.params.has(option::BOOL_MASK | option::BIT_MASK);
 
         let room = tuning.workspace / PARTIAL;
         let most_parts = match k {
             Some(_) => (MAX_ORDINALS / round).min(tuning.sort_groups.div_ceil(slices).max(8)),
-            None => 1 << 15,
+            None => MAX_PARTS,
         };
         // One more than needed, for what earlier parts have been merged into.
         let parts = if may_split { (needed + 1).min(most_parts).min((room - 2) / round) } else { 0 };

@@ -119,6 +119,8 @@ pub(crate) struct Tuning {
     /// The most bytes in a workspace, and in a binding, with room to align both ends.
     pub(crate) workspace: u64,
     pub(crate) binding: u64,
+    /// The most bytes in a buffer.
+    pub(crate) buffer: u64,
 
     // Only variants change the rest.
     pub(crate) max_lanes: u64,
@@ -143,6 +145,7 @@ impl Tuning {
             round: 512,
             workspace: binding.min(32 << 20) - 2 * ALIGNMENT,
             binding: binding - 2 * ALIGNMENT,
+            buffer: limits.max_buffer_size,
             max_lanes: u64::MAX,
             splits: true,
             forced_windows: None,

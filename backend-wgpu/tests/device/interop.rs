@@ -3,7 +3,7 @@
 use argreduce_core::{ArgOptions, ArgPlan, Backend, Error, GreedyPlan, Layout, Tensor};
 use argreduce_wgpu::{Wgpu, wgpu};
 
-use crate::support::{USUAL, assert_error, baseline, buffer, contents, small_argmax};
+use crate::support::{USUAL, assert_error, baseline, buffer, contents, small_argmax, with_limits};
 use crate::{Outcome, Test, tests};
 
 pub(crate) const TESTS: &[Test] = tests![
@@ -11,11 +11,13 @@ pub(crate) const TESTS: &[Test] = tests![
     recorded_runs_fill_their_slots,
     recorded_runs_follow_the_callers_commands,
     recorded_work_outlives_its_plan,
+    a_plan_outlives_a_dropped_encoder,
     a_failed_recording_encodes_nothing,
     a_recording_leaves_other_threads_alone,
     narrow_results_leave_their_neighbours,
     a_tensor_lends_its_buffer,
     async_forms,
+    a_long_wait_stops_polling,
 ];
 
 /// Three rows whose peaks are at 1, 3 and 0.
@@ -86,6 +88,18 @@ fn recorded_work_outlives_its_plan() -> Outcome {
     Ok(())
 }
 
+/// The second run finds its parameters in the plan, although the first one's upload never took place.
+fn a_plan_outlives_a_dropped_encoder() -> Outcome {
+    let gpu = baseline()?;
+    let scores = Tensor::from_slice(&ROWS, &[3, 4], &gpu)?;
+    let plan = ArgPlan::<f32, u32, _>::argmax(&gpu, scores.layout(), &ArgOptions::axis(1))?;
+    let (mut peaks, mut workspace) = (Tensor::zeros(&[3], &gpu)?, plan.workspace()?);
+    gpu.record(&mut encoder(&gpu), || plan.run(&scores, &mut peaks.view_mut()?, &mut workspace))?;
+    plan.run(&scores, &mut peaks.view_mut()?, &mut workspace)?;
+    assert_eq!(peaks.to_vec()?, [1, 3, 0]);
+    Ok(())
+}
+
 fn a_failed_recording_encodes_nothing() -> Outcome {
     let gpu = baseline()?;
     let (scores, tokens) = (Tensor::from_slice(&ROWS, &[3, 4], &gpu)?, buffer(&gpu, &[77_u32; 3], USUAL));
@@ -152,4 +166,17 @@ fn async_forms() -> Outcome {
         assert!(Wgpu::adapters().contains(&gpu.describe()));
         Ok(())
     })
+}
+
+fn a_long_wait_stops_polling() -> Outcome {
+    let gpu = with_limits(wgpu::Limits::defaults())?;
+    let peak = Tensor::from_slice(&ROWS, &[12], &gpu)?.broadcast(&[1 << 19, 12])?.argmax(ArgOptions::all())?;
+    let (mut read, mut polls) = (std::pin::pin!(peak.to_vec_async()), 0);
+    let peak = pollster::block_on(std::future::poll_fn(|task| {
+        polls += 1;
+        read.as_mut().poll(task)
+    }))?;
+    assert_eq!(peak, [1]);
+    assert!(polls < 300, "the future was polled {polls} times");
+    Ok(())
 }

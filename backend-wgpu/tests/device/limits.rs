@@ -1,7 +1,7 @@
 //! A device's limits are the backend's problem, or else a clear error.
 
 use argreduce_conformance::Suite;
-use argreduce_core::{ArgOptions, ArgPlan, Direction, Error, Layout, Tensor};
+use argreduce_core::{ArgOptions, ArgPlan, BinaryOp, Direction, ElementwisePlan, Error, Layout, Tensor};
 use argreduce_wgpu::{Wgpu, wgpu};
 
 use crate::support::{USUAL, assert_error, baseline, buffer, open, with_limits};
@@ -15,6 +15,7 @@ pub(crate) const TESTS: &[Test] = tests![
     buffers_of_many_bindings,
     a_buffer_that_ends_inside_a_vector,
     workspaces_stop_growing,
+    plans_that_no_buffer_can_serve,
     what_is_missing_is_named,
 ];
 
@@ -84,7 +85,8 @@ fn a_buffer_that_ends_inside_a_vector() -> Outcome {
 }
 
 fn workspaces_stop_growing() -> Outcome {
-    let (gpu, options) = (baseline()?, ArgOptions::axis(0));
+    let gpu = with_limits(wgpu::Limits { max_buffer_size: (1 << 31) - 1, ..wgpu::Limits::defaults() })?;
+    let options = ArgOptions::axis(0);
     for k in [1, 50, 1024] {
         for len in [1 << 20, 1 << 26, (1 << 31) - 1] {
             let plan =
@@ -92,6 +94,45 @@ fn workspaces_stop_growing() -> Outcome {
             assert!(plan.workspace_size() <= 1 << 20, "k = {k} of {len}: {plan:?}");
         }
     }
+    Ok(())
+}
+
+fn plans_that_no_buffer_can_serve() -> Outcome {
+    let argmax = |gpu: &Wgpu, shape: &[usize], strides: &[isize]| {
+        ArgPlan::<u8, i64, _>::argmax(gpu, &Layout::new(shape, strides, 0)?, &ArgOptions::axis(-1))
+    };
+    for gpu in [Wgpu::new()?, baseline()?] {
+        assert_error!(
+            argmax(&gpu, &[1 << 31], &[1 << 30]),
+            Error::OutOfMemory { .. },
+            "2305843008139952129 bytes"
+        );
+    }
+
+    // Buffers have up to 2^28 bytes here.
+    let gpu = baseline()?;
+    argmax(&gpu, &[2, 1 << 27], &[1 << 27, 1])?;
+    assert_error!(
+        argmax(&gpu, &[2, 1 << 27], &[(1 << 27) + 1, 1]),
+        Error::OutOfMemory { .. },
+        "268435457 bytes"
+    );
+
+    // The inputs repeat one row, and it is the results that don't fit.
+    argmax(&gpu, &[1 << 25, 4], &[0, 1])?;
+    assert_error!(argmax(&gpu, &[1 << 26, 4], &[0, 1]), Error::OutOfMemory { .. }, "536870912 bytes");
+    let rows = Layout::new(&[1 << 25, 4], &[0, 1], 0)?;
+    let top = ArgPlan::<u8, i64, _>::topk(&gpu, &rows, 3, Direction::Max, &ArgOptions::axis(-1));
+    assert_error!(top, Error::OutOfMemory { .. }, "805306368 bytes");
+    let sums = ElementwisePlan::<u32, _>::new(&gpu, &[1 << 40], BinaryOp::Add);
+    assert_error!(sums, Error::OutOfMemory { .. }, "4398046511104 bytes");
+
+    // This fits in a buffer, but a binding holds hardly any two of its 2^30 elements.
+    let gpu =
+        with_limits(wgpu::Limits { max_storage_buffer_binding_size: 1 << 16, ..wgpu::Limits::defaults() })?;
+    let scattered = Layout::new(&[1 << 10; 3], &[70_003, 70_002, 70_001], 0)?;
+    let plan = ArgPlan::<u8, i64, _>::argmax(&gpu, &scattered, &ArgOptions::all())?;
+    assert!(plan.workspace_size() <= 1 << 20, "{plan:?}");
     Ok(())
 }
 

@@ -5,6 +5,8 @@ mod failures;
 mod interop;
 mod limits;
 mod memory;
+#[cfg(target_os = "linux")]
+mod starved;
 mod support;
 
 use argreduce_core::Error;
@@ -28,5 +30,7 @@ fn main() {
     let tests = [limits::TESTS, interop::TESTS, failures::TESTS, memory::TESTS].into_iter().flatten();
     let mut trials: Vec<_> = tests.map(|test| trial(test).with_ignored_flag(ignored)).collect();
     trials.push(trial(&memory::EXHAUSTION).with_ignored_flag(!memory::has_a_budget()));
+    #[cfg(target_os = "linux")]
+    trials.push(trial(&starved::TEST).with_ignored_flag(!starved::can_run()));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

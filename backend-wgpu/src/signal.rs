@@ -1,0 +1,46 @@
+//! A value that a callback sets and one task awaits.
+
+use std::sync::{Arc, Mutex};
+use std::task::{Poll, Waker};
+
+use crate::context::lock;
+
+/// Clones share the value.
+#[derive(Clone)]
+pub(crate) struct Signal<T>(Arc<Mutex<State<T>>>);
+
+enum State<T> {
+    Unset(Waker),
+    Set(T),
+}
+
+impl<T> Default for Signal<T> {
+    fn default() -> Self {
+        Self(Arc::new(Mutex::new(State::Unset(Waker::noop().clone()))))
+    }
+}
+
+impl<T: Clone> Signal<T> {
+    pub(crate) fn set(&self, value: T) {
+        let before = std::mem::replace(&mut *lock(&self.0), State::Set(value));
+        if let State::Unset(waker) = before {
+            waker.wake();
+        }
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn is_set(&self) -> bool {
+        matches!(*lock(&self.0), State::Set(_))
+    }
+
+    pub(crate) async fn get(&self) -> T {
+        std::future::poll_fn(|task| match &mut *lock(&self.0) {
+            State::Set(value) => Poll::Ready(value.clone()),
+            State::Unset(waker) => {
+                waker.clone_from(task.waker());
+                Poll::Pending
+            }
+        })
+        .await
+    }
+}
