@@ -7,9 +7,9 @@ use argreduce_core::{Error, Result};
 use cudarc::driver::sys;
 
 use crate::Cuda;
+use crate::archive::Module;
 use crate::driver::{LaunchShape, Raw};
 use crate::memory::Handle;
-use crate::modules::Module;
 use crate::operator::{Operator, repeated};
 use crate::params::{DimTable, Fields, SortStep, flag};
 use crate::shape::{Shape, Traversal};

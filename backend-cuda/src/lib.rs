@@ -4,6 +4,7 @@
 //! A [`Cuda`] is one stream. It can be the caller's own ([`Cuda::from_stream`]), work on the caller's memory
 //! ([`Cuda::view`]), and record runs into a [`Graph`] ([`Cuda::capture`]).
 
+mod archive;
 mod device;
 mod driver;
 mod family;

@@ -7,7 +7,7 @@ use argreduce_core::backend::{ArgProblem, Geometry, Operands, Prepared};
 use argreduce_core::{ArgOptions, ArgPlan, ArgReduce, Backend, Error, Layout, Result};
 
 use super::*;
-use crate::modules::Module;
+use crate::archive::Module;
 
 /// A backend that only keeps the geometry of the last plan.
 #[derive(Clone, Debug, Default)]
