@@ -1,7 +1,7 @@
 //! The peak of each heat map as a row and a column, with no trip to the host in between:
 //! `cargo run --example coordinates`.
 
-use argreduce::{ArgOptions, Device, Tensor};
+use argreduce::{Device, Tensor};
 
 const HEIGHT: usize = 64;
 const WIDTH: usize = 48;
@@ -21,7 +21,7 @@ fn main() -> argreduce::Result<()> {
     let maps = Tensor::from_slice(&maps, &[PEAKS.len(), HEIGHT, WIDTH], &Device::best()?)?;
 
     // Over two axes the index is `row * WIDTH + column`. All three results stay on the device.
-    let flat = maps.argmax_with::<u32>(&ArgOptions::axes([1, 2]))?;
+    let flat = maps.argmax_with::<u32>([1, 2])?;
     let rows = flat.floor_divide(WIDTH as u32)?;
     let columns = flat.remainder(WIDTH as u32)?;
 

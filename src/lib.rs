@@ -17,8 +17,8 @@
 //! # Ok::<(), argreduce::Error>(())
 //! ```
 //!
-//! The operations are methods of [`TensorView`], which [`Tensor`] dereferences to. To run one many times
-//! with no allocation, build a [`Plan`].
+//! The operations are methods of [`Tensor`] and of [`View`]. To run one many times with no allocation, or on
+//! elements whose type is known only at run time, build a [`Plan`].
 //!
 //! | Feature | Gives |
 //! |---|---|
@@ -34,10 +34,10 @@ mod manual;
 pub mod ndarray;
 
 pub use argreduce_core::{
-    ArgOptions, ArgPlan, ArgReduce, Axis, Backend, BinaryOp, DType, Determinism, Direction, Element,
-    Elementwise, ElementwisePlan, Error, Float, GreedyPlan, IndexType, Integer, Layout, MAX_RANK, Masked,
-    MaskedLayout, NanPolicy, Order, Partial, Plan, Reduce, ReduceOp, ReduceOptions, ReducePlan, Result, Rhs,
-    TensorView, TensorViewMut, TieBreak, TopK, Workspace, backend, bf16, f16, unravel,
+    ArgOptions, ArgReduce, Arguments, AsView, Axis, Backend, BinaryOp, DType, Determinism, Direction, Dyn,
+    Element, Error, Float, IndexType, Integer, Layout, MAX_RANK, MaskedLayout, NanPolicy, Order, Partial,
+    ReduceOp, ReduceOptions, Request, Result, Rhs, TensorView, TensorViewMut, TieBreak, backend, bf16,
+    broadcast_shapes, f16, unravel,
 };
 #[cfg(feature = "cpu")]
 pub use argreduce_cpu as cpu;
@@ -47,7 +47,37 @@ pub use argreduce_cuda as cuda;
 pub use argreduce_wgpu as wgpu;
 pub use device::Device;
 
-/// Elements owned on a device; see [`argreduce_core::Tensor`].
+/// Elements of type `T`, owned on a device.
+///
+/// ```
+/// # #[cfg(feature = "cpu")] {
+/// use argreduce::{Device, Tensor};
+///
+/// let x = Tensor::from_vec(vec![3_u8, 9, 200, 7, 1, 100], &[2, 3], &Device::best()?)?;
+/// assert_eq!(x.argmax(-1)?.to_vec()?, [2, 2]);
+/// assert_eq!(x.sum(..)?.item()?, 320);
+///
+/// // Transforms make no copy, and a reduction needs none.
+/// let corner = x.slice(1, ..2, 1)?.permute(&[1, 0])?;
+/// assert_eq!(corner.to_string(), "[[3, 7],\n [9, 1]]");
+/// assert_eq!(corner.max(1)?.to_vec()?, [7, 9]);
+/// # }
+/// # Ok::<(), argreduce::Error>(())
+/// ```
+///
+/// | To | Call |
+/// |---|---|
+/// | Make one | `from_vec`, `from_slice`, `from_bytes`, `zeros` |
+/// | Pick elements | `argmax`, `argmin`, `max_indexed`, `min_indexed`, `topk` |
+/// | Reduce to values | `sum`, `prod`, `mean`, `min`, `max`, `min_max`, `any`, `all` |
+/// | Exclude elements first | [`masked`](TensorView::masked) |
+/// | Compute with integers | `add`, `sub`, `mul`, `floor_divide`, `remainder`, and the bitwise operations |
+/// | See it otherwise | `slice`, `select`, `permute`, `transpose`, `flip`, `reshape`, `unsqueeze`, `squeeze`, `broadcast` |
+/// | Read it | [`to_vec`](TensorView::to_vec), [`item`](TensorView::item), [`as_slice`](TensorView::as_slice), or print it |
+/// | Copy it | `contiguous`, [`to_device`](TensorView::to_device) |
+///
+/// Clones and transforms share the storage. A tensor dereferences to a [`TensorView`], which tells its shape and has
+/// the same operations.
 pub type Tensor<T, B = Device> = argreduce_core::Tensor<T, B>;
 
 /// Elements borrowed for reading, such as a slice's.
@@ -55,3 +85,24 @@ pub type View<'a, T> = TensorView<'a, T, Device>;
 
 /// Elements borrowed for writing, such as a mutable slice's.
 pub type ViewMut<'a, T> = TensorViewMut<'a, T, Device>;
+
+/// An input with some elements excluded; see [`argreduce_core::Masked`].
+pub type Masked<'a, T, B = Device> = argreduce_core::Masked<'a, T, B>;
+
+/// An operation that is ready to run many times, on types known at run time; see [`argreduce_core::Plan`].
+pub type Plan<B = Device> = argreduce_core::Plan<B>;
+
+/// A plan for argmax, argmin, top-k or a packed shard; see [`argreduce_core::ArgPlan`].
+pub type ArgPlan<T, I, B = Device> = argreduce_core::ArgPlan<T, I, B>;
+
+/// A plan for a decode step with one read-back; see [`argreduce_core::GreedyPlan`].
+pub type GreedyPlan<T, B = Device> = argreduce_core::GreedyPlan<T, B>;
+
+/// A plan for a reduction to a value; see [`argreduce_core::ReducePlan`].
+pub type ReducePlan<T, O, B = Device> = argreduce_core::ReducePlan<T, O, B>;
+
+/// A plan for an elementwise operation on integers; see [`argreduce_core::ElementwisePlan`].
+pub type ElementwisePlan<T, B = Device> = argreduce_core::ElementwisePlan<T, B>;
+
+/// The scratch memory of one plan; see [`argreduce_core::Workspace`].
+pub type Workspace<B = Device> = argreduce_core::Workspace<B>;

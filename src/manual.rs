@@ -14,6 +14,7 @@ pages! {
     cuda: "docs/cuda.md",
     serving: "docs/serving.md",
     semantics: "docs/semantics.md",
+    tensors: "docs/tensors.md",
     wgpu: "docs/wgpu.md",
     writing_a_backend: "docs/writing-a-backend.md",
 }

@@ -6,6 +6,7 @@
 //!
 //! let scores = array![[1.0, 5.0, 2.0], [7.0, 0.0, 7.0]];
 //! assert_eq!(scores.argmax_along(Axis(1))?, array![1, 0]);
+//! assert_eq!(scores.sum_along(Axis(0))?, array![8.0, 5.0, 9.0]);
 //! assert_eq!(scores.t().argmax_coordinates()?, (0, 1));
 //! # Ok::<(), argreduce::Error>(())
 //! ```
@@ -15,12 +16,26 @@ use std::ptr::NonNull;
 pub use ::ndarray;
 use ::ndarray::{Array, ArrayRef, Axis, Dimension, RemoveAxis};
 
-use crate::{ArgOptions, Backend, Element, Error, Layout, Result, TensorView, View, unravel};
+use crate::{Backend, Element, Error, Layout, Result, Tensor, TensorView, View, unravel};
 
 mod sealed {
     pub trait Sealed {}
 
     impl<T, D> Sealed for ::ndarray::ArrayRef<T, D> {}
+}
+
+/// For each reduction `name` of a tensor, the method `name_along` of an array.
+macro_rules! along {
+    ($($(#[$doc:meta])* fn $name:ident: $op:ident -> $output:ty, $bound:ident;)*) => {pastey::paste! {$(
+        #[doc = concat!("The [`", stringify!($name), "`](TensorView::", stringify!($name), ") along `axis`.")]
+        fn [<$name _along>](&self, axis: Axis) -> Result<Array<$output, D::Smaller>>
+        where
+            T: crate::$bound,
+            D: RemoveAxis,
+        {
+            to_array(&*self.tensor_view()?.$name(axis.index())?)
+        }
+    )*}};
 }
 
 /// Reductions of any array or array view, whatever its strides. The elements are never copied.
@@ -29,7 +44,7 @@ mod sealed {
 /// and operations, use [`tensor_view`](Self::tensor_view) and [`to_array`].
 pub trait ArrayExt<T: Element, D: Dimension>: sealed::Sealed {
     /// Borrows the elements, and nothing between them. [`to_device`](TensorView::to_device) copies them to a
-    /// [`Tensor`](crate::Tensor).
+    /// [`Tensor`].
     fn tensor_view(&self) -> Result<View<'_, T>>;
 
     /// The index of the largest element along `axis`.
@@ -37,7 +52,7 @@ pub trait ArrayExt<T: Element, D: Dimension>: sealed::Sealed {
     where
         D: RemoveAxis,
     {
-        to_indices(&*self.tensor_view()?.argmax(axis.index())?)
+        to_indices(&self.tensor_view()?.argmax(axis.index())?)
     }
 
     /// The index of the smallest element along `axis`.
@@ -45,24 +60,10 @@ pub trait ArrayExt<T: Element, D: Dimension>: sealed::Sealed {
     where
         D: RemoveAxis,
     {
-        to_indices(&*self.tensor_view()?.argmin(axis.index())?)
+        to_indices(&self.tensor_view()?.argmin(axis.index())?)
     }
 
-    /// The largest value along `axis`.
-    fn max_along(&self, axis: Axis) -> Result<Array<T, D::Smaller>>
-    where
-        D: RemoveAxis,
-    {
-        to_array(&*self.tensor_view()?.max(axis.index())?)
-    }
-
-    /// The smallest value along `axis`.
-    fn min_along(&self, axis: Axis) -> Result<Array<T, D::Smaller>>
-    where
-        D: RemoveAxis,
-    {
-        to_array(&*self.tensor_view()?.min(axis.index())?)
-    }
+    argreduce_core::with_reductions!(along);
 
     /// The `(values, indices)` of the `k` largest elements along `axis`, best first.
     fn topk_along(&self, k: usize, axis: Axis) -> Result<(Array<T, D>, Array<usize, D>)> {
@@ -73,13 +74,13 @@ pub trait ArrayExt<T: Element, D: Dimension>: sealed::Sealed {
     /// The coordinates of the largest element of the whole array.
     fn argmax_coordinates(&self) -> Result<D::Pattern> {
         let view = self.tensor_view()?;
-        coordinates::<D>(view.argmax(ArgOptions::all())?.item()?, view.shape())
+        coordinates::<D>(view.argmax(..)?.item()?, view.shape())
     }
 
     /// The coordinates of the smallest element of the whole array.
     fn argmin_coordinates(&self) -> Result<D::Pattern> {
         let view = self.tensor_view()?;
-        coordinates::<D>(view.argmin(ArgOptions::all())?.item()?, view.shape())
+        coordinates::<D>(view.argmin(..)?.item()?, view.shape())
     }
 }
 
@@ -106,7 +107,7 @@ pub fn to_array<T: Element, D: Dimension>(view: &TensorView<'_, T, impl Backend>
     shaped(view.shape(), view.to_vec()?)
 }
 
-fn to_indices<D: Dimension>(indices: &View<'_, i64>) -> Result<Array<usize, D>> {
+fn to_indices<D: Dimension>(indices: &Tensor<i64>) -> Result<Array<usize, D>> {
     shaped(indices.shape(), indices.to_vec()?.into_iter().map(|index| index as usize).collect())
 }
 

@@ -25,6 +25,12 @@ fn check_every_method(view: ArrayViewD<'_, i16>) -> argreduce::Result<()> {
         assert_eq!(view.argmin_along(axis)?, negated.map_axis(axis, |lane| ranking(lane)[0]));
         assert_eq!(view.max_along(axis)?, view.fold_axis(axis, i16::MIN, |&a, &b| a.max(b)));
         assert_eq!(view.min_along(axis)?, view.fold_axis(axis, i16::MAX, |&a, &b| a.min(b)));
+        assert_eq!(view.sum_along(axis)?, view.fold_axis(axis, 0, |&sum, &x| sum + i64::from(x)));
+        assert_eq!(
+            view.wrapping_prod_along(axis)?,
+            view.fold_axis(axis, 1, |&a: &i16, &b| a.wrapping_mul(b))
+        );
+        assert_eq!(view.all_along(axis)?, view.fold_axis(axis, true, |&all, &x| all && x != 0));
 
         let k = view.len_of(axis).min(3);
         let (values, indices) = view.topk_along(k, axis)?;
@@ -58,6 +64,16 @@ proptest! {
         let array = ArrayD::from_shape_simple_fn(IxDyn(&shape).set_f(fortran), || values.next().unwrap());
         check_every_method(array.slice_each_axis(|axis| Slice::new(0, None, axes[axis.axis.index()].1)))?;
     }
+}
+
+#[test]
+fn totals_are_wide() -> argreduce::Result<()> {
+    let pixels = array![[200_u8, 1], [200, 2], [200, 3]];
+    assert_eq!(pixels.sum_along(Axis(0))?, array![600_u64, 6]);
+    assert_eq!(pixels.prod_along(Axis(0))?, array![8_000_000_u64, 6]);
+    assert_eq!(pixels.wrapping_sum_along(Axis(0))?, array![88, 6]);
+    assert_eq!(array![1.0, 2.0].mean_along(Axis(0))?, arr0(1.5));
+    Ok(())
 }
 
 #[test]

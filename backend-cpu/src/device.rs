@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
-use argreduce_core::backend::{Capability, HostBackend};
+use argreduce_core::backend::{Capability, HostBackend, Operands, Prepared, Problem};
 use argreduce_core::{Backend, Result};
 
 use crate::kernel::Kernel;
@@ -84,6 +84,22 @@ unsafe impl Backend for Cpu {
     }
 
     #[inline]
+    fn prepare(&self, problem: &Problem) -> Result<Prepared<Kernel>> {
+        Ok(Kernel::prepare(self, problem))
+    }
+
+    #[inline]
+    unsafe fn launch(
+        &self,
+        problem: &Problem,
+        kernel: &Kernel,
+        operands: &Operands<'_, Handle>,
+    ) -> Result<()> {
+        // SAFETY: the caller's contract is the same.
+        unsafe { kernel.launch(self.isa, problem, operands) }
+    }
+
+    #[inline]
     fn is_host(&self) -> bool {
         true
     }
@@ -114,5 +130,10 @@ unsafe impl HostBackend for Cpu {
     #[inline]
     fn host_handle(start: NonNull<u8>) -> Handle {
         Handle(start)
+    }
+
+    #[inline]
+    fn host_address(handle: &Handle) -> Option<NonNull<u8>> {
+        Some(handle.0)
     }
 }

@@ -6,7 +6,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use argreduce_core::backend::{ElementwiseProblem, Operands};
+use argreduce_core::backend::{Operands, Problem};
 use argreduce_core::{BinaryOp, DType};
 use bytemuck::Pod;
 use num_traits::{AsPrimitive, PrimInt, WrappingAdd, WrappingMul, WrappingSub};
@@ -22,26 +22,21 @@ use crate::tuning::SCRATCH;
 /// Fills the room with the results of two sides of its length. The right side may be the scalar, repeated.
 type Apply = fn(&[u8], &[u8], Room<'_>);
 
-/// The loop of `op`, or `None` if that is unknown.
-pub(crate) fn kernel(op: BinaryOp, dtype: DType, scalar: bool) -> Option<Apply> {
-    Some(match (dtype.size(), dtype.is_signed_integer()) {
-        (1, signed) => for_width::<i8, u8>(op, signed, scalar)?,
-        (2, signed) => for_width::<i16, u16>(op, signed, scalar)?,
-        (4, signed) => for_width::<i32, u32>(op, signed, scalar)?,
-        (_, signed) => for_width::<i64, u64>(op, signed, scalar)?,
-    })
+/// The loop of `op`.
+pub(crate) fn kernel(op: BinaryOp, dtype: DType, scalar: bool) -> Apply {
+    match (dtype.size(), dtype.is_signed_integer()) {
+        (1, signed) => for_width::<i8, u8>(op, signed, scalar),
+        (2, signed) => for_width::<i16, u16>(op, signed, scalar),
+        (4, signed) => for_width::<i32, u32>(op, signed, scalar),
+        (_, signed) => for_width::<i64, u64>(op, signed, scalar),
+    }
 }
 
 /// # Safety
 ///
 /// The operands are those of a launch of `problem`, and `apply` is its [`kernel`].
-pub(crate) unsafe fn run(
-    problem: &ElementwiseProblem,
-    operands: &Operands<'_, Handle>,
-    apply: Apply,
-    sharing: Sharing,
-) {
-    let (len, size) = (problem.slices(), problem.dtype().size());
+pub(crate) unsafe fn run(problem: &Problem, operands: &Operands<'_, Handle>, apply: Apply, sharing: Sharing) {
+    let (len, size) = (problem.geometry().slices(), problem.dtype().size());
     // SAFETY: the caller's contract.
     let side = |operand| unsafe { Source::new(operand, size, len, 1) };
     let (left, right, output) =
@@ -77,7 +72,7 @@ trait Int: PrimInt + Pod + WrappingAdd + WrappingSub + WrappingMul + AsPrimitive
 impl<T: PrimInt + Pod + WrappingAdd + WrappingSub + WrappingMul + AsPrimitive<u64>> Int for T {}
 
 /// `I` and `U` are the signed and the unsigned integer of one width.
-fn for_width<I: Int, U: Int>(op: BinaryOp, signed: bool, scalar: bool) -> Option<Apply>
+fn for_width<I: Int, U: Int>(op: BinaryOp, signed: bool, scalar: bool) -> Apply
 where
     u64: AsPrimitive<U>,
 {
@@ -98,7 +93,7 @@ where
             }
         };
     }
-    Some(match op {
+    match op {
         BinaryOp::Add => each!(U, |a, b| a.wrapping_add(&b)),
         BinaryOp::Sub => each!(U, |a, b| a.wrapping_sub(&b)),
         BinaryOp::Mul => each!(U, |a, b| a.wrapping_mul(&b)),
@@ -111,8 +106,7 @@ where
         BinaryOp::FloorDivide | BinaryOp::Remainder => {
             dividing!(false, false; false, true; true, false; true, true;)
         }
-        _ => return None,
-    })
+    }
 }
 
 #[inline(always)]

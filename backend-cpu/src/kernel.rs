@@ -1,11 +1,9 @@
-//! The four families of operations. Their typed methods forward to code that is keyed by `DType`.
+//! Choosing a kernel for each operation, and launching it.
 
 use std::ops::Range;
 
-use argreduce_core::backend::{ArgProblem, ElementwiseProblem, Geometry, Operands, Prepared, ReduceProblem};
-use argreduce_core::{
-    ArgReduce, BinaryOp, Element, Elementwise, Error, Integer, Order, Reduce, ReduceOp, Result, TopK,
-};
+use argreduce_core::backend::{ArgProblem, Geometry, Operands, Operation, Prepared, Problem};
+use argreduce_core::{ArgReduce, Element, Order, ReduceOp, Result};
 
 use crate::memory::Handle;
 use crate::operand::{Sink, Source};
@@ -29,35 +27,58 @@ pub struct Kernel {
     sharing: Sharing,
 }
 
-macro_rules! family {
-    ($family:ident<$bound:ident>, $problem:ident, $prepare:ident, $launch:ident $(, $more:item)?) => {
-        impl<T: $bound> $family<T> for Cpu {
-            $($more)?
+impl Kernel {
+    pub(crate) fn prepare(cpu: &Cpu, problem: &Problem) -> Prepared<Self> {
+        match problem.operation() {
+            Operation::Arg => prepare_arg(cpu, problem),
+            Operation::TopK { .. } => prepare_topk(cpu, problem),
+            Operation::Reduce(_) => cpu.traversal(problem.geometry(), problem.dtype().size(), false),
+            Operation::Elementwise(_) => prepare_elementwise(cpu, problem),
+        }
+    }
 
-            #[inline]
-            fn $prepare(&self, problem: &$problem) -> Result<Prepared<Kernel>> {
-                $prepare(self, problem)
-            }
-
-            #[inline]
-            unsafe fn $launch(
-                &self,
-                problem: &$problem,
-                kernel: &Kernel,
-                operands: &Operands<'_, Handle>,
-            ) -> Result<()> {
-                // SAFETY: the caller's contract is the same.
-                unsafe { $launch(self.isa, problem, *kernel, operands) }
+    /// # Safety
+    ///
+    /// The contract of [`Backend::launch`](argreduce_core::Backend::launch).
+    pub(crate) unsafe fn launch(
+        self,
+        isa: Isa,
+        problem: &Problem,
+        operands: &Operands<'_, Handle>,
+    ) -> Result<()> {
+        // SAFETY: the caller's contract is the same.
+        unsafe {
+            match problem.operation() {
+                Operation::Arg => launch_arg(isa, problem, self, operands),
+                Operation::TopK { .. } => launch_topk(isa, problem, self, operands),
+                Operation::Reduce(op) => launch_reduce(isa, op, problem, self, operands),
+                Operation::Elementwise(op) => {
+                    let apply = elementwise::kernel(op, problem.dtype(), operands.rhs().is_none());
+                    elementwise::run(problem, operands, apply, self.sharing);
+                    Ok(())
+                }
             }
         }
-    };
+    }
 }
 
-family!(
-    ArgReduce<Element>,
-    ArgProblem,
-    prepare_arg,
-    launch_arg,
+impl<T: Element> ArgReduce<T> for Cpu {
+    #[inline]
+    fn prepare_arg(&self, problem: &ArgProblem) -> Result<Prepared<Kernel>> {
+        Ok(prepare_arg(self, problem))
+    }
+
+    #[inline]
+    unsafe fn launch_arg(
+        &self,
+        problem: &ArgProblem,
+        kernel: &Kernel,
+        operands: &Operands<'_, Handle>,
+    ) -> Result<()> {
+        // SAFETY: the caller's contract is the same.
+        unsafe { launch_arg(self.isa, problem, *kernel, operands) }
+    }
+
     #[inline]
     unsafe fn arg_at_once(&self, input: &Handle, elements: Range<usize>, order: Order) -> Option<usize> {
         let (start, len) = (elements.start * size_of::<T>(), elements.len() * size_of::<T>());
@@ -67,10 +88,7 @@ family!(
             slice::winner(self.isa, T::DTYPE, bytes, order)
         })
     }
-);
-family!(TopK<Element>, ArgProblem, prepare_topk, launch_topk);
-family!(Reduce<Element>, ReduceProblem, prepare_reduce, launch_reduce);
-family!(Elementwise<Integer>, ElementwiseProblem, prepare_elementwise, launch_elementwise);
+}
 
 /// A kernel's name: its instruction set, its kind, and whether it is shared among threads.
 macro_rules! name {
@@ -107,10 +125,10 @@ impl Cpu {
     }
 }
 
-fn prepare_arg(cpu: &Cpu, problem: &ArgProblem) -> Result<Prepared<Kernel>> {
+fn prepare_arg(cpu: &Cpu, problem: &ArgProblem) -> Prepared<Kernel> {
     let geometry = problem.geometry();
     let scattered = geometry.indices().is_some_and(|(_, walk)| walk.linear().is_none());
-    Ok(cpu.traversal(geometry, problem.dtype().size(), scattered || problem.is_masked()))
+    cpu.traversal(geometry, problem.dtype().size(), scattered || problem.is_masked())
 }
 
 unsafe fn launch_arg(
@@ -127,19 +145,19 @@ unsafe fn launch_arg(
     }
 }
 
-fn prepare_topk(cpu: &Cpu, problem: &ArgProblem) -> Result<Prepared<Kernel>> {
+fn prepare_topk(cpu: &Cpu, problem: &Problem) -> Prepared<Kernel> {
     let (geometry, k) = (problem.geometry(), problem.k());
     let bytes =
         geometry.len().saturating_mul(2 * problem.dtype().size()).saturating_add(k.saturating_mul(256));
     let sharing = cpu.sharing(geometry.slices(), bytes);
     let prepared =
         Prepared::new(name!(cpu.isa, "top-k", sharing), Kernel { traversal: Traversal::General, sharing });
-    Ok(prepared.workspace(topk::capacity(k, geometry.len()).saturating_mul(size_of::<topk::Entry>())))
+    prepared.workspace(topk::capacity(k, geometry.len()).saturating_mul(size_of::<topk::Entry>()))
 }
 
 unsafe fn launch_topk(
     isa: Isa,
-    problem: &ArgProblem,
+    problem: &Problem,
     kernel: Kernel,
     operands: &Operands<'_, Handle>,
 ) -> Result<()> {
@@ -155,65 +173,37 @@ unsafe fn launch_topk(
     }
 }
 
-fn is_total(problem: &ReduceProblem) -> bool {
-    matches!(problem.op(), ReduceOp::Sum | ReduceOp::Prod | ReduceOp::Mean)
-}
-
-fn prepare_reduce(cpu: &Cpu, problem: &ReduceProblem) -> Result<Prepared<Kernel>> {
-    use ReduceOp::{All, Any, Max, Min, MinMax};
-    if !is_total(problem) && !matches!(problem.op(), Min | Max | MinMax | Any | All) {
-        return Err(Error::Unsupported(format!("the CPU backend has no {:?}", problem.op())));
-    }
-    Ok(cpu.traversal(problem.geometry(), problem.dtype().size(), false))
-}
-
 unsafe fn launch_reduce(
     isa: Isa,
-    problem: &ReduceProblem,
+    op: ReduceOp,
+    problem: &Problem,
     kernel: Kernel,
     operands: &Operands<'_, Handle>,
 ) -> Result<()> {
+    use ReduceOp::{All, Any, Max, Mean, Min, MinMax, Prod, Sum, WrappingProd, WrappingSum};
     let (geometry, Kernel { traversal, sharing }) = (problem.geometry(), kernel);
     let output = Sink::new(operands.output(), problem.output_dtype().size());
     // SAFETY: the contract of a launch.
     unsafe {
         let input = &Source::new(operands.input(), problem.dtype().size(), geometry.slices(), geometry.len());
-        match (is_total(problem), problem.dtype().is_float()) {
-            (false, _) => Pass { op: &Bounds::new(isa, problem, output), input, traversal }.run(sharing),
-            (true, false) => Pass { op: &IntTotal::new(isa, problem, output), input, traversal }.run(sharing),
-            (true, true) if problem.op() == ReduceOp::Prod => {
+        match (op, problem.dtype().is_float()) {
+            (Min | Max | MinMax | Any | All, _) => {
+                Pass { op: &Bounds::new(isa, op, problem, output), input, traversal }.run(sharing)
+            }
+            (Sum | Prod, false) | (WrappingSum | WrappingProd, _) => {
+                Pass { op: &IntTotal::new(isa, op, problem, output), input, traversal }.run(sharing)
+            }
+            (Prod, true) => {
                 Pass { op: &FloatProduct::new(isa, problem, output), input, traversal }.run(sharing)
             }
-            (true, true) => {
+            (Sum, true) | (Mean, _) => {
                 Pass { op: &FloatTotal::new(isa, problem, output), input, traversal }.run(sharing)
             }
         }
     }
 }
 
-fn unknown(op: BinaryOp) -> Error {
-    Error::Unsupported(format!("the CPU backend has no {op:?}"))
-}
-
-fn prepare_elementwise(cpu: &Cpu, problem: &ElementwiseProblem) -> Result<Prepared<Kernel>> {
-    elementwise::kernel(problem.op(), problem.dtype(), false).ok_or_else(|| unknown(problem.op()))?;
-    let sharing = cpu.sharing(problem.slices(), 3 * problem.dtype().size());
-    Ok(Prepared::new(
-        name!(Isa::Base, "elementwise", sharing),
-        Kernel { traversal: Traversal::General, sharing },
-    ))
-}
-
-unsafe fn launch_elementwise(
-    _: Isa,
-    problem: &ElementwiseProblem,
-    kernel: Kernel,
-    operands: &Operands<'_, Handle>,
-) -> Result<()> {
-    let apply = elementwise::kernel(problem.op(), problem.dtype(), operands.rhs().is_none());
-    // SAFETY: the contract of a launch.
-    unsafe {
-        elementwise::run(problem, operands, apply.ok_or_else(|| unknown(problem.op()))?, kernel.sharing)
-    };
-    Ok(())
+fn prepare_elementwise(cpu: &Cpu, problem: &Problem) -> Prepared<Kernel> {
+    let sharing = cpu.sharing(problem.geometry().slices(), 3 * problem.dtype().size());
+    Prepared::new(name!(Isa::Base, "elementwise", sharing), Kernel { traversal: Traversal::General, sharing })
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use argreduce_core::backend::{ArgProblem, Capability, Operands};
+use argreduce_core::backend::{Capability, Operands, Problem};
 use argreduce_core::{DType, TieBreak};
 
 use crate::memory::Handle;
@@ -21,7 +21,7 @@ pub(crate) const MASKED_PIECE: usize = 1 << 16;
 
 pub(crate) struct Selection<'a> {
     pub(crate) isa: Isa,
-    pub(crate) problem: &'a ArgProblem,
+    pub(crate) problem: &'a Problem,
     pub(crate) operands: &'a Operands<'a, Handle>,
     pub(crate) input: Source<'a>,
     pub(crate) keying: Keying,
@@ -34,7 +34,7 @@ impl<'a> Selection<'a> {
     ///
     /// The operands are those of a launch of `problem`.
     #[inline]
-    pub(crate) unsafe fn new(isa: Isa, problem: &'a ArgProblem, operands: &'a Operands<'a, Handle>) -> Self {
+    pub(crate) unsafe fn new(isa: Isa, problem: &'a Problem, operands: &'a Operands<'a, Handle>) -> Self {
         let (geometry, order, dtype) = (problem.geometry(), problem.order(), problem.dtype());
         // SAFETY: the caller's contract.
         let input = unsafe { Source::new(operands.input(), dtype.size(), geometry.slices(), geometry.len()) };

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::Arc;
 
-use argreduce_core::backend::Capability;
+use argreduce_core::backend::{Capability, Operands, Prepared, Problem};
 use argreduce_core::{Backend, Error, Result};
 use cudarc::driver::sys::CUdevice_attribute;
 use cudarc::driver::{CudaContext, CudaStream, result, sys};
@@ -155,6 +155,20 @@ unsafe impl Backend for Cuda {
         // SAFETY: the caller vouches for the source, and `bytes` stays borrowed until the copy is done.
         let queued = unsafe { sys::cuMemcpyDtoHAsync_v2(to, from, bytes.len(), self.queue.raw()) };
         queued.result().and(self.stream().synchronize()).or_failed("copy to the host")
+    }
+
+    fn prepare(&self, problem: &Problem) -> Result<Prepared<Kernel>> {
+        crate::prepare::prepare(self, problem)
+    }
+
+    unsafe fn launch(
+        &self,
+        problem: &Problem,
+        kernel: &Kernel,
+        operands: &Operands<'_, Handle>,
+    ) -> Result<()> {
+        // SAFETY: the caller's contract is the same.
+        unsafe { kernel.launch(self, problem.geometry(), operands) }
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -68,25 +68,29 @@ impl Kernel {
             element_size,
             fields,
         };
-        Ok(Prepared::new(shape.name(), kernel).workspace(shape.workspace_bytes(module.accumulator)))
+        let (prepared, bytes) =
+            (Prepared::new(shape.name(), kernel), shape.workspace_bytes(module.accumulator));
+        // Every other workspace is a mailbox, which its launch empties.
+        Ok(if shape.traversal == Traversal::TopKSort {
+            prepared.uninit_workspace(bytes)
+        } else {
+            prepared.clean_workspace(bytes)
+        })
     }
 
-    /// `geometry` is `None` for an elementwise operation.
-    ///
     /// # Safety
     ///
-    /// The contract of a family's launch in core.
+    /// The contract of [`Backend::launch`](argreduce_core::Backend::launch).
     pub(crate) unsafe fn launch(
         &self,
         device: &Cuda,
-        geometry: Option<&Geometry>,
+        geometry: &Geometry,
         operands: &Operands<'_, Handle>,
     ) -> Result<()> {
         let mut table = DimTable::new();
         let mut fields = self.bind(operands, &mut table);
-        match geometry {
-            Some(geometry) => self.bind_geometry(geometry, &mut fields, &mut table),
-            None => {
+        match self.traversal {
+            Traversal::Elementwise => {
                 fields.scalar = repeated(operands.scalar(), self.element_size);
                 let sides = [fields.input, fields.other, fields.output];
                 let dense = sides
@@ -94,6 +98,7 @@ impl Kernel {
                     .all(|side| side.address == 0 || side.is_dense_and_aligned(self.element_size));
                 fields.flags |= if dense { flag::ALIGNED } else { 0 };
             }
+            _ => self.bind_geometry(geometry, &mut fields, &mut table),
         }
 
         let handles = || operands.iter().map(|operand| operand.handle());

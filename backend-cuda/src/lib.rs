@@ -7,7 +7,6 @@
 mod archive;
 mod device;
 mod driver;
-mod family;
 mod graph;
 mod interop;
 mod kernel;
@@ -15,6 +14,7 @@ mod memory;
 mod modules;
 mod operator;
 mod params;
+mod prepare;
 mod queue;
 mod shape;
 mod tuning;

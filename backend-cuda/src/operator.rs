@@ -1,6 +1,6 @@
 //! From a problem to the operator that a kernel is built on, and that operator's run-time constants.
 
-use argreduce_core::backend::{ArgProblem, Capability, ElementwiseProblem, ReduceProblem};
+use argreduce_core::backend::{Capability, Problem};
 use argreduce_core::{BinaryOp, DType, Direction, Error, NanPolicy, ReduceOp, Result, TieBreak};
 
 use crate::params::{Fields, flag};
@@ -14,24 +14,22 @@ pub(crate) struct Operator {
 }
 
 impl Operator {
-    pub(crate) fn arg(problem: &ArgProblem, long: bool) -> Result<Self> {
+    pub(crate) fn arg(problem: &Problem, long: bool) -> Result<Self> {
         let (dtype, order) = (problem.dtype(), problem.order());
         // Beside a key of 16 bits, a rank has 48.
         if problem.geometry().len() as u64 >= (1 << 48) - 1 {
             return Err(Error::Unsupported("an index over 2^48 elements or more on CUDA".into()));
         }
-        let mut constants = constants(dtype, problem.output_dtype(), order.nan())?;
+        let mut constants = constants(dtype, problem.output_dtype(), order.nan());
         constants.flip = match order.direction() {
             Direction::Max if dtype.is_float() => 0,
             Direction::Min if dtype.is_float() => constants.flip,
             Direction::Max => constants.flip,
             Direction::Min => !constants.flip,
-            other => return Err(unknown(other)),
         };
         constants.tie = match order.tie() {
             TieBreak::First => !0,
             TieBreak::Last => 0,
-            other => return Err(unknown(other)),
         };
         constants.op = problem.shard_offset();
         constants.scalar = order.direction().worst(dtype);
@@ -45,57 +43,64 @@ impl Operator {
         Ok(Self { name: if long { "longarg" } else { "arg" }, element, constants })
     }
 
-    pub(crate) fn reduce(problem: &ReduceProblem) -> Result<Self> {
+    pub(crate) fn reduce(reduction: ReduceOp, problem: &Problem) -> Self {
         let dtype = problem.dtype();
-        let mut constants = constants(dtype, problem.output_dtype(), problem.nan())?;
+        let mut constants = constants(dtype, problem.output_dtype(), problem.nan());
         constants.scalar = !0;
         // The numbers are `ReduceOp` of kernels/operators/value.cuh.
-        let (name, op) = match problem.op() {
+        let (name, op) = match reduction {
             ReduceOp::Sum if dtype.is_float() => ("floatsum", 0),
             ReduceOp::Mean => ("floatsum", 1),
             ReduceOp::Prod if dtype.is_float() => ("floatproduct", 0),
-            ReduceOp::Sum => ("integersum", 0),
-            ReduceOp::Prod => ("integerproduct", 0),
+            ReduceOp::Sum | ReduceOp::WrappingSum => ("integersum", 0),
+            ReduceOp::Prod | ReduceOp::WrappingProd => ("integerproduct", 0),
             ReduceOp::Min | ReduceOp::All => ("extremes", 2),
             ReduceOp::Max | ReduceOp::Any => ("extremes", 3),
             ReduceOp::MinMax => ("extremes", 4),
-            other => return Err(unknown(other)),
         };
         constants.op = op;
-        if matches!(problem.op(), ReduceOp::Any | ReduceOp::All) {
+        if matches!(reduction, ReduceOp::Any | ReduceOp::All) {
             constants.scalar = if dtype.is_float() { !constants.flip } else { !0 };
             (constants.flip, constants.infinity) = (0, 0);
             constants.flags |= flag::TRUTH;
         }
         let element = if name.starts_with("float") { dtype.name() } else { unsigned(dtype) };
-        Ok(Self { name, element, constants })
+        Self { name, element, constants }
     }
 
-    pub(crate) fn elementwise(problem: &ElementwiseProblem) -> Result<Self> {
-        use BinaryOp::{Add, BitAnd, BitOr, BitXor, FloorDivide, Mul, Remainder, Shl, Shr, Sub};
-        // The order is that of `BinaryOp` in kernels/elementwise.cuh.
-        let ops = [Add, Sub, Mul, FloorDivide, Remainder, BitAnd, BitOr, BitXor, Shl, Shr];
-        let op = ops.iter().position(|&op| op == problem.op()).ok_or_else(|| unknown(problem.op()))? as u32;
-        let constants = Fields { op, ..constants(problem.dtype(), problem.dtype(), NanPolicy::Propagate)? };
-        Ok(Self { name: "binary", element: unsigned(problem.dtype()), constants })
+    pub(crate) fn elementwise(op: BinaryOp, problem: &Problem) -> Self {
+        // The numbers are `BinaryOp` of kernels/elementwise.cuh.
+        let op = match op {
+            BinaryOp::Add => 0,
+            BinaryOp::Sub => 1,
+            BinaryOp::Mul => 2,
+            BinaryOp::FloorDivide => 3,
+            BinaryOp::Remainder => 4,
+            BinaryOp::BitAnd => 5,
+            BinaryOp::BitOr => 6,
+            BinaryOp::BitXor => 7,
+            BinaryOp::Shl => 8,
+            BinaryOp::Shr => 9,
+        };
+        let constants = Fields { op, ..constants(problem.dtype(), problem.dtype(), NanPolicy::Propagate) };
+        Self { name: "binary", element: unsigned(problem.dtype()), constants }
     }
 }
 
 /// What every operator has. `flip` is the sign bit of each element in 64 bits, for a type that has one.
-fn constants(dtype: DType, output: DType, nan: NanPolicy) -> Result<Fields> {
+fn constants(dtype: DType, output: DType, nan: NanPolicy) -> Fields {
     let sign = if dtype.is_float() || dtype.is_signed_integer() { 1 << (8 * dtype.size() - 1) } else { 0 };
     let nan = match nan {
         NanPolicy::Propagate => 0,
         NanPolicy::Ignore => flag::IGNORE_NAN,
-        other => return Err(unknown(other)),
     };
-    Ok(Fields {
+    Fields {
         flip: repeated(sign, dtype.size()),
         infinity: dtype.infinity().unwrap_or(0),
         flags: nan | if dtype == DType::Bool { flag::TRUTH } else { 0 },
         output_size: output.size() as u32,
         ..Fields::default()
-    })
+    }
 }
 
 /// An element of `size` bytes, repeated to fill 64 bits.
@@ -105,8 +110,4 @@ pub(crate) fn repeated(bits: u64, size: usize) -> u64 {
 
 fn unsigned(dtype: DType) -> &'static str {
     ["u8", "u16", "u32", "u64"][dtype.size().ilog2() as usize]
-}
-
-fn unknown(option: impl std::fmt::Debug) -> Error {
-    Error::Unsupported(format!("{option:?} on CUDA"))
 }

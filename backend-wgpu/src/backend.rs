@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::Arc;
 
-use argreduce_core::backend::Capability;
+use argreduce_core::backend::{Capability, Operands, Prepared, Problem};
 use argreduce_core::{Backend, Result};
 use wgpu::BufferUsages;
 
@@ -52,6 +52,19 @@ unsafe impl Backend for Wgpu {
         bytes: &mut [MaybeUninit<u8>],
     ) -> Result<()> {
         self.context.read(&from.buffer, offset as u64, bytes, Patience::Yield).await
+    }
+
+    fn prepare(&self, problem: &Problem) -> Result<Prepared<Kernel>> {
+        Kernel::prepare(self, problem)
+    }
+
+    unsafe fn launch(
+        &self,
+        problem: &Problem,
+        kernel: &Kernel,
+        operands: &Operands<'_, Memory>,
+    ) -> Result<()> {
+        kernel.launch(self, problem, operands)
     }
 
     fn synchronize(&self) -> Result<()> {

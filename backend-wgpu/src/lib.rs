@@ -20,8 +20,8 @@ mod dispatch;
 mod download;
 mod elementwise;
 mod failure;
-mod family;
 mod interop;
+mod kernel;
 mod memory;
 mod nest;
 mod open;
@@ -44,7 +44,7 @@ use argreduce_core::Backend;
 pub use wgpu;
 
 #[doc(hidden)]
-pub use {family::Kernel, memory::Memory};
+pub use {kernel::Kernel, memory::Memory};
 
 /// A wgpu device and its queue. Clones share them, and the pipelines compiled so far.
 ///

@@ -1,6 +1,6 @@
 //! What a problem computes: which operator, and its constants.
 
-use argreduce_core::backend::{ArgProblem, Capability, ReduceProblem};
+use argreduce_core::backend::{Capability, Problem};
 use argreduce_core::{BinaryOp, DType, Direction, Error, NanPolicy, ReduceOp, Result, TieBreak};
 use wgpu::Features;
 
@@ -28,15 +28,12 @@ impl Operation {
         self.params.has(option::STATUS) || self.operator == Operator::Extrema { both: true }
     }
 
-    fn new(operator: Operator, input: DType, output: DType) -> Result<Self> {
-        if !matches!(input.size(), 1 | 2 | 4 | 8) {
-            return Err(unknown(input));
-        }
+    fn new(operator: Operator, input: DType, output: DType) -> Self {
         let mut params = Params::new();
         params.output_size = output.size() as u32;
         params.sign = if input.is_signed_integer() { 1 << (8 * input.size().min(4) - 1) } else { 0 };
         params.infinity = words(input.infinity().unwrap_or(0) << (64 - 8 * input.size()))[1];
-        Ok(Self { operator, width: input.size() as u64, bools: input == DType::Bool, params })
+        Self { operator, width: input.size() as u64, bools: input == DType::Bool, params }
     }
 
     pub(crate) fn shader(&self, traversal: Traversal) -> Shader {
@@ -50,14 +47,13 @@ impl Operation {
         }
     }
 
-    pub(crate) fn arg(problem: &ArgProblem) -> Result<Self> {
-        let mut operation = Self::new(Operator::Arg, problem.dtype(), problem.output_dtype())?;
+    pub(crate) fn arg(problem: &Problem) -> Self {
+        let mut operation = Self::new(Operator::Arg, problem.dtype(), problem.output_dtype());
         let (order, params) = (problem.order(), &mut operation.params);
-        params.keying = keying(problem.dtype(), order.direction(), order.nan())?;
+        params.keying = keying(problem.dtype(), order.direction(), order.nan());
         params.tie = match order.tie() {
             TieBreak::First => TIE_FIRST,
             TieBreak::Last => TIE_LAST,
-            other => return Err(unknown(other)),
         };
         params.set(option::LAST, order.tie() == TieBreak::Last);
         for (capability, option) in CAPABILITIES {
@@ -65,12 +61,13 @@ impl Operation {
         }
         params.scalar = words(order.direction().worst(problem.dtype()));
         params.shard_offset = problem.shard_offset();
-        Ok(operation)
+        operation
     }
 
-    pub(crate) fn reduce(problem: &ReduceProblem, features: Features) -> Result<Self> {
-        use ReduceOp::{All, Any, Max, Mean, Min, MinMax, Prod, Sum};
-        let (op, dtype, nan) = (problem.op(), problem.dtype(), problem.nan());
+    pub(crate) fn reduce(op: ReduceOp, problem: &Problem, features: Features) -> Result<Self> {
+        use ReduceOp::{All, Any, Max, Mean, Min, MinMax, Prod, Sum, WrappingProd, WrappingSum};
+        let (dtype, nan) = (problem.dtype(), problem.nan());
+        let float = Operator::Float { product: op == Prod, brain: dtype == DType::Bf16, may_skip: true };
         let operator = match op {
             Min | Max | MinMax | Any | All => Operator::Extrema { both: op == MinMax },
             Sum | Prod | Mean if dtype == DType::F64 && !features.contains(REAL64) => {
@@ -78,17 +75,16 @@ impl Operation {
                     "{op:?} of f64 needs the wgpu features SHADER_F64 and SHADER_INT64, which this device lacks"
                 )));
             }
-            Sum | Prod | Mean if dtype.is_float() => {
-                Operator::Float { product: op == Prod, brain: dtype == DType::Bf16, may_skip: true }
-            }
-            Sum | Prod => Operator::Integer { product: op == Prod },
-            other => return Err(unknown(other)),
+            Sum | Prod if dtype.is_float() => float,
+            Mean => float,
+            Sum | WrappingSum => Operator::Integer { product: false },
+            Prod | WrappingProd => Operator::Integer { product: true },
         };
-        let mut operation = Self::new(operator, dtype, problem.output_dtype())?;
+        let mut operation = Self::new(operator, dtype, problem.output_dtype());
         let params = &mut operation.params;
         params.keying =
-            keying(dtype, if matches!(op, Max | Any) { Direction::Max } else { Direction::Min }, nan)?;
-        params.second_keying = keying(dtype, Direction::Max, nan)?;
+            keying(dtype, if matches!(op, Max | Any) { Direction::Max } else { Direction::Min }, nan);
+        params.second_keying = keying(dtype, Direction::Max, nan);
         if matches!(op, Any | All) {
             params.keying = magnitude_keying(dtype, op == All);
         }
@@ -99,16 +95,24 @@ impl Operation {
         Ok(operation)
     }
 
-    pub(crate) fn binary(op: BinaryOp, dtype: DType) -> Result<Self> {
-        use BinaryOp::{Add, BitAnd, BitOr, BitXor, FloorDivide, Mul, Remainder, Shl, Shr, Sub};
-        // In the order of the constants in `binary.wgsl`.
-        const CODES: [BinaryOp; 10] =
-            [Add, Sub, Mul, BitAnd, BitOr, BitXor, Shl, Shr, FloorDivide, Remainder];
-        let operator = Operator::Binary { divides: matches!(op, FloorDivide | Remainder) };
-        let mut operation = Self::new(operator, dtype, dtype)?;
-        operation.params.code =
-            CODES.iter().position(|&known| known == op).ok_or_else(|| unknown(op))? as u32;
-        Ok(operation)
+    pub(crate) fn binary(op: BinaryOp, dtype: DType) -> Self {
+        let operator =
+            Operator::Binary { divides: matches!(op, BinaryOp::FloorDivide | BinaryOp::Remainder) };
+        let mut operation = Self::new(operator, dtype, dtype);
+        // The numbers are the constants of `binary.wgsl`.
+        operation.params.code = match op {
+            BinaryOp::Add => 0,
+            BinaryOp::Sub => 1,
+            BinaryOp::Mul => 2,
+            BinaryOp::BitAnd => 3,
+            BinaryOp::BitOr => 4,
+            BinaryOp::BitXor => 5,
+            BinaryOp::Shl => 6,
+            BinaryOp::Shr => 7,
+            BinaryOp::FloorDivide => 8,
+            BinaryOp::Remainder => 9,
+        };
+        operation
     }
 }
 
@@ -133,16 +137,11 @@ fn ones(dtype: DType) -> u64 {
 }
 
 /// The constants with which `keys.wgsl` computes [`Order::key`](argreduce_core::Order::key).
-fn keying(dtype: DType, direction: Direction, nan: NanPolicy) -> Result<Keying> {
-    let smallest = match direction {
-        Direction::Max => false,
-        Direction::Min => true,
-        other => return Err(unknown(other)),
-    };
+fn keying(dtype: DType, direction: Direction, nan: NanPolicy) -> Keying {
+    let smallest = direction == Direction::Min;
     let nan_key = match nan {
         NanPolicy::Propagate => u32::MAX,
         NanPolicy::Ignore => 0,
-        other => return Err(unknown(other)),
     };
     let magnitude = ones(dtype) >> 1;
     let sign = if dtype.is_float() || dtype.is_signed_integer() { magnitude + 1 } else { 0 };
@@ -150,7 +149,7 @@ fn keying(dtype: DType, direction: Direction, nan: NanPolicy) -> Result<Keying> 
     let reversal = if dtype.is_float() { sign } else { ones(dtype) };
     let [flip_low, flip] = repeated(dtype, if smallest { sign ^ reversal } else { sign });
     let [lowest_bits, _] = repeated(dtype, 1);
-    Ok(Keying {
+    Keying {
         flip,
         flip_low,
         smallest: lowest_bits * u32::from(smallest),
@@ -159,7 +158,7 @@ fn keying(dtype: DType, direction: Direction, nan: NanPolicy) -> Result<Keying> 
         nan_key,
         keep: u32::MAX,
         keep_low: u32::MAX,
-    })
+    }
 }
 
 /// Orders elements as unsigned integers, a float without its sign.
@@ -167,8 +166,4 @@ fn magnitude_keying(dtype: DType, smallest: bool) -> Keying {
     let flip = if smallest { u32::MAX } else { 0 };
     let [keep_low, keep] = repeated(dtype, ones(dtype) >> u32::from(dtype.is_float()));
     Keying { flip, flip_low: flip, keep, keep_low, ..Keying::default() }
-}
-
-fn unknown(variant: impl std::fmt::Debug) -> Error {
-    Error::Unsupported(format!("this version of the wgpu backend doesn't know {variant:?}"))
 }

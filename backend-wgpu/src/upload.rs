@@ -74,7 +74,7 @@ impl Wgpu {
     ) -> Result<()> {
         let (from, transfer) = self.context.filled(bytes, BufferUsages::STORAGE)?;
         self.context.send(transfer.as_ref())?;
-        let mut operation = Operation::binary(BinaryOp::Add, DType::U8)?;
+        let mut operation = Operation::binary(BinaryOp::Add, DType::U8);
         operation.params.set(option::SCALAR, true);
         let pipeline = self.context.pipeline(operation.shader(Traversal::Elementwise))?;
         let source = |field, buffer, base, bindings| Source {

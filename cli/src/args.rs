@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use argreduce::{NanPolicy, TieBreak};
+use argreduce::{BinaryOp, DType, NanPolicy, TieBreak};
 use clap::{Args, Parser, ValueEnum};
 
 pub(crate) const BACKENDS: [&str; 3] = ["cpu", "cuda", "wgpu"];
@@ -204,4 +204,34 @@ pub(crate) fn summary(error: &clap::Error) -> String {
     let paragraphs = text.trim_start_matches("error: ").split("\n\n");
     let cause = paragraphs.take_while(|text| !text.starts_with("Usage:") && !text.starts_with("For more"));
     cause.map(|text| text.split_whitespace().collect::<Vec<_>>().join(" ")).collect::<Vec<_>>().join("; ")
+}
+
+impl From<Index> for DType {
+    fn from(index: Index) -> Self {
+        match index {
+            Index::I64 => Self::I64,
+            Index::I32 => Self::I32,
+            Index::U32 => Self::U32,
+            Index::U16 => Self::U16,
+            Index::U8 => Self::U8,
+        }
+    }
+}
+
+impl From<MapOp> for BinaryOp {
+    /// `neg` and `bitnot` have a right side of all ones.
+    fn from(op: MapOp) -> Self {
+        match op {
+            MapOp::Add => Self::Add,
+            MapOp::Sub => Self::Sub,
+            MapOp::Mul | MapOp::Neg => Self::Mul,
+            MapOp::FloorDivide => Self::FloorDivide,
+            MapOp::Remainder => Self::Remainder,
+            MapOp::Bitand => Self::BitAnd,
+            MapOp::Bitor => Self::BitOr,
+            MapOp::Bitxor | MapOp::Bitnot => Self::BitXor,
+            MapOp::Shl => Self::Shl,
+            MapOp::Shr => Self::Shr,
+        }
+    }
 }

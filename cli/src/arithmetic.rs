@@ -10,14 +10,15 @@
 
 use std::ops::RangeInclusive;
 
-use argreduce::{DType, Element, Error, Layout, ReduceOp, ReduceOptions, View};
+use argreduce::{DType, Error, Layout, ReduceOp};
 
 use crate::Result;
 use crate::input::Input;
+use crate::output::Output;
 
-/// Refuses a division of `dividend` by `divisor` that would meet a zero.
-pub(crate) fn check_divisor<T: Element>(dividend: &Layout, divisor: &View<'_, T>) -> Result<()> {
-    if dividend.is_empty() || divisor.all(ReduceOptions::all())?.item()? {
+/// Refuses a divisor that has a zero. `all_nonzero` is its `all`, over every axis.
+pub(crate) fn check_divisor(all_nonzero: &Output) -> Result<()> {
+    if all_nonzero.elements().eq([1]) {
         return Ok(());
     }
     Err("division by zero: the second file has an element that is 0".into())
@@ -25,18 +26,15 @@ pub(crate) fn check_divisor<T: Element>(dividend: &Layout, divisor: &View<'_, T>
 
 /// Refuses a sum or product of integers whose true value doesn't fit in 64 bits.
 ///
-/// `view` is `input` on the device. The library has accepted `axes`; an empty list means all of them.
-pub(crate) fn check_totals<T: Element>(
+/// The library has accepted `axes`; an empty list means all of them. `extremes` finds the least and the greatest
+/// element.
+pub(crate) fn check_totals(
     input: &Input,
-    view: &View<'_, T>,
     op: ReduceOp,
     axes: &[isize],
+    extremes: &dyn Fn() -> Result<Output>,
 ) -> Result<()> {
-    let extremes = || {
-        let (min, max) = view.min_max(ReduceOptions::all())?;
-        Ok([min.item()?.to_raw(), max.item()?.to_raw()])
-    };
-    if totals_fit(input, op, axes, &extremes)? {
+    if totals_fit(input, op, axes, extremes)? {
         return Ok(());
     }
     let (dtype, total) = (input.dtype(), if op == ReduceOp::Sum { "sum" } else { "product" });
@@ -44,16 +42,15 @@ pub(crate) fn check_totals<T: Element>(
     Err(format!("a {total} doesn't fit in {wide}; --wrap gives it modulo 2^{bits}, as {dtype}").into())
 }
 
-/// `extremes` gives the bits of the least and the greatest element.
 fn totals_fit(
     input: &Input,
     op: ReduceOp,
     axes: &[isize],
-    extremes: &dyn Fn() -> Result<[u64; 2]>,
+    extremes: &dyn Fn() -> Result<Output>,
 ) -> Result<bool> {
     let dtype = input.dtype();
     // A total of bools is at most their number.
-    if dtype.is_float() || dtype == DType::Bool || input.layout().is_empty() {
+    if !dtype.is_integer() || input.layout().is_empty() {
         return Ok(true);
     }
     let loops = loops(input.layout(), axes);
@@ -69,8 +66,9 @@ fn totals_fit(
     if must_fit(*range(dtype).start(), *range(dtype).end()) {
         return Ok(true);
     }
-    let [least, greatest] = extremes()?.map(|bits| value(bits, dtype.size(), dtype.is_signed_integer()));
-    if must_fit(least, greatest) {
+    let extremes: Vec<_> =
+        extremes()?.elements().map(|bits| value(bits, dtype.size(), dtype.is_signed_integer())).collect();
+    if must_fit(extremes[0], extremes[1]) {
         return Ok(true);
     }
 

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use argreduce::{Backend, DType, Device, Element, Error, Layout, Tensor, View};
+use argreduce::{Backend, DType, Device, Dyn, Error, Layout, Tensor, View};
 use memmap2::Mmap;
 use npyz::{Endianness, NpyHeader, Order, TypeChar};
 use safetensors::Dtype;
@@ -79,21 +79,22 @@ impl Input {
     }
 
     /// The tensor on `device`. The CPU reads the mapping itself, unless it is unaligned or byte-swapped.
-    pub(crate) fn view<T: Element>(&self, device: &Device) -> Result<View<'_, T>> {
+    pub(crate) fn view(&self, device: &Device) -> Result<View<'_, Dyn>> {
         self.load(device).map_err(|cause| {
             format!("{}: can't load it on {}: {cause}", self.path.display(), device.describe()).into()
         })
     }
 
-    fn load<T: Element>(&self, device: &Device) -> Result<View<'_, T>, Error> {
-        let Header { layout, byte_order, .. } = &self.header;
-        let bytes = self.bytes();
-        let is_native = size_of::<T>() == 1 || *byte_order == Endianness::of_machine();
-        if is_native && device.is_host() && bytes.as_ptr().cast::<T>().is_aligned() {
-            return View::from_bytes(bytes, layout.clone());
+    fn load(&self, device: &Device) -> Result<View<'_, Dyn>, Error> {
+        let &Header { dtype, ref layout, byte_order, .. } = &self.header;
+        let (bytes, size) = (self.bytes(), dtype.size());
+        let is_native = size == 1 || byte_order == Endianness::of_machine();
+        if is_native && device.is_host() && bytes.as_ptr().addr().is_multiple_of(size) {
+            return View::from_bytes_as(dtype, bytes, layout.clone());
         }
-        let bytes = if is_native { bytes } else { &swapped(bytes, size_of::<T>())? };
-        let tensor = Tensor::from_bytes(bytes, &[layout.len()], device)?.as_strided(layout.clone())?;
+        let bytes = if is_native { bytes } else { &swapped(bytes, size)? };
+        let tensor =
+            Tensor::from_bytes_as(dtype, bytes, &[layout.len()], device)?.as_strided(layout.clone())?;
         Ok(View::clone(&tensor))
     }
 }

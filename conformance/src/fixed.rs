@@ -25,12 +25,31 @@ pub(crate) enum Size {
 }
 
 pub(crate) fn cases(family: Family) -> Vec<Fixed> {
-    match family {
+    let mut cases: Vec<_> = match family {
         Family::Arg => [small_arg(), giant_arg()].into_iter().flatten().chain(full_devices(false)).collect(),
         Family::TopK => topk(),
         Family::Reduce => reductions().into_iter().chain(products()).chain(full_devices(true)).collect(),
-        Family::Elementwise => elementwise(),
-    }
+        Family::Elementwise => return elementwise(),
+    };
+    cases.push(open(Size::Small, "a batch that varies", move || varying_batch(family)));
+    cases
+}
+
+/// One plan and one workspace for several numbers of rows, which are long enough to need a workspace on a GPU.
+fn varying_batch(family: Family) -> Job {
+    let whole = noise(DType::I32, &[4, 20_000]);
+    let with_rows = |rows| {
+        let input =
+            Array { layout: whole.layout.slice(0, rows, 1).expect("there are 4 rows"), ..whole.clone() };
+        match family {
+            Family::Arg => max().of(input),
+            Family::TopK => Select { form: Form::Top(20), ..max() }.of(input),
+            _ => reduce_along(1, ReduceOp::Sum, input),
+        }
+    };
+    let mut job = Job { call: Call::Plan, ..with_rows(0..4) };
+    job.rounds.extend([3..4, 1..4, 2..2, 0..4, 2..4].into_iter().flat_map(|rows| with_rows(rows).rounds));
+    job
 }
 
 /// `case!(name, job => answer)`, where neither is built before it runs.
@@ -286,7 +305,8 @@ fn reduce(op: ReduceOp, input: Array) -> Job {
 }
 
 fn reduce_along(axis: usize, op: ReduceOp, input: Array) -> Job {
-    let output = blank(input.dtype, &[&input.shape()[..axis], &input.shape()[axis + 1..]].concat());
+    let dtype = if op == ReduceOp::Sum && !input.dtype.is_float() { input.dtype.wide() } else { input.dtype };
+    let output = blank(dtype, &[&input.shape()[..axis], &input.shape()[axis + 1..]].concat());
     job(Op::Reduce(Reduction { op, over: over(Some(axis as isize)) }), Round::new(input, vec![output]))
 }
 
@@ -295,9 +315,9 @@ fn binary(op: BinaryOp, lhs: Array, rhs: Array) -> Job {
     job(Op::Elementwise(op), Round { rhs: Some(rhs), ..Round::new(lhs, vec![output]) })
 }
 
-/// All that a method's output needs: a type and a shape.
+/// An output with no gaps.
 fn blank(dtype: DType, shape: &[usize]) -> Array {
-    Array::blank(dtype, Layout::contiguous(shape).expect("the shape is valid"), 0)
+    Array::blank(dtype, Layout::contiguous(shape).expect("the shape is valid"), shape.iter().product())
 }
 
 fn job(op: Op, round: Round) -> Job {

@@ -7,7 +7,7 @@ use argreduce_core::{ArgOptions, BinaryOp, DType, Direction, NanPolicy, ReduceOp
 
 use crate::array::Array;
 
-/// The families of operations, each of which is one trait.
+/// The families of operations, which a backend can have one by one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Family {
     Arg,
@@ -20,7 +20,7 @@ pub(crate) enum Family {
 pub(crate) struct Job {
     pub(crate) op: Op,
     pub(crate) call: Call,
-    /// The inputs all have the same shape and strides.
+    /// The inputs all have the same strides and shape, except that later ones may have fewer rows.
     pub(crate) rounds: Vec<Round>,
 }
 

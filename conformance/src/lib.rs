@@ -4,10 +4,11 @@
 //! [variants](argreduce_core::Backend::variants), and holds the answers to a naive oracle.
 //!
 //! ```
-//! use argreduce_conformance::{EveryArg, Suite};
+//! use argreduce_conformance::Suite;
+//! use argreduce_core::Backend;
 //!
-//! fn conforms(device: &impl EveryArg) {
-//!     let report = Suite::new(device).arg().cases(500).run().unwrap();
+//! fn conforms(device: &impl Backend) {
+//!     let report = Suite::new(device).topk().reduce().cases(500).run().unwrap();
 //!     println!("{report}");
 //! }
 //! ```
@@ -26,6 +27,5 @@ mod report;
 mod shrink;
 mod suite;
 
-pub use driver::{EveryArg, EveryElementwise, EveryFamily, EveryReduce, EveryTopK};
 pub use report::{Failure, Report};
 pub use suite::Suite;

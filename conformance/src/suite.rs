@@ -13,7 +13,7 @@ use crate::generate::{self, Recipe};
 use crate::job::{Family, Job};
 use crate::judge::{Authority, Verdict, judge};
 use crate::shrink::test_and_shrink;
-use crate::{EveryArg, EveryElementwise, EveryFamily, EveryReduce, EveryTopK, Failure, Report};
+use crate::{Failure, Report};
 
 type Reference<'a> = Box<dyn Fn(&Job) -> Started + 'a>;
 
@@ -36,45 +36,19 @@ impl<'a, B: Backend> Suite<'a, B> {
         Self { device, families, cases: 1000, seed: 0, giants: false, reference: None, progress }
     }
 
-    /// Tests argmax and argmin, and the masks, lengths, greedy steps and shards that the device
-    /// [supports](Backend::supports).
-    pub fn arg(self) -> Self
-    where
-        B: EveryArg,
-    {
-        self.family(Family::Arg, driver::arg)
-    }
-
     /// Tests top-k.
-    pub fn topk(self) -> Self
-    where
-        B: EveryTopK,
-    {
-        self.family(Family::TopK, driver::topk)
+    pub fn topk(self) -> Self {
+        self.family(Family::TopK, driver::general)
     }
 
     /// Tests the reductions to a value. Only sums, products and means of `f64` may be unsupported.
-    pub fn reduce(self) -> Self
-    where
-        B: EveryReduce,
-    {
-        self.family(Family::Reduce, driver::reduce)
+    pub fn reduce(self) -> Self {
+        self.family(Family::Reduce, driver::general)
     }
 
     /// Tests the elementwise operations.
-    pub fn elementwise(self) -> Self
-    where
-        B: EveryElementwise,
-    {
-        self.family(Family::Elementwise, driver::elementwise)
-    }
-
-    /// Tests the four families above, and never a later one, so a backend that passes goes on passing.
-    pub fn all(self) -> Self
-    where
-        B: EveryFamily,
-    {
-        self.arg().topk().reduce().elementwise()
+    pub fn elementwise(self) -> Self {
+        self.family(Family::Elementwise, driver::general)
     }
 
     /// Sets the number of random cases in each family, which the device and its variants share. The default
@@ -96,8 +70,8 @@ impl<'a, B: Backend> Suite<'a, B> {
 
     /// Takes the right answers from `reference` instead of the oracle. Float sums, products and means, which
     /// may differ between devices, are still held to the oracle's bounds.
-    pub fn against(self, reference: &'a impl EveryFamily) -> Self {
-        Self { reference: Some(Box::new(|job| driver::any(reference, job))), ..self }
+    pub fn against(self, reference: &'a impl Backend) -> Self {
+        Self { reference: Some(Box::new(|job| driver::general(reference, job))), ..self }
     }
 
     /// Calls `progress(done, total)` after each case.
@@ -145,7 +119,7 @@ impl<'a, B: Backend> Suite<'a, B> {
         Ok(report)
     }
 
-    fn family(mut self, family: Family, driver: Driver<B>) -> Self {
+    pub(crate) fn family(mut self, family: Family, driver: Driver<B>) -> Self {
         self.families.insert(family, driver);
         self
     }

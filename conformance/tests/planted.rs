@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use argreduce_conformance::Suite;
-use argreduce_core::backend::{ArgProblem, Capability, Operand, Operands, Prepared};
-use argreduce_core::{ArgReduce, Backend, DType, Element, Result, TieBreak, TopK};
+use argreduce_core::backend::{ArgProblem, Capability, Operand, Operands, Operation, Prepared, Problem};
+use argreduce_core::{ArgReduce, Backend, DType, Element, Result, TieBreak};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Bug {
@@ -65,6 +65,18 @@ unsafe impl Backend for Toy {
         Ok(())
     }
 
+    fn prepare(&self, problem: &Problem) -> Result<Prepared<()>> {
+        match problem.operation() {
+            Operation::Arg | Operation::TopK { .. } => ArgReduce::<u8>::prepare_arg(self, problem),
+            _ => Err(problem.unsupported_by(self)),
+        }
+    }
+
+    unsafe fn launch(&self, problem: &Problem, (): &(), operands: &Operands<Memory>) -> Result<()> {
+        // SAFETY: the contract is the same.
+        unsafe { ArgReduce::<u8>::launch_arg(self, problem, &(), operands) }
+    }
+
     fn supports(&self, _: Capability) -> bool {
         true
     }
@@ -78,17 +90,6 @@ impl<T: Element> ArgReduce<T> for Toy {
     unsafe fn launch_arg(&self, problem: &ArgProblem, _: &(), operands: &Operands<Memory>) -> Result<()> {
         (0..problem.geometry().slices()).for_each(|slice| self.select(problem, operands, slice));
         Ok(())
-    }
-}
-
-impl<T: Element> TopK<T> for Toy {
-    fn prepare_topk(&self, problem: &ArgProblem) -> Result<Prepared<()>> {
-        ArgReduce::<T>::prepare_arg(self, problem)
-    }
-
-    unsafe fn launch_topk(&self, problem: &ArgProblem, _: &(), operands: &Operands<Memory>) -> Result<()> {
-        // SAFETY: the contract is the same.
-        unsafe { ArgReduce::<T>::launch_arg(self, problem, &(), operands) }
     }
 }
 

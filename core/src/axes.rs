@@ -10,7 +10,7 @@ mod sealed {
     }
 }
 
-/// An axis number: an `i32`, `isize` or `usize`. Negative ones count from the end.
+/// An axis number: an integer of 32 or 64 bits, an `isize` or a `usize`. Negative ones count from the end.
 pub trait Axis: sealed::Sealed + Copy {}
 
 macro_rules! axis_types {
@@ -26,17 +26,18 @@ macro_rules! axis_types {
     )*};
 }
 
-axis_types!(i32, isize, usize);
+axis_types!(i32, i64, isize, u32, u64, usize);
 
 #[inline]
 pub(crate) fn resolve(axis: impl Axis, rank: usize) -> Result<usize> {
-    resolve_number(axis.number(), rank)
+    resolve_number(axis.number(), rank, rank)
 }
 
+/// Which of `count` axes `number` names, in a layout of this `rank`.
 #[inline]
-fn resolve_number(number: i128, rank: usize) -> Result<usize> {
-    let from_start = if number < 0 { number + rank as i128 } else { number };
-    if (0..rank as i128).contains(&from_start) {
+fn resolve_number(number: i128, count: usize, rank: usize) -> Result<usize> {
+    let from_start = if number < 0 { number + count as i128 } else { number };
+    if (0..count as i128).contains(&from_start) {
         Ok(from_start as usize)
     } else {
         Err(Error::InvalidAxis(format!("axis {number} is out of range for rank {rank}")))
@@ -47,6 +48,8 @@ fn resolve_number(number: i128, rank: usize) -> Result<usize> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Axes {
     All,
+    /// Those of an elementwise operation.
+    None,
     Listed(SmallVec<[i128; 2]>),
 }
 
@@ -60,15 +63,21 @@ impl Axes {
         Self::Listed(axes.iter().map(|axis| axis.number()).collect())
     }
 
+    /// Rank 0 is reduced as if it had one axis, of length 1, so it takes axis 0 and -1.
     #[inline]
     pub(crate) fn resolve(&self, rank: usize) -> Result<AxisSet> {
-        let Self::Listed(numbers) = self else { return Ok(AxisSet((1 << rank) - 1)) };
+        let count = rank.max(1);
+        let numbers = match self {
+            Self::All => return Ok(AxisSet((1 << count) - 1)),
+            Self::None => return Ok(AxisSet::EMPTY),
+            Self::Listed(numbers) => numbers,
+        };
         if numbers.is_empty() {
             return Err(Error::InvalidAxis("the list of axes is empty".into()));
         }
         let mut set = AxisSet::EMPTY;
         for &number in numbers {
-            let axis = resolve_number(number, rank)?;
+            let axis = resolve_number(number, count, rank)?;
             if set.contains(axis) {
                 return Err(Error::InvalidAxis(format!("axis {axis} is given twice")));
             }
@@ -96,10 +105,16 @@ impl AxisSet {
         axis - (self.0 & ((1 << axis) - 1)).count_ones() as usize
     }
 
+    /// The lowest axis of a set that is not empty.
+    #[inline]
+    pub(crate) fn first(self) -> usize {
+        self.0.trailing_zeros() as usize
+    }
+
     /// The one axis of this set, which `what` needs.
     pub(crate) fn single(self, what: &str) -> Result<usize> {
         match self.0.count_ones() {
-            1 => Ok(self.0.trailing_zeros() as usize),
+            1 => Ok(self.first()),
             count => Err(Error::InvalidAxis(format!("{what} needs exactly one axis, not {count}"))),
         }
     }

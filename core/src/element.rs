@@ -14,7 +14,7 @@ pub trait Element: sealed::Sealed + Copy + Default + PartialOrd + fmt::Debug + S
     /// The run-time name of this type.
     const DTYPE: DType;
 
-    /// What a widened sum or product gives: `u64` for unsigned integers, `i64` for signed ones and
+    /// What a sum or product gives: `u64` for unsigned integers, `i64` for signed ones and
     /// `bool`, and at least `f32` for floats.
     type Wide: Element;
 
@@ -23,6 +23,9 @@ pub trait Element: sealed::Sealed + Copy + Default + PartialOrd + fmt::Debug + S
 
     /// The value with the low bits of `raw`. A `bool` is true if its byte is not zero.
     fn from_raw(raw: u64) -> Self;
+
+    /// The nearest `f64`, for code that is generic over the type. A `bool` is 0 or 1.
+    fn as_f64(self) -> f64;
 }
 
 /// The floating-point elements.
@@ -38,10 +41,9 @@ pub trait IndexType: Integer {
 }
 
 macro_rules! elements {
-    ($($dtype:ident: $type:ident, $wide:ident, $to_raw:expr, $from_raw:expr;)*) => {
+    ($($dtype:ident: $type:ident, $wide:ident, $to_raw:expr, $from_raw:expr, $as_f64:expr;)*) => {
         /// The run-time name of an [`Element`] type.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
         pub enum DType {
             $(#[doc = concat!("`", stringify!($type), "`")] $dtype,)*
         }
@@ -61,9 +63,28 @@ macro_rules! elements {
                 match self { $(Self::$dtype => stringify!($type),)* }
             }
 
-            /// The type of a widened sum or product; see [`Element::Wide`].
+            /// The type of a sum or product; see [`Element::Wide`].
             pub const fn wide(self) -> Self {
                 match self { $(Self::$dtype => <$wide>::DTYPE,)* }
+            }
+
+            /// What the address of an element is a multiple of.
+            pub(crate) const fn alignment(self) -> usize {
+                match self { $(Self::$dtype => align_of::<$type>(),)* }
+            }
+
+            /// The element of this type with the low bits of `raw`, for printing.
+            pub fn display(self, raw: u64) -> impl fmt::Display {
+                Printed(self, raw)
+            }
+        }
+
+        struct Printed(DType, u64);
+
+        impl fmt::Display for Printed {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                // `Debug` keeps a float's point, and gives a very large or small one an exponent.
+                match self.0 { $(DType::$dtype => fmt::Debug::fmt(&<$type>::from_raw(self.1), f),)* }
             }
         }
 
@@ -83,25 +104,30 @@ macro_rules! elements {
                 fn from_raw(raw: u64) -> Self {
                     $from_raw(raw as _)
                 }
+
+                #[inline]
+                fn as_f64(self) -> f64 {
+                    $as_f64(self)
+                }
             }
         )*
     };
 }
 
 elements! {
-    F16: f16, f32, f16::to_bits, f16::from_bits;
-    Bf16: bf16, f32, bf16::to_bits, bf16::from_bits;
-    F32: f32, f32, f32::to_bits, f32::from_bits;
-    F64: f64, f64, f64::to_bits, f64::from_bits;
-    I8: i8, i64, i8::cast_unsigned, u8::cast_signed;
-    I16: i16, i64, i16::cast_unsigned, u16::cast_signed;
-    I32: i32, i64, i32::cast_unsigned, u32::cast_signed;
-    I64: i64, i64, i64::cast_unsigned, u64::cast_signed;
-    U8: u8, u64, u8::from, std::convert::identity;
-    U16: u16, u64, u16::from, std::convert::identity;
-    U32: u32, u64, u32::from, std::convert::identity;
-    U64: u64, u64, u64::from, std::convert::identity;
-    Bool: bool, i64, u8::from, |byte: u8| byte != 0;
+    F16: f16, f32, f16::to_bits, f16::from_bits, f64::from;
+    Bf16: bf16, f32, bf16::to_bits, bf16::from_bits, f64::from;
+    F32: f32, f32, f32::to_bits, f32::from_bits, f64::from;
+    F64: f64, f64, f64::to_bits, f64::from_bits, f64::from;
+    I8: i8, i64, i8::cast_unsigned, u8::cast_signed, f64::from;
+    I16: i16, i64, i16::cast_unsigned, u16::cast_signed, f64::from;
+    I32: i32, i64, i32::cast_unsigned, u32::cast_signed, f64::from;
+    I64: i64, i64, i64::cast_unsigned, u64::cast_signed, |x: i64| x as f64;
+    U8: u8, u64, u8::from, std::convert::identity, f64::from;
+    U16: u16, u64, u16::from, std::convert::identity, f64::from;
+    U32: u32, u64, u32::from, std::convert::identity, f64::from;
+    U64: u64, u64, u64::from, std::convert::identity, |x: u64| x as f64;
+    Bool: bool, i64, u8::from, |byte: u8| byte != 0, f64::from;
 }
 
 macro_rules! mark {
@@ -123,6 +149,17 @@ impl DType {
     #[inline]
     pub const fn is_signed_integer(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    /// Whether this is one of the eight integer types, which `bool` is not.
+    #[inline]
+    pub const fn is_integer(self) -> bool {
+        !self.is_float() && !matches!(self, Self::Bool)
+    }
+
+    /// The unsigned integer type of the same size.
+    pub(crate) const fn unsigned(self) -> Self {
+        [Self::U8, Self::U16, Self::U32, Self::U64][self.size().ilog2() as usize]
     }
 
     /// The bits of +∞, for a float. Any greater magnitude is a NaN.

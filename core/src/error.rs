@@ -49,6 +49,16 @@ pub enum Error {
         /// The shape given.
         found: Box<[usize]>,
     },
+    /// An argument whose type is known at run time doesn't have the one that the call needs.
+    #[non_exhaustive]
+    TypeMismatch {
+        /// Which argument.
+        what: &'static str,
+        /// The type needed.
+        expected: DType,
+        /// The type given.
+        found: DType,
+    },
     /// Two shapes don't broadcast.
     #[non_exhaustive]
     Broadcast {
@@ -111,6 +121,9 @@ impl fmt::Display for Error {
             }
             Self::ShapeMismatch { what, expected, found } => {
                 write!(f, "the shape of the {what} is {found:?}, but {expected:?} is needed")
+            }
+            Self::TypeMismatch { what, expected, found } => {
+                write!(f, "the type of the {what} is {found}, but {expected} is needed")
             }
             Self::Broadcast { left, right } => write!(f, "shapes {left:?} and {right:?} don't broadcast"),
             Self::SharedStorage => f.write_str("the tensor can't be written while others share its storage"),

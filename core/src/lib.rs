@@ -17,18 +17,22 @@ mod ops;
 mod options;
 mod order;
 mod plan;
+mod request;
 mod shard;
 mod tensor;
 
 pub use axes::Axis;
-pub use backend::{ArgReduce, Backend, BinaryOp, Elementwise, Reduce, ReduceOp, TopK};
+pub use backend::{ArgReduce, Backend, BinaryOp, ReduceOp};
 pub use element::{DType, Element, Float, IndexType, Integer};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
-pub use layout::{Layout, MAX_RANK, unravel};
+pub use layout::{Layout, MAX_RANK, broadcast_shapes, unravel};
 pub use masked::{Masked, MaskedLayout};
 pub use options::{ArgOptions, ReduceOptions};
 pub use order::{Direction, NanPolicy, Order, TieBreak};
-pub use plan::{ArgPlan, Determinism, ElementwisePlan, GreedyPlan, Plan, ReducePlan, Rhs, Workspace};
+pub use plan::{
+    ArgPlan, Arguments, Determinism, ElementwisePlan, GreedyPlan, Plan, ReducePlan, Rhs, Workspace,
+};
+pub use request::Request;
 pub use shard::Partial;
-pub use tensor::{Tensor, TensorView, TensorViewMut};
+pub use tensor::{AsView, Dyn, Tensor, TensorView, TensorViewMut};

@@ -1,57 +1,113 @@
-//! Inputs with some elements excluded.
+//! Inputs with some elements excluded, and the description of such an input that a plan is built from.
 
-use crate::backend::Capability;
-use crate::{Backend, Element, Layout, Tensor, TensorView};
+use std::marker::PhantomData;
 
-/// An input of argmax, argmin or top-k with some elements excluded. Start from [`TensorView::masked`].
+use crate::backend::{Capabilities, Capability};
+use crate::tensor::RawView;
+use crate::{AsView, Backend, Error, Layout, Result, Tensor, TensorView};
+
+/// An input with some elements excluded. Start from [`TensorView::masked`].
+///
+/// It takes lengths, one mask, or both. Given a second mask or second lengths, every operation refuses it. Masks and
+/// lengths are read on the device when the kernel runs, so they can change between the replays of a graph.
 ///
 /// Excluded elements never win. A place that no element is left for holds the index
-/// [`NONE`](crate::IndexType::NONE) and the [worst value](crate::Direction::worst). Masks and lengths are
-/// read on the device when the kernel runs, so they can change between the replays of a graph.
+/// [`NONE`](crate::IndexType::NONE) and the worst value: -∞ or the type's least where the largest wins, and the
+/// opposite where the smallest does. Argmax, argmin and top-k can exclude elements; the other reductions answer
+/// [`Error::Unsupported`].
 #[derive(Debug)]
 #[must_use]
 pub struct Masked<'a, T, B: Backend> {
-    pub(crate) data: &'a TensorView<'a, T, B>,
-    pub(crate) lengths: Option<&'a TensorView<'a, u32, B>>,
-    pub(crate) mask: Option<Mask<'a, B>>,
+    pub(crate) raw: RawInput<'a, B>,
+    element: PhantomData<&'a [T]>,
 }
 
+/// A [`Masked`] with no element type.
 #[derive(Debug)]
-pub(crate) enum Mask<'a, B: Backend> {
-    Bools(&'a TensorView<'a, bool, B>),
-    Bits(&'a TensorView<'a, u32, B>),
+pub(crate) struct RawInput<'a, B: Backend> {
+    pub(crate) data: &'a RawView<B>,
+    pub(crate) lengths: Option<&'a RawView<B>>,
+    pub(crate) mask: Option<&'a RawView<B>>,
+    pub(crate) exclusions: Exclusions,
 }
 
-impl<'a, T: Element, B: Backend> Masked<'a, T, B> {
+/// The kinds of exclusion that an input was given.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Exclusions {
+    given: Capabilities,
+    /// A kind that came after another of its own. A builder can't fail, so the operation reports it.
+    repeated: Option<Capability>,
+}
+
+impl Exclusions {
+    fn with(self, kind: Capability) -> Self {
+        let has_mask = self.given.contains(Capability::BoolMask) || self.given.contains(Capability::BitMask);
+        let repeats = if kind == Capability::Lengths { self.given.contains(kind) } else { has_mask };
+        Self { given: self.given.with(kind), repeated: self.repeated.or(repeats.then_some(kind)) }
+    }
+
+    #[inline]
+    pub(crate) fn capabilities(self) -> Result<Capabilities> {
+        let cause = match self.repeated {
+            None => return Ok(self.given),
+            Some(Capability::Lengths) => "the input was given lengths twice; give the lesser of the two",
+            Some(_) => "the input was given two masks; give one that keeps what both keep",
+        };
+        Err(Error::InvalidArgument(cause.into()))
+    }
+}
+
+impl<'a, T, B: Backend> Masked<'a, T, B> {
     /// Keeps only the first `lengths[row]` elements of each row; a length past the row's end is clamped.
     ///
     /// This needs one reduced axis. `lengths` broadcasts to the input's shape without that axis.
-    pub fn lengths(self, lengths: &'a TensorView<'a, u32, B>) -> Self {
-        Self { lengths: Some(lengths), ..self }
+    pub fn lengths(mut self, lengths: &'a impl AsView<u32, B>) -> Self {
+        self.raw.lengths = Some(&lengths.as_view().raw);
+        self.with(Capability::Lengths)
     }
 
-    /// Keeps only the elements where `mask`, broadcast to the input's shape, is true. It replaces any
-    /// earlier mask.
-    pub fn bools(self, mask: &'a TensorView<'a, bool, B>) -> Self {
-        Self { mask: Some(Mask::Bools(mask)), ..self }
+    /// Keeps only the elements where `mask`, broadcast to the input's shape, is true.
+    pub fn bools(mut self, mask: &'a impl AsView<bool, B>) -> Self {
+        self.raw.mask = Some(&mask.as_view().raw);
+        self.with(Capability::BoolMask)
     }
 
-    /// Keeps only the elements whose bit is set: element `i` has bit `i % 32` of word `i / 32`. It replaces
-    /// any earlier mask.
+    /// Keeps only the elements whose bit is set: element `i` has bit `i % 32` of word `i / 32`.
     ///
     /// This needs one reduced axis. Along it `words` has at least one bit per element; its other axes
     /// broadcast to the input's.
-    pub fn bits(self, words: &'a TensorView<'a, u32, B>) -> Self {
-        Self { mask: Some(Mask::Bits(words)), ..self }
+    pub fn bits(mut self, words: &'a impl AsView<u32, B>) -> Self {
+        self.raw.mask = Some(&words.as_view().raw);
+        self.with(Capability::BitMask)
     }
 
     /// What a plan for this input is built from.
     pub fn layout(&self) -> MaskedLayout<'a> {
-        let mask = self.mask.map(|mask| match mask {
-            Mask::Bools(_) => Capability::BoolMask,
-            Mask::Bits(_) => Capability::BitMask,
-        });
-        MaskedLayout { data: self.data.layout(), lengths: self.lengths.is_some(), mask }
+        self.raw.layout()
+    }
+
+    fn with(mut self, kind: Capability) -> Self {
+        self.raw.exclusions = self.raw.exclusions.with(kind);
+        self
+    }
+
+    /// What the methods that this shares with views and tensors work on.
+    #[inline]
+    pub(crate) fn input(&self) -> RawInput<'a, B> {
+        self.raw
+    }
+}
+
+impl<'a, B: Backend> RawInput<'a, B> {
+    /// All the elements of `data`.
+    #[inline]
+    pub(crate) fn whole(data: &'a RawView<B>) -> Self {
+        Self { data, lengths: None, mask: None, exclusions: Exclusions::default() }
+    }
+
+    #[inline]
+    pub(crate) fn layout(&self) -> MaskedLayout<'a> {
+        MaskedLayout { data: &self.data.layout, exclusions: self.exclusions, batched: false }
     }
 }
 
@@ -63,56 +119,69 @@ impl<T, B: Backend> Clone for Masked<'_, T, B> {
     }
 }
 
-impl<B: Backend> Copy for Mask<'_, B> {}
+impl<B: Backend> Copy for RawInput<'_, B> {}
 
-impl<B: Backend> Clone for Mask<'_, B> {
+impl<B: Backend> Clone for RawInput<'_, B> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T: Element, B: Backend> TensorView<'_, T, B> {
+impl<T, B: Backend> TensorView<'_, T, B> {
     /// Starts an input with some elements excluded, by lengths, a mask or both.
+    #[inline]
     pub fn masked(&self) -> Masked<'_, T, B> {
-        Masked { data: self, lengths: None, mask: None }
+        Masked { raw: self.input(), element: PhantomData }
+    }
+
+    /// What the methods that this shares with masked views work on.
+    #[inline]
+    pub(crate) fn input(&self) -> RawInput<'_, B> {
+        RawInput::whole(&self.raw)
     }
 }
 
-impl<'a, T: Element, B: Backend> From<&'a TensorView<'_, T, B>> for Masked<'a, T, B> {
+impl<'a, T, B: Backend> From<&'a TensorView<'_, T, B>> for Masked<'a, T, B> {
     fn from(data: &'a TensorView<'_, T, B>) -> Self {
         data.masked()
     }
 }
 
-impl<'a, T: Element, B: Backend> From<&'a Tensor<T, B>> for Masked<'a, T, B> {
+impl<'a, T, B: Backend> From<&'a Tensor<T, B>> for Masked<'a, T, B> {
     fn from(data: &'a Tensor<T, B>) -> Self {
         data.masked()
     }
 }
 
-/// The layout of a plan's input, and what will exclude its elements. Start from [`Layout::masked`].
+/// The layout of a plan's input, with what will exclude its elements and whether its batch varies. Start from
+/// [`Layout::masked`] or [`Layout::batched`].
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct MaskedLayout<'a> {
     pub(crate) data: &'a Layout,
-    pub(crate) lengths: bool,
-    pub(crate) mask: Option<Capability>,
+    pub(crate) exclusions: Exclusions,
+    pub(crate) batched: bool,
 }
 
 impl MaskedLayout<'_> {
     /// Every run will have [`Masked::lengths`].
     pub fn lengths(self) -> Self {
-        Self { lengths: true, ..self }
+        Self { exclusions: self.exclusions.with(Capability::Lengths), ..self }
     }
 
     /// Every run will have [`Masked::bools`].
     pub fn bools(self) -> Self {
-        Self { mask: Some(Capability::BoolMask), ..self }
+        Self { exclusions: self.exclusions.with(Capability::BoolMask), ..self }
     }
 
     /// Every run will have [`Masked::bits`].
     pub fn bits(self) -> Self {
-        Self { mask: Some(Capability::BitMask), ..self }
+        Self { exclusions: self.exclusions.with(Capability::BitMask), ..self }
+    }
+
+    /// A run may have fewer rows; see [`Layout::batched`].
+    pub fn batched(self) -> Self {
+        Self { batched: true, ..self }
     }
 }
 
@@ -120,7 +189,15 @@ impl Layout {
     /// Starts the description of a [`Masked`] input, to build a plan from.
     #[inline]
     pub fn masked(&self) -> MaskedLayout<'_> {
-        MaskedLayout { data: self, lengths: false, mask: None }
+        MaskedLayout { data: self, exclusions: Exclusions::default(), batched: false }
+    }
+
+    /// Describes an input whose batch varies: axis 0 may have any length up to this layout's, which is at most 4096.
+    ///
+    /// The plan prepares every such number of rows, so each run has the kernel that a plan of its own would have,
+    /// and allocates nothing. Axis 0 can't be reduced.
+    pub fn batched(&self) -> MaskedLayout<'_> {
+        self.masked().batched()
     }
 }
 

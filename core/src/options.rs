@@ -1,9 +1,13 @@
 //! The options of a reduction.
 
+use std::ops::RangeFull;
+
 use crate::axes::Axes;
 use crate::{Axis, Direction, NanPolicy, Order, TieBreak};
 
-/// The axes and policies of an argmax, argmin or top-k. An [`Axis`] converts into it.
+/// The axes and policies of an argmax, argmin or top-k.
+///
+/// An [`Axis`] converts into it, as do an array, slice or `Vec` of them, and `..` for all axes.
 ///
 /// ```
 /// # use argreduce_core::{ArgOptions, NanPolicy, TieBreak};
@@ -18,13 +22,25 @@ pub struct ArgOptions {
     tie: TieBreak,
 }
 
-/// The axes and policy of a sum, prod, mean, min, max, any or all. An [`Axis`] converts into it.
+/// The axes and policy of a reduction to a value, such as a sum.
+///
+/// An [`Axis`] converts into it, as do an array, slice or `Vec` of them, and `..` for all axes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct ReduceOptions {
     pub(crate) axes: Axes,
     pub(crate) keepdim: bool,
     pub(crate) nan: NanPolicy,
+}
+
+macro_rules! from_lists {
+    ($options:ident: $($list:ty $(, $len:ident)?);*) => {$(
+        impl<A: Axis $(, const $len: usize)?> From<$list> for $options {
+            fn from(axes: $list) -> Self {
+                Self::axes(axes)
+            }
+        }
+    )*};
 }
 
 macro_rules! common_options {
@@ -71,6 +87,15 @@ macro_rules! common_options {
                 Self::axis(axis)
             }
         }
+
+        impl From<RangeFull> for $options {
+            #[inline]
+            fn from(_: RangeFull) -> Self {
+                Self::all()
+            }
+        }
+
+        from_lists!($options: [A; N], N; &[A; N], N; &[A]; Vec<A>; &Vec<A>);
 
         impl From<&$options> for $options {
             fn from(options: &Self) -> Self {

@@ -4,7 +4,6 @@ use crate::DType;
 
 /// Whether the largest or the smallest element wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Direction {
     /// The largest wins, as in argmax.
     Max,
@@ -35,7 +34,6 @@ impl Direction {
 
 /// How NaNs compare with numbers. Among themselves they are all equal, whatever their sign or payload.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum NanPolicy {
     /// A NaN beats every number, in both directions, and makes a sum, product or mean NaN.
     #[default]
@@ -46,7 +44,6 @@ pub enum NanPolicy {
 
 /// Which of several equal elements wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum TieBreak {
     /// The one with the lowest index.
     #[default]

@@ -64,7 +64,7 @@ impl<T: Element> Partial<T> {
 
     /// This partial in the [packed format](crate::ArgPlan::packed).
     pub fn pack(&self, order: Order) -> Result<i64> {
-        check_packable::<T>(self.index().map_or(0, |index| index.saturating_add(1)))?;
+        check_packable(T::DTYPE, self.index().map_or(0, |index| index.saturating_add(1)))?;
         Ok(self.0.map_or(i64::MIN, |(index, value)| {
             order.pack(order.key(T::DTYPE, value.to_raw()) as u32, index as u32)
         }))
@@ -90,11 +90,10 @@ impl Order {
 }
 
 /// Refuses what the packed format has no room for. `end` is one past the highest global index.
-pub(crate) fn check_packable<T: Element>(end: u64) -> Result<()> {
-    if T::DTYPE.size() > 4 {
+pub(crate) fn check_packable(dtype: crate::DType, end: u64) -> Result<()> {
+    if dtype.size() > 4 {
         return Err(Error::InvalidArgument(format!(
-            "{} is too wide for the packed format, which holds 32 bits; merge `Partial`s instead",
-            T::DTYPE
+            "{dtype} is too wide for the packed format, which holds 32 bits; merge `Partial`s instead"
         )));
     }
     if end > u64::from(u32::MAX) {

@@ -7,8 +7,8 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::Device;
-use crate::backend::{ArgProblem, Capability, ElementwiseProblem, Operands, Prepared, ReduceProblem};
-use crate::{ArgReduce, Backend, Element, Elementwise, Error, Integer, Order, Reduce, Result, TopK};
+use crate::backend::{ArgProblem, Capability, Operands, Prepared, Problem};
+use crate::{ArgReduce, Backend, Element, Error, Order, Result};
 
 /// Expands `$then!` with the list of backends after its other arguments.
 macro_rules! with_backends {
@@ -121,6 +121,32 @@ macro_rules! backend {
                 }
             }
 
+            #[inline]
+            fn prepare(&self, problem: &Problem) -> Result<Prepared<Kernel>> {
+                match *self {$(
+                    #[cfg(feature = $feature)]
+                    Self::$variant(ref inner) => Ok(inner.prepare(problem)?.map(Kernel::$variant)),
+                )*}
+            }
+
+            #[inline]
+            unsafe fn launch(&self, problem: &Problem, kernel: &Kernel, operands: &Operands<'_, Handle>) -> Result<()> {
+                match (self, kernel) {
+                    $(
+                        #[cfg(feature = $feature)]
+                        (Self::$variant(inner), Kernel::$variant(kernel)) => {
+                            let operands = operands.try_map(|handle| match handle {
+                                Handle::$variant(handle) => Some(handle),
+                                _ => None,
+                            });
+                            // SAFETY: the caller's contract is the same.
+                            unsafe { inner.launch(problem, kernel, operands.as_ref().ok_or_else(mixed)?) }
+                        }
+                    )*
+                    _ => Err(mixed()),
+                }
+            }
+
             fn synchronize(&self) -> Result<()> {
                 match *self { $(#[cfg(feature = $feature)] Self::$variant(ref inner) => inner.synchronize(),)* }
             }
@@ -168,57 +194,36 @@ macro_rules! backend {
 
 with_backends!(backend!());
 
-macro_rules! family {
-    (
-        $family:ident<T: $bound:ident>, $problem:ident, $prepare:ident, $launch:ident $(, $more:item)?;
-        $($feature:literal $variant:ident $backend:ty),*
-    ) => {
-        impl<T: $bound> $family<T> for Device {
-            $($more)?
+/// Each backend inside prepares an argmax alike through either trait, so this forwards through the untyped one.
+impl<T: Element> ArgReduce<T> for Device {
+    #[inline]
+    fn prepare_arg(&self, problem: &ArgProblem) -> Result<Prepared<Kernel>> {
+        self.prepare(problem)
+    }
 
-            #[inline]
-            fn $prepare(&self, problem: &$problem) -> Result<Prepared<Kernel>> {
-                match *self {$(
-                    #[cfg(feature = $feature)]
-                    Self::$variant(ref inner) => Ok($family::<T>::$prepare(inner, problem)?.map(Kernel::$variant)),
-                )*}
-            }
+    #[inline]
+    unsafe fn launch_arg(
+        &self,
+        problem: &ArgProblem,
+        kernel: &Kernel,
+        operands: &Operands<'_, Handle>,
+    ) -> Result<()> {
+        // SAFETY: the caller's contract is the same.
+        unsafe { self.launch(problem, kernel, operands) }
+    }
 
-            #[inline]
-            unsafe fn $launch(&self, problem: &$problem, kernel: &Kernel, operands: &Operands<'_, Handle>) -> Result<()> {
-                match (self, kernel) {
-                    $(
-                        #[cfg(feature = $feature)]
-                        (Self::$variant(inner), Kernel::$variant(kernel)) => {
-                            let operands = operands.try_map(|handle| match handle {
-                                Handle::$variant(handle) => Some(handle),
-                                _ => None,
-                            });
-                            // SAFETY: the caller's contract is the same.
-                            unsafe { $family::<T>::$launch(inner, problem, kernel, operands.as_ref().ok_or_else(mixed)?) }
-                        }
-                    )*
-                    _ => Err(mixed()),
-                }
-            }
-        }
-    };
-}
-
-with_backends!(family!(ArgReduce<T: Element>, ArgProblem, prepare_arg, launch_arg,
     #[inline]
     unsafe fn arg_at_once(&self, input: &Handle, elements: Range<usize>, order: Order) -> Option<usize> {
         match (self, input) {
             #[cfg(feature = "cpu")]
             // SAFETY: the caller's contract is the same.
-            (Self::Cpu(cpu), Handle::Cpu(input)) => unsafe { ArgReduce::<T>::arg_at_once(cpu, input, elements, order) },
+            (Self::Cpu(cpu), Handle::Cpu(input)) => unsafe {
+                ArgReduce::<T>::arg_at_once(cpu, input, elements, order)
+            },
             _ => None,
         }
     }
-));
-with_backends!(family!(TopK<T: Element>, ArgProblem, prepare_topk, launch_topk));
-with_backends!(family!(Reduce<T: Element>, ReduceProblem, prepare_reduce, launch_reduce));
-with_backends!(family!(Elementwise<T: Integer>, ElementwiseProblem, prepare_elementwise, launch_elementwise));
+}
 
 #[cfg(feature = "cpu")]
 // SAFETY: the host is the CPU backend, which keeps the contract.
@@ -231,5 +236,13 @@ unsafe impl crate::backend::HostBackend for Device {
     #[inline]
     fn host_handle(start: std::ptr::NonNull<u8>) -> Handle {
         Handle::Cpu(crate::cpu::Cpu::host_handle(start))
+    }
+
+    #[inline]
+    fn host_address(handle: &Handle) -> Option<std::ptr::NonNull<u8>> {
+        match handle {
+            Handle::Cpu(handle) => crate::cpu::Cpu::host_address(handle),
+            _ => None,
+        }
     }
 }

@@ -83,6 +83,7 @@ pub(crate) fn none_in_a_run(device: &Device) -> Result<()> {
         }
         elementwise(&integers)?;
     }
+    batches(&floats.reshape(&[16, 1 << 16])?)?;
     device.synchronize()
 }
 
@@ -124,6 +125,17 @@ fn selections(x: &Tensor<f32>, axis: usize) -> Result<()> {
         let mut pairs = output(&plan)?;
         let pairs = &mut pairs.view_mut()?;
         counted(&plan, |workspace| plan.run(input, &word, pairs, workspace))?;
+    }
+    Ok(())
+}
+
+fn batches(x: &Tensor<f32>) -> Result<()> {
+    let plan = ArgPlan::<f32, u32>::topk(x.device(), x.layout().batched(), 5, Direction::Max, 1)?;
+    let mut indices = output(&plan)?;
+    for rows in [16, 3, 1, 0] {
+        counted(&plan, |workspace| {
+            plan.run(&x.slice(0, ..rows, 1)?, &mut indices.view_mut()?.slice(0, ..rows, 1)?, workspace)
+        })?;
     }
     Ok(())
 }

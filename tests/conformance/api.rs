@@ -1,9 +1,9 @@
 //! The public API, as its users write it.
 
 use argreduce::{
-    ArgOptions, ArgPlan, ArgReduce, Backend, Determinism, Device, Direction, ElementwisePlan, Error,
-    GreedyPlan, Layout, Masked, NanPolicy, ReduceOp, ReduceOptions, ReducePlan, Result, Tensor, TieBreak,
-    View, ViewMut, Workspace, f16, unravel,
+    ArgOptions, ArgPlan, ArgReduce, Backend, Determinism, Device, Direction, Dyn, ElementwisePlan, Error,
+    GreedyPlan, Layout, Masked, NanPolicy, Plan, ReduceOp, ReduceOptions, ReducePlan, Result, Tensor,
+    TieBreak, View, ViewMut, Workspace, f16, unravel,
 };
 
 use crate::{Test, tests};
@@ -13,9 +13,9 @@ pub(crate) const TESTS: &[Test] =
 
 const _: () = {
     const fn shared<T: Send + Sync>() {}
-    shared::<(Device, Error, Tensor<f32>, View<'_, f32>, ViewMut<'_, f32>, Masked<'_, f32, Device>)>();
-    shared::<(ArgPlan<f32, i64, Device>, GreedyPlan<f32, Device>, Workspace<Device>)>();
-    shared::<(ReducePlan<f32, f32, Device>, ElementwisePlan<i32, Device>)>();
+    shared::<(Device, Error, Tensor<f32>, View<'_, f32>, ViewMut<'_, f32>, Masked<'_, f32>)>();
+    shared::<(ArgPlan<f32, i64>, GreedyPlan<f32>, Workspace)>();
+    shared::<(ReducePlan<f32, f32>, ElementwisePlan<i32>, Plan, Tensor<Dyn>)>();
 };
 
 /// Views are covariant in their lifetime.
@@ -61,8 +61,8 @@ fn named_methods(device: &Device) -> Result<()> {
     let (values, indices) = x.argmin_with_values::<u16>(&ArgOptions::axis(0))?;
     assert_eq!((values.to_vec()?, indices.to_vec()?), (vec![0, -3, -128], vec![1, 0, 1]));
 
-    assert_eq!((x.sum(1)?.to_vec()?, x.sum_widened(1)?.to_vec()?), (vec![-59, -121], vec![197, -121]));
-    assert_eq!((x.prod(1)?.to_vec()?, x.prod_widened(1)?.to_vec()?), (vec![-48, 0], vec![-30000, 0]));
+    assert_eq!((x.wrapping_sum(1)?.to_vec()?, x.sum(1)?.to_vec()?), (vec![-59, -121], vec![197, -121]));
+    assert_eq!((x.wrapping_prod(1)?.to_vec()?, x.prod(1)?.to_vec()?), (vec![-48, 0], vec![-30000, 0]));
     assert_eq!((x.min(1)?.to_vec()?, x.max(1)?.to_vec()?), (vec![-3, -128], vec![100, 7]));
     assert_eq!((x.any(1)?.to_vec()?, x.all(1)?.to_vec()?), (vec![true, true], vec![true, false]));
     let (least, greatest) = x.min_max(ReduceOptions::axis(1).keepdim(true))?;
@@ -102,7 +102,7 @@ fn plans_describe_themselves(device: &Device) -> Result<()> {
     assert_eq!((topk.output_shape(), topk.determinism()), (&[4, 5][..], Determinism::Exact));
     assert_ne!(topk.kernel(), "none");
     assert_eq!(GreedyPlan::<f32, _>::new(device, &layout, &options)?.output_shape(), [4, 2]);
-    let sum = ReducePlan::<f32, f32, _>::new(device, &layout, ReduceOp::Sum, &ReduceOptions::all())?;
+    let sum = ReducePlan::<f32, f32, _>::new(device, &layout, ReduceOp::Sum, ReduceOptions::all())?;
     assert_eq!((sum.output_shape(), sum.determinism()), (&[][..], Determinism::PerDevice));
     let empty = ArgPlan::<f32, i64, _>::argmax(device, &Layout::contiguous(&[0, 100])?, &options)?;
     assert_eq!((empty.kernel(), empty.workspace_size()), ("none", 0));
@@ -111,7 +111,7 @@ fn plans_describe_themselves(device: &Device) -> Result<()> {
 
 fn threads_share_a_plan(device: &Device) -> Result<()> {
     const LEN: usize = 300_000;
-    let plan = &ArgPlan::argmax(device, &Layout::contiguous(&[LEN])?, &ArgOptions::all())?;
+    let plan = &ArgPlan::argmax(device, &Layout::contiguous(&[LEN])?, ArgOptions::all())?;
     let work = move |thread: usize| {
         let (mut input, mut index) =
             (Tensor::<i32>::zeros(&[LEN], device)?, Tensor::<u32>::zeros(&[], device)?);
@@ -136,7 +136,7 @@ pub(crate) fn host_views(device: &Device) -> Result<()> {
     let data = [9, 1, 9, 5, 9, 3, 9];
     let odd = View::from_strided(&data, Layout::new(&[3], &[-2], 5)?)?;
     let mut slots = [7_u8; 3];
-    let plan = ArgPlan::argmax(device, odd.layout(), &ArgOptions::axis(0))?;
+    let plan = ArgPlan::argmax(device, odd.layout(), ArgOptions::axis(0))?;
     plan.run(&odd, &mut ViewMut::from_slice(&mut slots, &[3])?.select(0, 1)?, &mut plan.workspace()?)?;
     assert_eq!((odd.to_vec()?, slots), (vec![3, 5, 1], [7, 1, 7]));
 

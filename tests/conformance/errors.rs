@@ -14,6 +14,7 @@ pub(crate) const TESTS: &[Test] = tests![
     bad_types,
     bad_buffers,
     bad_masks,
+    second_masks,
     bad_runs,
     bad_workspaces,
     out_of_memory,
@@ -22,11 +23,14 @@ pub(crate) const TESTS: &[Test] = tests![
 macro_rules! refused {
     ($result:expr, $kind:ident, $cause:expr) => {
         match $result.map(drop) {
-            Err(error @ Error::$kind { .. }) => assert!(error.to_string().contains($cause), "{error}"),
+            Err(error @ argreduce::Error::$kind { .. }) => {
+                assert!(error.to_string().contains($cause), "{error}")
+            }
             other => panic!("{} gave {other:?}", stringify!($result)),
         }
     };
 }
+pub(crate) use refused;
 
 fn bad_axes(device: &Device) -> Result<()> {
     let x = Tensor::<f32>::zeros(&[2, 3], device)?;
@@ -39,7 +43,6 @@ fn bad_axes(device: &Device) -> Result<()> {
     refused!(x.topk(1, ArgOptions::all()), InvalidAxis, "exactly one axis");
     refused!(x.topk(4, 1), InvalidArgument, "k is 4");
     refused!(x.topk(usize::MAX, 1), InvalidArgument, "only 3 elements");
-    refused!(Tensor::<f32>::zeros(&[], device)?.argmax(0), InvalidAxis, "rank 0");
     refused!(Tensor::<f32>::zeros(&[1; 17], device), RankTooHigh, "17");
     Ok(())
 }
@@ -73,18 +76,17 @@ fn empty_axes(device: &Device) -> Result<()> {
     assert_eq!((x.sum(0)?.to_vec()?, x.prod(0)?.to_vec()?), (vec![0.0; 2], vec![1.0; 2]));
     assert_eq!((x.any(0)?.to_vec()?, x.all(0)?.to_vec()?), (vec![false; 2], vec![true; 2]));
     assert_eq!(x.mean(0)?.to_vec()?.iter().filter(|mean| mean.is_nan()).count(), 2);
-    assert_eq!(x.masked().packed(9, Direction::Max, &ArgOptions::axis(0))?.to_vec()?, [i64::MIN; 2]);
+    assert_eq!(x.masked().packed(9, Direction::Max, ArgOptions::axis(0))?.to_vec()?, [i64::MIN; 2]);
     assert_eq!((x.argmax(1)?.shape(), x.min_max(1)?.1.shape()), (&[0][..], &[0][..]));
     Ok(())
 }
 
 fn bad_types(device: &Device) -> Result<()> {
     let (x, all) = (Tensor::<i64>::zeros(&[2], device)?, &ReduceOptions::all());
-    refused!(Tensor::<bool>::zeros(&[2], device)?.sum(0), InvalidArgument, "widened");
     refused!(x.reduce::<i64>(ReduceOp::Mean, all), InvalidArgument, "floats");
     refused!(x.reduce::<f32>(ReduceOp::Sum, all), InvalidArgument, "can't give f32");
     refused!(x.reduce::<i64>(ReduceOp::Any, all), InvalidArgument, "can't give i64");
-    refused!(x.masked().packed(0, Direction::Max, &ArgOptions::all()), InvalidArgument, "too wide");
+    refused!(x.masked().packed(0, Direction::Max, ArgOptions::all()), InvalidArgument, "too wide");
     Ok(())
 }
 
@@ -117,11 +119,37 @@ fn bad_masks(device: &Device) -> Result<()> {
     refused!(x.masked().bits(&two).argmax(ArgOptions::all()), InvalidAxis, "one axis");
     refused!(x.masked().lengths(&two).argmax(ArgOptions::all()), InvalidAxis, "one axis");
 
-    let plan = ArgPlan::<f32, i64, _>::argmax(device, x.layout().masked().bits(), &ArgOptions::axis(1))?;
+    let plan = ArgPlan::<f32, i64, _>::argmax(device, x.layout().masked().bits(), ArgOptions::axis(1))?;
     let (mut output, workspace) = (Tensor::zeros(&[2], device)?, &mut plan.workspace()?);
     refused!(plan.run(&x, &mut output.view_mut()?, workspace), InvalidArgument, "with BitMask");
     let both = x.masked().bits(&two).lengths(&two);
     refused!(plan.run(both, &mut output.view_mut()?, workspace), InvalidArgument, "without Lengths");
+    Ok(())
+}
+
+/// If the second replaced the first, an element that the first forbids would win.
+fn second_masks(device: &Device) -> Result<()> {
+    let x = Tensor::from_slice(&[-3.0_f32, -1.0, -2.0, -7.0], &[4], device)?;
+    let bools = Tensor::from_slice(&[true, false, true, false], &[4], device)?;
+    let (bits, one) = (Tensor::from_slice(&[0b1011], &[1], device)?, Tensor::from_slice(&[1], &[], device)?);
+    let x = x.masked();
+    for twice in [
+        x.bools(&bools).bits(&bits),
+        x.bits(&bits).bools(&bools),
+        x.bools(&bools).bools(&bools),
+        x.bits(&bits).bits(&bits),
+    ] {
+        refused!(twice.argmax(0), InvalidArgument, "two masks");
+        refused!(twice.lengths(&one).topk(1, 0), InvalidArgument, "two masks");
+        refused!(ArgPlan::<f32, i64>::argmax(device, twice.layout(), 0), InvalidArgument, "two masks");
+    }
+    refused!(x.lengths(&one).bits(&bits).lengths(&one).argmin(0), InvalidArgument, "lengths twice");
+
+    let (plan, mut index) =
+        (ArgPlan::<f32, i64>::argmax(device, x.layout().bits(), 0)?, Tensor::zeros(&[], device)?);
+    let run = plan.run(x.bits(&bits).bits(&bits), &mut index.view_mut()?, &mut plan.workspace()?);
+    refused!(run, InvalidArgument, "two masks");
+    refused!(x.bools(&bools).sum(0), Unsupported, "not sum");
     Ok(())
 }
 
@@ -130,7 +158,7 @@ fn bad_runs(device: &Device) -> Result<()> {
     let (mut good, mut bad) = (Tensor::from_slice(&[7_u32; 2], &[2], device)?, Tensor::zeros(&[3], device)?);
     let (good, bad) = (&mut good.view_mut()?, &mut bad.view_mut()?);
 
-    let plan = ArgPlan::argmax(device, x.layout(), &ArgOptions::axis(1))?;
+    let plan = ArgPlan::argmax(device, x.layout(), ArgOptions::axis(1))?;
     let workspace = &mut plan.workspace()?;
     plan.check(&x, good, None, workspace)?;
     refused!(plan.check(&x, bad, None, workspace), ShapeMismatch, "output is [3], but [2]");
@@ -139,16 +167,16 @@ fn bad_runs(device: &Device) -> Result<()> {
     refused!(plan.run(&x.select(0, 0)?, good, workspace), ShapeMismatch, "input");
     refused!(plan.run(&x.transpose(0, 1)?, good, workspace), InvalidLayout, "strides [1, 2]");
 
-    let plan = GreedyPlan::new(device, &Layout::contiguous(&[2])?, &ArgOptions::axis(0))?;
+    let plan = GreedyPlan::new(device, &Layout::contiguous(&[2])?, ArgOptions::axis(0))?;
     refused!(plan.run(&x.select(0, 0)?, &x, good, &mut plan.workspace()?), ShapeMismatch, "status word");
 
-    let plan = ReducePlan::new(device, x.layout(), ReduceOp::Sum, &ReduceOptions::axis(1))?;
+    let plan = ReducePlan::new(device, x.layout(), ReduceOp::WrappingSum, 1)?;
     refused!(plan.run(&x, bad, &mut plan.workspace()?), ShapeMismatch, "output");
-    refused!(plan.run(&*x.flip(0)?, good, &mut plan.workspace()?), InvalidLayout, "strides");
+    refused!(plan.run(&x.flip(0)?, good, &mut plan.workspace()?), InvalidLayout, "strides");
 
     let plan = ElementwisePlan::new(device, &[2], BinaryOp::Add)?;
     refused!(plan.run(&x, 1, good, &mut plan.workspace()?), Broadcast, "[2, 2] and [2]");
-    refused!(plan.run(&*x.select(0, 0)?, 1, bad, &mut plan.workspace()?), ShapeMismatch, "output");
+    refused!(plan.run(&x.select(0, 0)?, 1, bad, &mut plan.workspace()?), ShapeMismatch, "output");
 
     assert_eq!(good.view().to_vec()?, [7, 7], "a run that was refused wrote its output");
     Ok(())
@@ -157,7 +185,7 @@ fn bad_runs(device: &Device) -> Result<()> {
 /// Workspaces with no bytes are all alike, so a backend that never asks for one takes any.
 fn bad_workspaces(device: &Device) -> Result<()> {
     let x = Tensor::from_slice(&(0..1 << 20).collect::<Vec<i32>>(), &[1 << 20], device)?;
-    let plan = || ArgPlan::<i32, i64, _>::argmax(device, x.layout(), &ArgOptions::all());
+    let plan = || ArgPlan::<i32, i64, _>::argmax(device, x.layout(), ArgOptions::all());
     let (plan, other, mut index) = (plan()?, plan()?, Tensor::zeros(&[], device)?);
     let size = plan.workspace_size();
     let mut memory = Tensor::from_slice(&vec![0xff_u8; size + 16], &[size + 16], device)?;
@@ -166,6 +194,10 @@ fn bad_workspaces(device: &Device) -> Result<()> {
         // SAFETY: the memory is aligned, and no workspace is made.
         let adopted = unsafe { plan.adopt_workspace(memory.view_mut()?.slice(0, ..size - 1, 1)?) };
         refused!(adopted, BufferTooShort, "needed");
+        let mut gaps = Tensor::<u8>::zeros(&[2 * size], device)?;
+        // SAFETY: as above.
+        let adopted = unsafe { plan.adopt_workspace(gaps.view_mut()?.slice(0, .., 2)?) };
+        refused!(adopted, InvalidLayout, "contiguous");
     }
     // SAFETY: the memory is aligned, and is left alone until the result has been read.
     let mut workspace = unsafe { plan.adopt_workspace(memory.view_mut()?.slice(0, 16.., 1)?) }?;
@@ -191,7 +223,7 @@ pub(crate) fn foreign_devices(device: &Device) -> Result<()> {
         let (own, foreign) = (Tensor::<u32>::zeros(&[1], here)?, Tensor::<u32>::zeros(&[1], there)?);
         refused!(own.add(&foreign), WrongDevice, "right side");
         refused!(own.masked().bits(&foreign).argmax(0), WrongDevice, "bit mask");
-        let plan = ArgPlan::<u32, i64, _>::argmax(here, own.layout(), &ArgOptions::all())?;
+        let plan = ArgPlan::<u32, i64, _>::argmax(here, own.layout(), ArgOptions::all())?;
         let workspace = &mut plan.workspace()?;
         refused!(
             plan.run(&foreign, &mut Tensor::zeros(&[], here)?.view_mut()?, workspace),

@@ -5,8 +5,11 @@
 mod allocations;
 mod api;
 mod errors;
+mod plans;
 mod shards;
+mod tensors;
 mod threads;
+mod totals;
 
 use argreduce::{Device, Error, Result};
 use argreduce_conformance::Suite;
@@ -41,12 +44,17 @@ fn main() {
                 allocations::none_on_one_thread,
                 allocations::none_kept_by_a_million_calls,
                 threads::change_no_bit,
-                api::host_views
+                api::host_views,
+                tensors::host_bytes
             ],
             "cuda" => tests![allocations::none_in_a_run, errors::foreign_devices],
             _ => tests![errors::foreign_devices],
         };
-        for &(name, test) in [api::TESTS, errors::TESTS, shards::TESTS, own].into_iter().flatten() {
+        for &(name, test) in
+            [api::TESTS, errors::TESTS, plans::TESTS, shards::TESTS, tensors::TESTS, totals::TESTS, own]
+                .into_iter()
+                .flatten()
+        {
             let device = device.clone();
             let trial = Trial::test(format!("{backend}::{name}"), move || Ok(test(&device?)?));
             trials.push(trial.with_ignored_flag(ignored));

@@ -61,7 +61,7 @@ fn the_last_u8_index_is_a_winner(device: &Device) -> Result<()> {
 }
 
 fn several_axes_are_not_packed(device: &Device) -> Result<()> {
-    let packed = Tensor::<f32>::zeros(&[2, 3], device)?.packed(3, Direction::Max, &ArgOptions::all());
+    let packed = Tensor::<f32>::zeros(&[2, 3], device)?.packed(3, Direction::Max, ArgOptions::all());
     assert!(matches!(packed, Err(Error::InvalidAxis(why)) if why.contains("exactly one axis, not 2")));
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! The least and the greatest key: min, max, both, any and all.
 
-use argreduce_core::backend::ReduceProblem;
+use argreduce_core::backend::Problem;
 use argreduce_core::{DType, Direction, ReduceOp};
 use fearless_simd::prelude::*;
 
@@ -22,8 +22,8 @@ pub(crate) struct Bounds<'a> {
 }
 
 impl<'a> Bounds<'a> {
-    pub(crate) fn new(isa: Isa, problem: &ReduceProblem, output: Sink<'a>) -> Self {
-        let (op, dtype) = (problem.op(), problem.dtype());
+    pub(crate) fn new(isa: Isa, op: ReduceOp, problem: &Problem, output: Sink<'a>) -> Self {
+        let dtype = problem.dtype();
         let keying = match op {
             ReduceOp::Any | ReduceOp::All => Keying::nonzero(dtype),
             _ => Keying::new(dtype, Direction::Max, problem.nan()),

@@ -5,7 +5,7 @@
 //! multiplying it by a power of two. That is exact, so nothing overflows or underflows on the way, and it leaves
 //! a zero, an infinity or a NaN as it is, so those follow IEEE 754 with no test for them.
 
-use argreduce_core::backend::ReduceProblem;
+use argreduce_core::backend::Problem;
 use argreduce_core::{DType, NanPolicy};
 use fearless_simd::prelude::*;
 
@@ -42,12 +42,12 @@ fn power_of_two(exponent: i64) -> f64 {
 
 pub(crate) struct FloatProduct<'a> {
     isa: Isa,
-    problem: &'a ReduceProblem,
+    problem: &'a Problem,
     output: Sink<'a>,
 }
 
 impl<'a> FloatProduct<'a> {
-    pub(crate) fn new(isa: Isa, problem: &'a ReduceProblem, output: Sink<'a>) -> Self {
+    pub(crate) fn new(isa: Isa, problem: &'a Problem, output: Sink<'a>) -> Self {
         Self { isa, problem, output }
     }
 

@@ -4,7 +4,7 @@
 //! Leaves are summed in a pair of `f64`, which adds nothing to speak of, so the error doesn't grow with the
 //! length.
 
-use argreduce_core::backend::ReduceProblem;
+use argreduce_core::backend::{Operation, Problem};
 use argreduce_core::{DType, NanPolicy, ReduceOp};
 use fearless_simd::prelude::*;
 
@@ -27,12 +27,12 @@ pub(crate) struct Total {
 
 pub(crate) struct FloatTotal<'a> {
     isa: Isa,
-    problem: &'a ReduceProblem,
+    problem: &'a Problem,
     output: Sink<'a>,
 }
 
 impl<'a> FloatTotal<'a> {
-    pub(crate) fn new(isa: Isa, problem: &'a ReduceProblem, output: Sink<'a>) -> Self {
+    pub(crate) fn new(isa: Isa, problem: &'a Problem, output: Sink<'a>) -> Self {
         Self { isa, problem, output }
     }
 
@@ -94,11 +94,15 @@ impl Operator for FloatTotal<'_> {
     }
 
     fn words(&self) -> Option<Sink<'_>> {
-        (self.problem.op() == ReduceOp::Sum && self.problem.dtype().size() >= 4).then_some(self.output)
+        (self.problem.operation() == Operation::Reduce(ReduceOp::Sum) && self.problem.dtype().size() >= 4)
+            .then_some(self.output)
     }
 
     unsafe fn finish(&self, first: usize, states: &[Total]) {
-        let (mean, len) = (self.problem.op() == ReduceOp::Mean, self.problem.geometry().len() as u64);
+        let (mean, len) = (
+            self.problem.operation() == Operation::Reduce(ReduceOp::Mean),
+            self.problem.geometry().len() as u64,
+        );
         let result = |Total { value, error, skipped }| {
             // Beside an infinity, the error is NaN.
             let total = if error.is_finite() { value + error } else { value };

@@ -1,6 +1,6 @@
 //! Sums and products of integers and `bool`. Both wrap in 64 bits, and the output keeps as many as it has.
 
-use argreduce_core::backend::ReduceProblem;
+use argreduce_core::backend::Problem;
 use argreduce_core::{DType, ReduceOp};
 use fearless_simd::prelude::*;
 
@@ -20,8 +20,8 @@ pub(crate) struct IntTotal<'a> {
 }
 
 impl<'a> IntTotal<'a> {
-    pub(crate) fn new(isa: Isa, problem: &ReduceProblem, output: Sink<'a>) -> Self {
-        let (dtype, product) = (problem.dtype(), problem.op() == ReduceOp::Prod);
+    pub(crate) fn new(isa: Isa, op: ReduceOp, problem: &Problem, output: Sink<'a>) -> Self {
+        let (dtype, product) = (problem.dtype(), matches!(op, ReduceOp::Prod | ReduceOp::WrappingProd));
         Self { isa, dtype, product, widened: problem.output_dtype().size() > dtype.size(), output }
     }
 

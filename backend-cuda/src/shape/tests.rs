@@ -61,7 +61,7 @@ fn refuse() -> Result<()> {
 fn geometry([outer, len, inner]: [usize; 3], step: usize) -> Geometry {
     let strides = [len * inner * step, inner * step, step].map(|stride| stride as isize);
     let (planner, layout) = (Planner::default(), Layout::new(&[outer, len, inner], &strides, 0).unwrap());
-    ArgPlan::<u8, i64, _>::argmax(&planner, &layout, &ArgOptions::axis(1)).unwrap();
+    ArgPlan::<u8, i64, _>::argmax(&planner, &layout, ArgOptions::axis(1)).unwrap();
     planner.0.lock().unwrap().take().unwrap()
 }
 

@@ -32,7 +32,7 @@ fn eight_threads_have_their_own_streams(_: &Cuda) -> Outcome {
 fn replays(cuda: &Cuda, seed: usize, count: usize) -> Result<()> {
     let (mut logits, mut token) =
         (Tensor::<f32, _>::zeros(&[LEN], cuda)?, Tensor::<u32, _>::zeros(&[], cuda)?);
-    let plan = ArgPlan::argmax(cuda, logits.layout(), &ArgOptions::all())?;
+    let plan = ArgPlan::argmax(cuda, logits.layout(), ArgOptions::all())?;
     let mut workspace = plan.workspace()?;
     let graph = cuda.capture(|| plan.run(&logits, &mut token.view_mut()?, &mut workspace))?;
     for step in 0..count {
@@ -75,7 +75,7 @@ fn work_goes_on_after_memory_runs_out(cuda: &Cuda) -> Outcome {
 
 fn a_launch_beyond_the_grid_is_refused(cuda: &Cuda) -> Outcome {
     let ones = Tensor::from_slice(&[1_u8], &[1], cuda)?.broadcast(&[(1 << 62) + (1 << 31)])?;
-    assert_refused(ones.sum_widened(0), "2^31 blocks");
+    assert_refused(ones.sum(0), "2^31 blocks");
     Ok(())
 }
 

@@ -27,7 +27,7 @@ fn a_pool_buffer_is_read_and_one_slot_written(cuda: &Cuda) -> Outcome {
     // This view is not aligned to 16 bytes, and is longer than the tensor.
     let window = pool.slice(3..);
     let logits = cuda.view::<f32, _>(&window, Layout::contiguous(&[2, LEN])?)?;
-    let plan = ArgPlan::argmax(cuda, logits.layout(), &ArgOptions::axis(-1))?;
+    let plan = ArgPlan::argmax(cuda, logits.layout(), ArgOptions::axis(-1))?;
     let mut slot = cuda.view_mut::<u32, _>(&mut tokens, Layout::new(&[2], &[3], 1)?)?;
     plan.run(&logits, &mut slot, &mut plan.workspace()?)?;
     assert_eq!(stream.clone_dtoh(&tokens)?, [7, 0, 7, 7, LEN as u32 - 1, 7]);
@@ -52,7 +52,7 @@ fn raw_pointers_and_streams_work(owner: &Cuda) -> Outcome {
     unsafe {
         let cuda = Cuda::from_raw_stream(0, owner.stream().cu_stream().cast())?;
         let input = cuda.view_raw::<f32>(from, LEN, logits.layout().clone())?;
-        let plan = ArgPlan::argmax(&cuda, input.layout(), &ArgOptions::all())?;
+        let plan = ArgPlan::argmax(&cuda, input.layout(), ArgOptions::all())?;
         plan.run(
             &input,
             &mut cuda.view_raw_mut::<i64>(to, 1, token.layout().clone())?,
@@ -97,7 +97,7 @@ fn another_stream_is_refused_without_events(cuda: &Cuda) -> Outcome {
     assert_refused(cuda.view::<f32, _>(&memory, Layout::contiguous(&[8])?), "another stream");
 
     let theirs = Tensor::<f32, _>::zeros(&[8], &Cuda::new(0)?)?;
-    let plan = ArgPlan::<f32, i64, _>::argmax(cuda, theirs.layout(), &ArgOptions::all())?;
+    let plan = ArgPlan::<f32, i64, _>::argmax(cuda, theirs.layout(), ArgOptions::all())?;
     let refused = plan.run(&theirs, &mut Tensor::zeros(&[], cuda)?.view_mut()?, &mut plan.workspace()?);
     assert!(matches!(refused, Err(argreduce_core::Error::WrongDevice(_))), "{refused:?}");
     Ok(())
@@ -109,7 +109,7 @@ fn short_and_overlapping_memory_is_refused(cuda: &Cuda) -> Outcome {
     assert!(matches!(short, Err(argreduce_core::Error::BufferTooShort { .. })), "{short:?}");
 
     let input = cuda.view::<u32, _>(&memory, Layout::contiguous(&[8])?)?;
-    let plan = ArgPlan::<u32, u32, _>::argmax(cuda, input.layout(), &ArgOptions::all())?;
+    let plan = ArgPlan::<u32, u32, _>::argmax(cuda, input.layout(), ArgOptions::all())?;
     let address = memory.device_ptr(cuda.stream()).0;
     // SAFETY: the memory is live, and the run is refused before anything is written.
     let mut inside = unsafe { cuda.view_raw_mut(address + 28, 1, Layout::contiguous(&[])?) }?;
@@ -119,7 +119,7 @@ fn short_and_overlapping_memory_is_refused(cuda: &Cuda) -> Outcome {
 
 fn a_workspace_can_be_the_callers_memory(cuda: &Cuda) -> Outcome {
     let logits = Tensor::from_slice(&peaked(&[150_000], 151_936), &[151_936], cuda)?;
-    let plan = ArgPlan::<f32, i64, _>::argmax(cuda, logits.layout(), &ArgOptions::all())?;
+    let plan = ArgPlan::<f32, i64, _>::argmax(cuda, logits.layout(), ArgOptions::all())?;
     let size = plan.workspace_size();
     assert!(size > 0, "{plan:?}");
     let mut dirty = cuda.stream().clone_htod(&vec![0xff_u8; size])?;

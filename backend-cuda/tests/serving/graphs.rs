@@ -38,7 +38,7 @@ fn steps<T: Element>(cuda: &Cuda, batch: usize, convert: fn(f32) -> T) -> Outcom
     let mut graphs = Vec::new();
     for (nan, odd) in [(NanPolicy::Ignore, 0), (NanPolicy::Propagate, 1)] {
         for (tie, half) in [(TieBreak::First, 0), (TieBreak::Last, 1)] {
-            let plan = GreedyPlan::new(cuda, logits.layout(), &ArgOptions::axis(-1).nan(nan).tie(tie))?;
+            let plan = GreedyPlan::new(cuda, logits.layout(), ArgOptions::axis(-1).nan(nan).tie(tie))?;
             let mut workspace = plan.workspace()?;
             let graph =
                 cuda.capture(|| plan.run(&logits, &status, &mut pairs.view_mut()?, &mut workspace))?;
@@ -70,7 +70,7 @@ fn steps<T: Element>(cuda: &Cuda, batch: usize, convert: fn(f32) -> T) -> Outcom
 fn masks_and_lengths_change_between_replays(cuda: &Cuda) -> Outcome {
     let rising = Tensor::from_slice(&(0..LEN).map(|at| at as f32).collect::<Vec<_>>(), &[LEN], cuda)?;
     let (mut bits, mut length) = (Tensor::zeros(&[LEN.div_ceil(32)], cuda)?, Tensor::zeros(&[], cuda)?);
-    let plan = ArgPlan::argmax(cuda, rising.layout().masked().bits().lengths(), &ArgOptions::axis(0))?;
+    let plan = ArgPlan::argmax(cuda, rising.layout().masked().bits().lengths(), ArgOptions::axis(0))?;
     let (mut token, mut workspace) = (Tensor::<i64, _>::zeros(&[], cuda)?, plan.workspace()?);
     let graph = cuda.capture(|| {
         plan.run(rising.masked().bits(&bits).lengths(&length), &mut token.view_mut()?, &mut workspace)
@@ -89,7 +89,7 @@ fn masks_and_lengths_change_between_replays(cuda: &Cuda) -> Outcome {
 fn top_k_is_replayed(cuda: &Cuda) -> Outcome {
     let mut logits = Tensor::<f32, _>::zeros(&[LEN], cuda)?;
     for k in [1, 50, 1024, 2000] {
-        let plan = ArgPlan::topk(cuda, logits.layout(), k, Direction::Max, &ArgOptions::axis(0))?;
+        let plan = ArgPlan::topk(cuda, logits.layout(), k, Direction::Max, ArgOptions::axis(0))?;
         let (mut tokens, mut workspace) = (Tensor::<u32, _>::zeros(&[k], cuda)?, plan.workspace()?);
         let graph = cuda.capture(|| plan.run(&logits, &mut tokens.view_mut()?, &mut workspace))?;
         assert_eq!(graph.nodes() == 1, k <= 1024);
@@ -108,7 +108,7 @@ fn a_graph_outlives_what_it_was_made_from(cuda: &Cuda) -> Outcome {
         let strided = logits.select(1, 2)?.flip(-1)?;
         let length = Tensor::from_slice(&[LEN as u32], &[], cuda)?;
         let input = strided.masked().lengths(&length);
-        let plan = ArgPlan::argmax(cuda, input.layout(), &ArgOptions::axis(-1))?;
+        let plan = ArgPlan::argmax(cuda, input.layout(), ArgOptions::axis(-1))?;
         let mut workspace = plan.workspace()?;
         cuda.capture(|| plan.run(input, &mut tokens.view_mut()?, &mut workspace))?
     };
@@ -126,7 +126,7 @@ fn a_graph_outlives_what_it_was_made_from(cuda: &Cuda) -> Outcome {
 fn a_run_sees_the_run_before_it(cuda: &Cuda) -> Outcome {
     const LONG: usize = 1 << 20;
     let rising = Tensor::from_slice(&(0..LONG).map(|at| at as f32).collect::<Vec<_>>(), &[LONG], cuda)?;
-    let plan = ArgPlan::argmax(cuda, rising.layout().masked().lengths(), &ArgOptions::axis(0))?;
+    let plan = ArgPlan::argmax(cuda, rising.layout().masked().lengths(), ArgOptions::axis(0))?;
     let (mut a, mut b) = (Tensor::from_slice(&[LONG as u32], &[], cuda)?, Tensor::zeros(&[], cuda)?);
     let mut workspace = plan.workspace()?;
     let mut hundred_runs = || {
@@ -146,7 +146,7 @@ fn what_a_graph_cannot_own_is_refused(cuda: &Cuda) -> Outcome {
     let logits = Tensor::from_slice(&peaked(&[77], LEN), &[LEN], cuda)?;
     let memory = cuda.stream().alloc_zeros::<f32>(LEN)?;
     let borrowed = cuda.view::<f32, _>(&memory, logits.layout().clone())?;
-    let plan = ArgPlan::argmax(cuda, logits.layout(), &ArgOptions::all())?;
+    let plan = ArgPlan::argmax(cuda, logits.layout(), ArgOptions::all())?;
     let (mut token, mut workspace) = (Tensor::<i64, _>::zeros(&[], cuda)?, plan.workspace()?);
 
     assert_refused(cuda.capture(|| logits.argmax(0).map(drop)), "being captured");
@@ -181,7 +181,7 @@ fn a_failed_capture_ends(cuda: &Cuda) -> Outcome {
 
 fn a_device_can_be_opened_during_a_capture(cuda: &Cuda) -> Outcome {
     let logits = Tensor::from_slice(&peaked(&[77], LEN), &[LEN], cuda)?;
-    let plan = ArgPlan::argmax(cuda, logits.layout(), &ArgOptions::all())?;
+    let plan = ArgPlan::argmax(cuda, logits.layout(), ArgOptions::all())?;
     let (mut token, mut workspace) = (Tensor::<i64, _>::zeros(&[], cuda)?, plan.workspace()?);
     let graph = cuda.capture(|| {
         std::thread::spawn(|| Cuda::new(0).map(drop)).join().unwrap()?;
@@ -198,7 +198,7 @@ fn runs_join_the_callers_capture(cuda: &Cuda) -> Outcome {
     unsafe { stream.context().disable_event_tracking() };
     let (mut source, mut logits) = (stream.alloc_zeros::<f32>(LEN)?, stream.alloc_zeros::<f32>(LEN)?);
     let (mut token, layout) = (stream.alloc_zeros::<u32>(1)?, Layout::contiguous(&[LEN])?);
-    let plan = ArgPlan::<f32, u32, _>::argmax(cuda, &layout, &ArgOptions::all())?;
+    let plan = ArgPlan::<f32, u32, _>::argmax(cuda, &layout, ArgOptions::all())?;
     let mut workspace = plan.workspace()?;
 
     stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;

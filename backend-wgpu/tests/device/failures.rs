@@ -48,7 +48,7 @@ fn aliasing() -> Outcome {
     let gpu = baseline()?;
     let (shared, other) = (buffer(&gpu, &[7_u32; 256], USUAL), buffer(&gpu, &[7_u32; 256], USUAL));
     let input = gpu.view::<u32>(&shared, row(4))?;
-    let plan = ArgPlan::<u32, u32, _>::argmax(&gpu, input.layout(), &ArgOptions::axis(0))?;
+    let plan = ArgPlan::<u32, u32, _>::argmax(&gpu, input.layout(), ArgOptions::axis(0))?;
     let (mut workspace, slot) =
         (plan.workspace()?, |buffer, at| gpu.view_mut(buffer, Layout::new(&[], &[], at)?));
     for at in [2, 200] {

@@ -40,7 +40,7 @@ fn a_view_sees_later_writes() -> Outcome {
 fn recorded_runs_fill_their_slots() -> Outcome {
     let gpu = baseline()?;
     let (scores, tokens) = (buffer(&gpu, &ROWS, USUAL), buffer(&gpu, &[77_u32; 200], USUAL));
-    let plan = ArgPlan::<f32, u32, _>::argmax(&gpu, &Layout::contiguous(&[4])?, &ArgOptions::axis(0))?;
+    let plan = ArgPlan::<f32, u32, _>::argmax(&gpu, &Layout::contiguous(&[4])?, ArgOptions::axis(0))?;
     let (mut encoder, mut workspace, mut expected) = (encoder(&gpu), plan.workspace()?, [77; 200]);
     for (row, slot, peak) in [(0, 0, 1), (1, 65, 3), (2, 199, 0)] {
         let row = gpu.view(&scores, Layout::new(&[4], &[1], 4 * row)?)?;
@@ -63,7 +63,7 @@ fn recorded_runs_follow_the_callers_commands() -> Outcome {
     let rising = buffer(&gpu, &[1_u32, 2, 3], usage);
     let view = gpu.view::<f32>(&logits, Layout::contiguous(&[len])?)?;
     let word = gpu.view::<u32>(&status, Layout::contiguous(&[])?)?;
-    let plan = GreedyPlan::new(&gpu, view.layout(), &ArgOptions::axis(0))?;
+    let plan = GreedyPlan::new(&gpu, view.layout(), ArgOptions::axis(0))?;
     let mut output = gpu.view_mut(&pair, Layout::contiguous(plan.output_shape())?)?;
     let (mut encoder, mut workspace) = (encoder(&gpu), plan.workspace()?);
     for (step, token) in (0..).zip([50_256, 7, 31_000]) {
@@ -92,7 +92,7 @@ fn recorded_work_outlives_its_plan() -> Outcome {
 fn a_plan_outlives_a_dropped_encoder() -> Outcome {
     let gpu = baseline()?;
     let scores = Tensor::from_slice(&ROWS, &[3, 4], &gpu)?;
-    let plan = ArgPlan::<f32, u32, _>::argmax(&gpu, scores.layout(), &ArgOptions::axis(1))?;
+    let plan = ArgPlan::<f32, u32, _>::argmax(&gpu, scores.layout(), ArgOptions::axis(1))?;
     let (mut peaks, mut workspace) = (Tensor::zeros(&[3], &gpu)?, plan.workspace()?);
     gpu.record(&mut encoder(&gpu), || plan.run(&scores, &mut peaks.view_mut()?, &mut workspace))?;
     plan.run(&scores, &mut peaks.view_mut()?, &mut workspace)?;
@@ -103,7 +103,7 @@ fn a_plan_outlives_a_dropped_encoder() -> Outcome {
 fn a_failed_recording_encodes_nothing() -> Outcome {
     let gpu = baseline()?;
     let (scores, tokens) = (Tensor::from_slice(&ROWS, &[3, 4], &gpu)?, buffer(&gpu, &[77_u32; 3], USUAL));
-    let plan = ArgPlan::<f32, u32, _>::argmax(&gpu, scores.layout(), &ArgOptions::axis(1))?;
+    let plan = ArgPlan::<f32, u32, _>::argmax(&gpu, scores.layout(), ArgOptions::axis(1))?;
     let (mut output, mut workspace) = (gpu.view_mut(&tokens, Layout::contiguous(&[3])?)?, plan.workspace()?);
     let mut encoder = encoder(&gpu);
     let read = gpu.record(&mut encoder, || {
@@ -128,7 +128,7 @@ fn a_recording_leaves_other_threads_alone() -> Outcome {
 fn narrow_results_leave_their_neighbours() -> Outcome {
     let gpu = baseline()?;
     let (scores, bytes) = (Tensor::from_slice(&ROWS, &[3, 4], &gpu)?, buffer(&gpu, &[77_u8; 8], USUAL));
-    let plan = ArgPlan::<f32, u8, _>::argmax(&gpu, scores.layout(), &ArgOptions::axis(1))?;
+    let plan = ArgPlan::<f32, u8, _>::argmax(&gpu, scores.layout(), ArgOptions::axis(1))?;
     plan.run(&scores, &mut gpu.view_mut(&bytes, Layout::new(&[3], &[-2], 5)?)?, &mut plan.workspace()?)?;
     assert_eq!(contents::<u8>(&gpu, &bytes)?, [77, 0, 77, 3, 77, 1, 77, 77]);
     // The buffer lacks `COPY_DST`, and these bytes fill no word.

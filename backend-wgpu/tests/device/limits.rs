@@ -64,7 +64,10 @@ fn buffers_of_many_bindings() -> Outcome {
     let flat = tensor.reshape(&[numbers.len()])?;
     assert_eq!(flat.argmax(0)?.item()?, peak(&mut numbers.iter()));
     assert_eq!(flat.topk(3, 0)?.0.to_vec()?, [120_002, 120_001, 120_000]);
-    assert_eq!(flat.sum(0)?.item()?, numbers.iter().fold(0_i32, |sum, &number| sum.wrapping_add(number)));
+    assert_eq!(
+        flat.wrapping_sum(0)?.item()?,
+        numbers.iter().fold(0_i32, |sum, &number| sum.wrapping_add(number))
+    );
     assert_eq!(flat.add(1)?.to_vec()?, numbers.iter().map(|number| number + 1).collect::<Vec<_>>());
     Ok(())
 }
@@ -99,7 +102,7 @@ fn workspaces_stop_growing() -> Outcome {
 
 fn plans_that_no_buffer_can_serve() -> Outcome {
     let argmax = |gpu: &Wgpu, shape: &[usize], strides: &[isize]| {
-        ArgPlan::<u8, i64, _>::argmax(gpu, &Layout::new(shape, strides, 0)?, &ArgOptions::axis(-1))
+        ArgPlan::<u8, i64, _>::argmax(gpu, &Layout::new(shape, strides, 0)?, ArgOptions::axis(-1))
     };
     for gpu in [Wgpu::new()?, baseline()?] {
         assert_error!(
@@ -122,7 +125,7 @@ fn plans_that_no_buffer_can_serve() -> Outcome {
     argmax(&gpu, &[1 << 25, 4], &[0, 1])?;
     assert_error!(argmax(&gpu, &[1 << 26, 4], &[0, 1]), Error::OutOfMemory { .. }, "536870912 bytes");
     let rows = Layout::new(&[1 << 25, 4], &[0, 1], 0)?;
-    let top = ArgPlan::<u8, i64, _>::topk(&gpu, &rows, 3, Direction::Max, &ArgOptions::axis(-1));
+    let top = ArgPlan::<u8, i64, _>::topk(&gpu, &rows, 3, Direction::Max, ArgOptions::axis(-1));
     assert_error!(top, Error::OutOfMemory { .. }, "805306368 bytes");
     let sums = ElementwisePlan::<u32, _>::new(&gpu, &[1 << 40], BinaryOp::Add);
     assert_error!(sums, Error::OutOfMemory { .. }, "4398046511104 bytes");
@@ -131,7 +134,7 @@ fn plans_that_no_buffer_can_serve() -> Outcome {
     let gpu =
         with_limits(wgpu::Limits { max_storage_buffer_binding_size: 1 << 16, ..wgpu::Limits::defaults() })?;
     let scattered = Layout::new(&[1 << 10; 3], &[70_003, 70_002, 70_001], 0)?;
-    let plan = ArgPlan::<u8, i64, _>::argmax(&gpu, &scattered, &ArgOptions::all())?;
+    let plan = ArgPlan::<u8, i64, _>::argmax(&gpu, &scattered, ArgOptions::all())?;
     assert!(plan.workspace_size() <= 1 << 20, "{plan:?}");
     Ok(())
 }

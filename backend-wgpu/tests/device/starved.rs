@@ -30,7 +30,7 @@ fn the_device_survives() -> Outcome {
 
     let gpu = baseline()?;
     let mut scores = Tensor::from_slice(&[0.5_f32, 2.0, 1.0, 0.0], &[4], &gpu)?;
-    let plan = ArgPlan::<f32, u32, _>::argmax(&gpu, &Layout::contiguous(&[4])?, &ArgOptions::axis(0))?;
+    let plan = ArgPlan::<f32, u32, _>::argmax(&gpu, &Layout::contiguous(&[4])?, ArgOptions::axis(0))?;
     let (mut peak, mut workspace) = (Tensor::zeros(&[], &gpu)?, plan.workspace()?);
     gpu.device().poll(wgpu::PollType::wait_indefinitely())?;
 

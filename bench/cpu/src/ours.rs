@@ -1,8 +1,8 @@
 //! Our public API, on a view of the case's data.
 
 use argreduce::{
-    ArgPlan, DType, Device, Direction, Element, Elementwise, ElementwisePlan, Integer, Plan, ReducePlan,
-    Tensor, ViewMut, Workspace, bf16, f16,
+    ArgPlan, DType, Device, Direction, Element, ElementwisePlan, Integer, Plan, ReducePlan, Tensor, ViewMut,
+    Workspace, bf16, f16,
 };
 use harness::{Op, Result, check};
 
@@ -41,7 +41,7 @@ impl Run<'_> {
             (Op::Arg(Direction::Max), false) => self.one_shot(|| x.argmax_with::<i64>(&arg)),
             (Op::Arg(_), false) => self.one_shot(|| x.argmin_with::<i64>(&arg)),
             (Op::TopK(k), false) => self.one_shot(|| Ok(x.topk(k, &arg)?.1)),
-            (Op::Reduce(op), false) => self.one_shot(|| x.reduce::<T>(op, &reduce)),
+            (Op::Reduce(op), false) => self.one_shot(|| x.reduce::<T>(case.narrow(op), &reduce)),
             (Op::Arg(direction), true) => {
                 let plan = ArgPlan::<T, i64, _>::new(device, &case.layout, direction, &arg)?;
                 self.planned(&plan, |output, workspace| plan.run(&x, output, workspace))
@@ -54,17 +54,14 @@ impl Run<'_> {
                 })
             }
             (Op::Reduce(op), true) => {
-                let plan = ReducePlan::<T, T, _>::new(device, &case.layout, op, &reduce)?;
+                let plan = ReducePlan::<T, T, _>::new(device, &case.layout, case.narrow(op), &reduce)?;
                 self.planned(&plan, |output, workspace| plan.run(&x, output, workspace))
             }
             (Op::Binary(_), _) => Err(format!("{}: a right side is missing", case.name).into()),
         }
     }
 
-    fn binary<T: Integer>(&self) -> Result<f64>
-    where
-        Device: Elementwise<T>,
-    {
+    fn binary<T: Integer>(&self) -> Result<f64> {
         let Input { device, case, data, rhs } = *self.input;
         let (Op::Binary(op), Some(rhs)) = (case.op, rhs) else {
             return Err(format!("{}: it has one side", case.name).into());

@@ -30,7 +30,7 @@ fn time(cuda: &Cuda, cases: &[Case], report: &mut Report) -> Result<()> {
     let (data, rhs) = (cases[0].data(), cases[0].rhs());
     let copies = cases.iter().map(clock::copies).max().unwrap_or(1);
     let on = |cuda: &Cuda, implementation: &str, report: &mut Report| -> Result<()> {
-        let inputs = harness::inputs(cuda, &cases[0], &data, rhs.as_ref(), copies)?;
+        let inputs = harness::Inputs::new(cuda, &cases[0], &data, rhs.as_ref(), copies)?;
         for case in cases {
             let mut job = inputs.job(case)?;
             report.add(&case.name, implementation, clock::replayed(cuda, |call| job.run(call))?);

@@ -1,6 +1,8 @@
 //! The benchmark's cases, from `cases.tsv`.
 
-use argreduce_core::{ArgOptions, BinaryOp, DType, Direction, Layout, NanPolicy, ReduceOp, ReduceOptions};
+use argreduce_core::{
+    ArgOptions, BinaryOp, DType, Direction, Layout, NanPolicy, ReduceOp, ReduceOptions, Request,
+};
 
 use crate::{Data, Pattern};
 
@@ -10,6 +12,7 @@ pub enum Op {
     Arg(Direction),
     /// The largest `k`, with `i64` indices and values.
     TopK(usize),
+    /// With a result of the input's type.
     Reduce(ReduceOp),
     /// Of two tensors with the same shape.
     Binary(BinaryOp),
@@ -43,6 +46,20 @@ impl Case {
 
     pub fn reduce_options(&self) -> ReduceOptions {
         ReduceOptions::axes(&self.axes).nan(self.nan)
+    }
+
+    /// Our name for `op` with a result of the input's type, as the peers are asked for too.
+    pub fn narrow(&self, op: ReduceOp) -> ReduceOp {
+        if op == ReduceOp::Sum && self.dtype.is_integer() { ReduceOp::WrappingSum } else { op }
+    }
+
+    pub fn request(&self) -> Request {
+        match self.op {
+            Op::Arg(direction) => Request::arg(direction, self.arg_options()),
+            Op::TopK(k) => Request::topk(k, Direction::Max, self.arg_options()),
+            Op::Reduce(op) => Request::reduce(self.narrow(op), self.reduce_options()).output(self.dtype),
+            Op::Binary(op) => Request::elementwise(op),
+        }
     }
 
     /// The buffer behind the view.

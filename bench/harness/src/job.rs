@@ -1,174 +1,76 @@
 //! A case as a plan of our public API, ready to run on any backend.
 
-use argreduce_core::{
-    ArgPlan, ArgReduce, Backend, DType, Direction, Element, Elementwise, ElementwisePlan, Integer, Plan,
-    Reduce, ReducePlan, Tensor, TopK, Workspace, bf16, f16,
-};
+use argreduce_core::{Arguments, Backend, Dyn, Plan, Tensor, Workspace};
 
 use crate::{Case, Data, Op, Result, check};
 
+/// Copies of a case's data on a device. Cases with the same type, pattern and storage can share them.
+pub struct Inputs<B: Backend> {
+    copies: Vec<Tensor<Dyn, B>>,
+    rhs: Option<Tensor<Dyn, B>>,
+}
+
+impl<B: Backend> Inputs<B> {
+    /// Uploads `copies` copies of the input of `case`, and one of its right side.
+    pub fn new(device: &B, case: &Case, data: &Data, rhs: Option<&Data>, copies: usize) -> Result<Self> {
+        let upload = |data: &Data| Tensor::from_bytes_as(case.dtype, data.bytes(), &[case.storage], device);
+        let copies = (0..copies).map(|_| upload(data)).collect::<argreduce_core::Result<_>>()?;
+        Ok(Self { copies, rhs: rhs.map(upload).transpose()? })
+    }
+
+    /// Plans `case` on these inputs.
+    pub fn job(&self, case: &Case) -> Result<Job<B>> {
+        let view = |buffer: &Tensor<Dyn, B>| buffer.as_strided(case.layout.clone());
+        let device = self.copies[0].device();
+        let plan = Plan::new(device, case.dtype, &case.layout, &case.request())?;
+        let blank = |dtype| Tensor::zeros_as(dtype, plan.output_shape(), device);
+        Ok(Job {
+            inputs: self.copies.iter().map(view).collect::<argreduce_core::Result<_>>()?,
+            rhs: self.rhs.as_ref().map(view).transpose()?,
+            output: blank(plan.output_dtype())?,
+            values: matches!(case.op, Op::TopK(_)).then(|| blank(case.dtype)).transpose()?,
+            workspace: plan.workspace()?,
+            plan,
+        })
+    }
+}
+
 /// A case with its plan, its buffers and one or more copies of its input.
-pub trait Job {
+pub struct Job<B: Backend> {
+    plan: Plan<B>,
+    inputs: Vec<Tensor<Dyn, B>>,
+    rhs: Option<Tensor<Dyn, B>>,
+    output: Tensor<Dyn, B>,
+    values: Option<Tensor<Dyn, B>>,
+    workspace: Workspace<B>,
+}
+
+impl<B: Backend> Job<B> {
     /// Queues one run, on the copy `number` of the input, counted round.
-    fn run(&mut self, number: usize) -> argreduce_core::Result<()>;
+    pub fn run(&mut self, number: usize) -> argreduce_core::Result<()> {
+        let (mut output, mut values) =
+            (self.output.view_mut()?, self.values.as_mut().map(Tensor::view_mut).transpose()?);
+        let mut arguments = Arguments::new(&self.inputs[number % self.inputs.len()], &mut output);
+        if let Some(values) = &mut values {
+            arguments = arguments.values(values);
+        }
+        if let Some(rhs) = &self.rhs {
+            arguments = arguments.rhs(rhs);
+        }
+        self.plan.run(arguments, &mut self.workspace)
+    }
 
     /// Checks the answer of the last run.
-    fn check(&self, case: &Case, data: &Data, rhs: Option<&Data>) -> Result<()>;
-
-    fn kernel(&self) -> &'static str;
-}
-
-/// Copies of a case's data on a device. Cases with the same type, pattern and storage can share them.
-pub trait Inputs {
-    /// Plans `case` on these inputs.
-    fn job(&self, case: &Case) -> Result<Box<dyn Job>>;
-}
-
-impl<F: Fn(&Case) -> Result<Box<dyn Job>>> Inputs for F {
-    fn job(&self, case: &Case) -> Result<Box<dyn Job>> {
-        self(case)
-    }
-}
-
-macro_rules! complete {
-    (reduced: $($dtype:ident $type:ty),*; combined: $($int_dtype:ident $int:ty),*) => {
-        /// A backend with everything that the cases use.
-        pub trait Complete: $(ArgReduce<$type> + TopK<$type> + Reduce<$type> +)* $(Elementwise<$int> +)* {}
-
-        impl<B: $(ArgReduce<$type> + TopK<$type> + Reduce<$type> +)* $(Elementwise<$int> +)*> Complete for B {}
-
-        /// Uploads `copies` copies of the input of `case`.
-        pub fn inputs<B: Complete>(
-            device: &B,
-            case: &Case,
-            data: &Data,
-            rhs: Option<&Data>,
-            copies: usize,
-        ) -> Result<Box<dyn Inputs>> {
-            let device = device.clone();
-            match (case.dtype, rhs) {
-                $((DType::$dtype, None) => {
-                    let left = upload::<$type, B>(&device, case, data, copies)?;
-                    Ok(Box::new(move |case: &Case| reduction(&device, case, views(&left, case)?)))
-                })*
-                $((DType::$int_dtype, Some(rhs)) => {
-                    let (left, rhs) = (upload::<$int, B>(&device, case, data, copies)?, upload(&device, case, rhs, 1)?);
-                    Ok(Box::new(move |case: &Case| binary(&device, case, views(&left, case)?, views(&rhs, case)?)))
-                })*
-                (other, _) => Err(format!("{}: the benchmark has no such case of {other}", case.name).into()),
-            }
-        }
-    };
-}
-
-complete!(reduced: F16 f16, Bf16 bf16, F32 f32, F64 f64, I8 i8, I32 i32, I64 i64; combined: I32 i32, I64 i64);
-
-/// Plans `case` on `device`, and uploads `copies` copies of its input.
-pub fn job<B: Complete>(
-    device: &B,
-    case: &Case,
-    data: &Data,
-    rhs: Option<&Data>,
-    copies: usize,
-) -> Result<Box<dyn Job>> {
-    inputs(device, case, data, rhs, copies)?.job(case)
-}
-
-fn upload<T: Element, B: Backend>(
-    device: &B,
-    case: &Case,
-    data: &Data,
-    copies: usize,
-) -> Result<Vec<Tensor<T, B>>> {
-    (0..copies).map(|_| Ok(Tensor::from_bytes(data.bytes(), &[case.storage], device)?)).collect()
-}
-
-fn views<T: Element, B: Backend>(copies: &[Tensor<T, B>], case: &Case) -> Result<Vec<Tensor<T, B>>> {
-    copies.iter().map(|copy| Ok(copy.as_strided(case.layout.clone())?)).collect()
-}
-
-struct Planned<T: 'static, O: 'static, B: Backend, F> {
-    inputs: Vec<Tensor<T, B>>,
-    output: Tensor<O, B>,
-    workspace: Workspace<B>,
-    kernel: &'static str,
-    run: F,
-}
-
-/// What a job starts with that only its plan can give.
-struct Buffers<O: 'static, B: Backend>(Tensor<O, B>, Workspace<B>, &'static str);
-
-fn buffers<O: Element, B: Backend>(plan: &Plan<B>) -> Result<Buffers<O, B>> {
-    Ok(Buffers(Tensor::zeros(plan.output_shape(), plan.device())?, plan.workspace()?, plan.kernel()))
-}
-
-fn planned<T: Element, O: Element, B: Backend>(
-    inputs: Vec<Tensor<T, B>>,
-    Buffers(output, workspace, kernel): Buffers<O, B>,
-    run: impl FnMut(&Tensor<T, B>, &mut Tensor<O, B>, &mut Workspace<B>) -> argreduce_core::Result<()> + 'static,
-) -> Result<Box<dyn Job>> {
-    Ok(Box::new(Planned { inputs, output, workspace, kernel, run }))
-}
-
-impl<T: Element, O: Element, B: Backend, F> Job for Planned<T, O, B, F>
-where
-    F: FnMut(&Tensor<T, B>, &mut Tensor<O, B>, &mut Workspace<B>) -> argreduce_core::Result<()>,
-{
-    fn run(&mut self, number: usize) -> argreduce_core::Result<()> {
-        (self.run)(&self.inputs[number % self.inputs.len()], &mut self.output, &mut self.workspace)
-    }
-
-    fn check(&self, case: &Case, data: &Data, rhs: Option<&Data>) -> Result<()> {
+    pub fn check(&self, case: &Case, data: &Data, rhs: Option<&Data>) -> Result<()> {
         // A large answer is read only where it is checked.
-        let flat = self.output.reshape(&[self.output.len()])?;
-        let whole = if flat.len() <= 1 << 22 { flat.to_vec()? } else { Vec::new() };
-        let read = |index| flat.select(0, index).and_then(|one| one.item()).expect("the answer can be read");
-        check(case, data, rhs, &|index| whole.get(index).copied().unwrap_or_else(|| read(index)).to_raw())
+        let (flat, size) = (self.output.reshape(&[self.output.len()])?, self.output.dtype().size());
+        let whole = if flat.len() <= 1 << 22 { flat.to_bytes()? } else { Vec::new() };
+        let read =
+            |index| flat.select(0, index).and_then(|one| one.to_bytes()).expect("the answer can be read");
+        check(case, data, rhs, &|index| {
+            let bytes =
+                whole.get(index * size..(index + 1) * size).map_or_else(|| read(index), <[u8]>::to_vec);
+            bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+        })
     }
-
-    fn kernel(&self) -> &'static str {
-        self.kernel
-    }
-}
-
-fn reduction<T: Element, B>(device: &B, case: &Case, inputs: Vec<Tensor<T, B>>) -> Result<Box<dyn Job>>
-where
-    B: ArgReduce<T> + TopK<T> + Reduce<T>,
-{
-    match case.op {
-        Op::Arg(direction) => {
-            let plan = ArgPlan::<T, i64, B>::new(device, &case.layout, direction, &case.arg_options())?;
-            planned(inputs, buffers(&plan)?, move |x, out, workspace| {
-                plan.run(x, &mut out.view_mut()?, workspace)
-            })
-        }
-        Op::TopK(k) => {
-            let plan =
-                ArgPlan::<T, i64, B>::topk(device, &case.layout, k, Direction::Max, &case.arg_options())?;
-            let mut values = Tensor::zeros(plan.output_shape(), device)?;
-            planned(inputs, buffers(&plan)?, move |x, out, workspace| {
-                plan.run_with_values(x, &mut out.view_mut()?, &mut values.view_mut()?, workspace)
-            })
-        }
-        Op::Reduce(op) => {
-            let plan = ReducePlan::<T, T, B>::new(device, &case.layout, op, &case.reduce_options())?;
-            planned(inputs, buffers(&plan)?, move |x, out, workspace| {
-                plan.run(x, &mut out.view_mut()?, workspace)
-            })
-        }
-        Op::Binary(_) => Err(format!("{}: a right side is missing", case.name).into()),
-    }
-}
-
-fn binary<T: Integer, B: Elementwise<T>>(
-    device: &B,
-    case: &Case,
-    inputs: Vec<Tensor<T, B>>,
-    rhs: Vec<Tensor<T, B>>,
-) -> Result<Box<dyn Job>> {
-    let Op::Binary(op) = case.op else { return Err(format!("{}: it has no right side", case.name).into()) };
-    let plan = ElementwisePlan::new(device, case.layout.shape(), op)?;
-    planned(inputs, buffers(&plan)?, move |x, out, workspace| {
-        plan.run(x, &rhs[0], &mut out.view_mut()?, workspace)
-    })
 }

@@ -13,7 +13,7 @@ pub use args::Args;
 pub use case::{Case, Op, Size, workloads};
 pub use check::check;
 pub use data::{Data, Pattern, ask_for_huge_pages};
-pub use job::{Complete, Inputs, Job, inputs, job};
+pub use job::{Inputs, Job};
 pub use report::Report;
 pub use sweep::sweep;
 use variations::variations;

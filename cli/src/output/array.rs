@@ -3,66 +3,69 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 
-use argreduce::{DType, Element, Tensor};
+use argreduce::{DType, Dyn, Tensor};
 use npyz::{TypeChar, WriteOptions, WriterBuilder};
 
 use crate::Result;
 use crate::input::npy_kind;
 
-/// A result on the host, of any element type.
-pub(crate) trait Output {
-    /// One line for each run along the last axis.
-    fn print(&self, to: &mut dyn Write) -> io::Result<()>;
-
-    /// All of its .npy file that comes before the elements.
-    fn npy_header(&self) -> io::Result<Vec<u8>>;
-
-    /// How many bytes [`write_npy_data`](Self::write_npy_data) writes.
-    fn npy_data_len(&self) -> u64;
-
-    fn write_npy_data(&self, to: &File) -> io::Result<()>;
-}
-
-struct Array<T> {
+/// A result on the host.
+pub(crate) struct Output {
+    dtype: DType,
     shape: Vec<usize>,
-    elements: Vec<T>,
+    /// The elements in row-major order and native byte order.
+    bytes: Vec<u8>,
 }
 
-#[inline(never)]
-pub(crate) fn fetch<T: Element>(tensor: &Tensor<T>) -> Result<Box<dyn Output>> {
-    Ok(Box::new(Array { shape: tensor.shape().into(), elements: tensor.to_vec()? }))
-}
+impl Output {
+    pub(crate) fn fetch(tensor: &Tensor<Dyn>) -> Result<Self> {
+        Ok(Self { dtype: tensor.dtype(), shape: tensor.shape().into(), bytes: tensor.to_bytes()? })
+    }
 
-impl<T: Element> Array<T> {
-    /// The size of an element in the file. .npy has no bf16, so that is written as f32.
-    const NPY_SIZE: usize = if matches!(T::DTYPE, DType::Bf16) { 4 } else { size_of::<T>() };
-}
+    /// The bits of each element, zero-extended.
+    pub(crate) fn elements(&self) -> impl Iterator<Item = u64> {
+        self.bytes.chunks_exact(self.dtype.size()).map(|element| match *element {
+            [a] => a.into(),
+            [a, b] => u16::from_ne_bytes([a, b]).into(),
+            [a, b, c, d] => u32::from_ne_bytes([a, b, c, d]).into(),
+            _ => u64::from_ne_bytes(element.as_chunks().0[0]),
+        })
+    }
 
-impl<T: Element> Output for Array<T> {
-    fn print(&self, to: &mut dyn Write) -> io::Result<()> {
+    /// One line for each run along the last axis.
+    pub(super) fn print(&self, to: &mut dyn Write) -> io::Result<()> {
         let row = self.shape.last().copied().unwrap_or(1);
-        for (count, element) in (1..).zip(&self.elements) {
-            write!(to, "{element:?}{}", if count % row == 0 { '\n' } else { ' ' })?;
+        for (count, bits) in (1..).zip(self.elements()) {
+            write!(to, "{}{}", self.dtype.display(bits), if count % row == 0 { '\n' } else { ' ' })?;
         }
         Ok(())
     }
 
-    fn npy_header(&self) -> io::Result<Vec<u8>> {
-        header(npy_kind(T::DTYPE).unwrap_or(TypeChar::Float), Self::NPY_SIZE, &self.shape)
+    /// All of its .npy file that comes before the elements.
+    pub(super) fn npy_header(&self) -> io::Result<Vec<u8>> {
+        header(npy_kind(self.dtype).unwrap_or(TypeChar::Float), self.npy_size(), &self.shape)
     }
 
-    fn npy_data_len(&self) -> u64 {
-        self.elements.len() as u64 * Self::NPY_SIZE as u64
+    /// How many bytes [`write_npy_data`](Self::write_npy_data) writes.
+    pub(super) fn npy_data_len(&self) -> u64 {
+        (self.bytes.len() / self.dtype.size()) as u64 * self.npy_size() as u64
     }
 
-    fn write_npy_data(&self, to: &File) -> io::Result<()> {
-        // A bf16 is the upper half of its f32.
-        let shift = 8 * (Self::NPY_SIZE - size_of::<T>());
-        let mut to = BufWriter::new(to);
-        for element in &self.elements {
-            to.write_all(&(element.to_raw() << shift).to_le_bytes()[..Self::NPY_SIZE])?;
+    pub(super) fn write_npy_data(&self, to: &File) -> io::Result<()> {
+        let (size, mut to) = (self.npy_size(), BufWriter::new(to));
+        if size == self.dtype.size() && cfg!(target_endian = "little") {
+            to.write_all(&self.bytes)?;
+        } else {
+            // A bf16 is the upper half of its f32.
+            let shift = 8 * (size - self.dtype.size());
+            self.elements().try_for_each(|bits| to.write_all(&(bits << shift).to_le_bytes()[..size]))?;
         }
         to.flush()
+    }
+
+    /// The size of an element in the file. .npy has no bf16, so that is written as f32.
+    fn npy_size(&self) -> usize {
+        if self.dtype == DType::Bf16 { 4 } else { self.dtype.size() }
     }
 }
 

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
-pub(crate) use array::{Output, fetch};
+pub(crate) use array::Output;
 use destination::Destination;
 pub(crate) use destination::check_destinations;
 
@@ -27,7 +27,7 @@ pub(crate) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Res
 ///
 /// Regular files come last, so they are untouched if a stream fails, or is interrupted while it waits for
 /// its reader.
-pub(crate) fn deliver(outputs: &[(&dyn Output, Option<&Path>)]) -> Result<()> {
+pub(crate) fn deliver(outputs: &[(&Output, Option<&Path>)]) -> Result<()> {
     let mut files = Vec::new();
     for &(output, path) in outputs {
         let Some(path) = path else {

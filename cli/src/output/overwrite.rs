@@ -50,7 +50,7 @@ impl OutputFile {
     }
 
     /// Writes the elements after the header, and ends the file there.
-    fn write_data(&mut self, output: &dyn Output) -> io::Result<()> {
+    fn write_data(&mut self, output: &Output) -> io::Result<()> {
         output.write_npy_data(&self.file)?;
         let end = self.file.stream_position()?;
         self.file.set_len(end)?;
@@ -71,7 +71,7 @@ impl Drop for OutputFile {
 }
 
 /// Writes each output over the file at its path. It is the last thing that the program does.
-pub(super) fn overwrite(outputs: &[(&dyn Output, &Path)]) -> Result<()> {
+pub(super) fn overwrite(outputs: &[(&Output, &Path)]) -> Result<()> {
     #[cfg(unix)]
     ignore_interrupts();
     let mut files = Vec::new();
@@ -84,7 +84,7 @@ pub(super) fn overwrite(outputs: &[(&dyn Output, &Path)]) -> Result<()> {
         writing(path, || file.write_header(&vec![0; header.len()]))?;
     }
     for (file, _, output, path) in &mut files {
-        writing(path, || file.write_data(*output))?;
+        writing(path, || file.write_data(output))?;
     }
     for (file, header, _, path) in &mut files {
         writing(path, || file.write_header(header))?;

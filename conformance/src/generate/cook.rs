@@ -86,19 +86,23 @@ impl Recipe {
         let dtype = self.dtype;
         let (shape, over) = self.shape(false, random);
         let reduced = over.reduced(shape.len());
-        let op = if op == ReduceOp::Mean && !dtype.is_float() { ReduceOp::Sum } else { op };
+        let op = match op {
+            ReduceOp::Sum | ReduceOp::Mean if dtype.is_integer() && !widen => ReduceOp::WrappingSum,
+            ReduceOp::Prod if dtype.is_integer() && !widen => ReduceOp::WrappingProd,
+            ReduceOp::Mean if !dtype.is_float() => ReduceOp::Sum,
+            op => op,
+        };
         let reduction = Reduction { op, over };
         let output = match op {
             ReduceOp::Any | ReduceOp::All => DType::Bool,
-            ReduceOp::Sum if dtype == DType::Bool => dtype.wide(),
-            _ if widen && reduction.accumulates() => dtype.wide(),
+            _ if reduction.accumulates() && (widen || !dtype.is_float()) => dtype.wide(),
             _ => dtype,
         };
         // Most values give these operations the same dull answer, such as NaN, 0 or true.
         let values = match op {
             _ if random.one_in(3) => self.values,
             ReduceOp::Prod if dtype.is_float() && !random.one_in(3) => Values::FarFactors,
-            ReduceOp::Prod => Values::Factors,
+            ReduceOp::Prod | ReduceOp::WrappingProd => Values::Factors,
             ReduceOp::Any | ReduceOp::All => Values::Sparse,
             ReduceOp::Sum | ReduceOp::Mean if dtype.is_float() => {
                 random.pick(&[Values::Small, Values::Numbers, Values::Constant, Values::Peaks])

@@ -31,6 +31,5 @@ fn apply(op: BinaryOp, a: i128, b: i128, width: u32) -> i128 {
         BinaryOp::BitXor => a ^ b,
         BinaryOp::Shl => a << count,
         BinaryOp::Shr => a >> count,
-        _ => unreachable!("the suite doesn't generate {op:?}"),
     }
 }

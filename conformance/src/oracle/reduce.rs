@@ -39,8 +39,8 @@ pub(super) fn reduce(reduction: &Reduction, round: &Round) -> Expected {
 
 fn of_integers(op: ReduceOp, mut values: impl Iterator<Item = i128>) -> i128 {
     match op {
-        ReduceOp::Sum => values.sum(),
-        ReduceOp::Prod => values.fold(1, i128::wrapping_mul),
+        ReduceOp::Sum | ReduceOp::WrappingSum => values.sum(),
+        ReduceOp::Prod | ReduceOp::WrappingProd => values.fold(1, i128::wrapping_mul),
         ReduceOp::Min => values.min().expect("the slice is not empty"),
         ReduceOp::Max => values.max().expect("the slice is not empty"),
         ReduceOp::Any => values.any(|value| value != 0).into(),

@@ -11,7 +11,6 @@ use crate::{Layout, MAX_RANK};
 
 /// How the input of a reduction lies in memory, which decides the traversal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Class {
     /// Each slice is one contiguous run, not empty, and [in order](Geometry::in_order).
     Rows,

@@ -1,15 +1,16 @@
 //! What a backend implements, and what it is handed.
 //!
-//! A backend is a [`Backend`], which moves bytes, plus one trait for each family of operations that it
-//! has: [`ArgReduce`], [`TopK`], [`Reduce`], [`Elementwise`]. Each family has two steps. *Prepare* gets a
-//! problem, already checked and simplified, and picks a kernel. *Launch* gets the problem again, with its
-//! [`Operands`], and does the work.
+//! A backend is a [`Backend`], which moves bytes, and has argmax and argmin through [`ArgReduce`]. Every other
+//! operation comes through two more methods of `Backend`. *Prepare* gets a [`Problem`], already checked and
+//! simplified, and picks a kernel. *Launch* gets the problem again, with its [`Operands`], and does the work.
 //!
 //! Every operand is addressed alike, as a number of *slices* of some *positions* each: see [`Geometry`].
 
-mod family;
+mod arg;
 mod geometry;
 mod operand;
+mod operation;
+mod prepared;
 mod problem;
 mod walk;
 
@@ -18,13 +19,17 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-pub use family::{ArgReduce, Elementwise, Prepared, Reduce, TopK};
+pub use arg::{ArgProblem, ArgReduce};
 pub use geometry::{Class, Geometry};
 pub use operand::{Operand, Operands};
-pub use problem::{ArgProblem, BinaryOp, Capability, ElementwiseProblem, ReduceOp, ReduceProblem};
+pub use operation::{BinaryOp, Operation, ReduceOp};
+pub use prepared::Prepared;
+pub use problem::{Capability, Problem};
 pub use walk::{Dim, Walk};
 
 pub(crate) use operand::{Bound, Role};
+pub(crate) use prepared::Contents;
+pub(crate) use problem::Capabilities;
 pub(crate) use walk::Dims;
 
 use crate::Result;
@@ -98,6 +103,32 @@ pub unsafe trait Backend: Clone + fmt::Debug + 'static {
         std::future::ready(unsafe { self.read(from, offset, bytes) })
     }
 
+    /// Picks a kernel for `problem`, and does any compiling that it needs. Core calls this only for a problem with
+    /// a result that is not empty. The default refuses every operation as [unsupported](Problem::unsupported_by).
+    ///
+    /// An argmax or argmin comes here, and not to [`ArgReduce`], if its type is known only at run time.
+    fn prepare(&self, problem: &Problem) -> Result<Prepared<Self::Kernel>> {
+        Err(problem.unsupported_by(self))
+    }
+
+    /// Queues the work, without allocating, compiling or waiting where the device allows. [`Operation`] says what
+    /// it writes.
+    ///
+    /// # Safety
+    ///
+    /// `kernel` was prepared for `problem` by this device. `operands` are those that `problem` calls for; each of
+    /// their elements is live, aligned memory of this device; the inputs are initialised; and the caller has sole
+    /// use of the outputs and the workspace.
+    unsafe fn launch(
+        &self,
+        problem: &Problem,
+        kernel: &Self::Kernel,
+        operands: &Operands<'_, Self::Handle>,
+    ) -> Result<()> {
+        let _ = (kernel, operands);
+        Err(problem.unsupported_by(self))
+    }
+
     /// Waits for all queued work, and reports any failure of it.
     fn synchronize(&self) -> Result<()> {
         Ok(())
@@ -118,8 +149,8 @@ pub unsafe trait Backend: Clone + fmt::Debug + 'static {
         false
     }
 
-    /// Whether this backend honours an option that changes answers. Core refuses a problem that needs any
-    /// other, so an option added later is never silently ignored.
+    /// Whether this backend honours an option that changes answers, in every problem that it accepts. Core refuses
+    /// a problem that needs any other, so an option added later is never silently ignored.
     fn supports(&self, capability: Capability) -> bool {
         let _ = capability;
         false
@@ -136,12 +167,16 @@ pub unsafe trait Backend: Clone + fmt::Debug + 'static {
 ///
 /// # Safety
 ///
-/// The device that [`host`](Self::host) returns is [`is_host`](Backend::is_host), and it reads and writes
-/// only the elements of its operands, never the gaps between them.
+/// The device that [`host`](Self::host) returns is [`is_host`](Backend::is_host). Every device that is so takes
+/// the handles of [`host_handle`](Self::host_handle), has finished its work when a call returns, and reads and
+/// writes only the elements of its operands, never the gaps between them.
 pub unsafe trait HostBackend: Backend {
     /// The device that borrowed slices are reduced on.
     fn host() -> Self;
 
     /// A handle to the memory that starts at `start`.
     fn host_handle(start: NonNull<u8>) -> Self::Handle;
+
+    /// Where the memory of `handle` starts, if that is the host's.
+    fn host_address(handle: &Self::Handle) -> Option<NonNull<u8>>;
 }

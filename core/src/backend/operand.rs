@@ -110,8 +110,8 @@ impl<'a, H> Operands<'a, H> {
     }
 
     #[inline]
-    pub(crate) fn set(&mut self, role: Role, operand: Option<Operand<'a, H>>) {
-        self.optional[role as usize] = operand;
+    pub(crate) fn set(&mut self, role: Role, operand: Operand<'a, H>) {
+        self.optional[role as usize] = Some(operand);
     }
 
     /// The elements to reduce, or the left side of an elementwise operation.

@@ -1,15 +1,14 @@
 //! What a backend is asked to compute.
 
-use super::Geometry;
-use crate::{DType, NanPolicy, Order};
+use super::{Backend, Geometry, Operation};
+use crate::{DType, Error, NanPolicy, Order};
 
-/// An option of an [`ArgProblem`] that changes its answer. A backend opts into each through
+/// An option of a [`Problem`] that changes its answer. A backend opts into each through
 /// [`Backend::supports`](super::Backend::supports).
 ///
 /// With any of the first three, a place that no element is left for gets an index with all bits set, and
 /// the [worst value](crate::Direction::worst).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Capability {
     /// Indices from [`Operands::lengths`](super::Operands::lengths) up are excluded.
     Lengths,
@@ -21,127 +20,68 @@ pub enum Capability {
     /// slice of the output, which is `u32`.
     Status,
     /// Argmax and argmin only: the output is the `i64` that [`Order::pack`] makes of the winner's
-    /// [`Order::key`] and its index plus [`ArgProblem::shard_offset`], or `i64::MIN` if there is no winner.
-    /// The slices may be empty.
+    /// [`Order::key`] and its index plus [`Problem::shard_offset`], or `i64::MIN` if there is no winner. The
+    /// slices may be empty.
     Packed,
 }
 
-/// An argmax, argmin or top-k. Its slices are not empty, unless it is [`Capability::Packed`].
+impl Capability {
+    /// Those that exclude elements.
+    pub(crate) const EXCLUSIONS: [Self; 3] = [Self::Lengths, Self::BoolMask, Self::BitMask];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Lengths, Self::BoolMask, Self::BitMask, Self::Status, Self::Packed];
+}
+
+/// A set of capabilities, one bit each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Capabilities(u8);
+
+impl Capabilities {
+    pub(crate) const NONE: Self = Self(0);
+
+    #[inline]
+    pub(crate) fn with(self, capability: Capability) -> Self {
+        Self(self.0 | 1 << capability as u8)
+    }
+
+    #[inline]
+    pub(crate) fn contains(self, capability: Capability) -> bool {
+        self.0 >> capability as u8 & 1 == 1
+    }
+}
+
+/// One operation on one layout, checked and simplified: its geometry, its types and its options.
 #[derive(Clone, Debug)]
-pub struct ArgProblem {
+pub struct Problem {
+    pub(crate) operation: Operation,
     pub(crate) geometry: Geometry,
     pub(crate) dtype: DType,
     pub(crate) output: DType,
     pub(crate) order: Order,
-    pub(crate) k: usize,
-    pub(crate) needs: u8,
+    pub(crate) needs: Capabilities,
     pub(crate) shard_offset: u32,
 }
 
-impl ArgProblem {
+impl Problem {
+    /// What becomes of each slice.
+    #[inline]
+    pub fn operation(&self) -> Operation {
+        self.operation
+    }
+
     /// The loops.
     #[inline]
     pub fn geometry(&self) -> &Geometry {
         &self.geometry
     }
 
-    /// The type of the input and of the values.
+    /// The type of the input, and of the winners' values.
     #[inline]
     pub fn dtype(&self) -> DType {
         self.dtype
     }
 
-    /// The type of the indices, which is wide enough for all of them.
-    #[inline]
-    pub fn output_dtype(&self) -> DType {
-        self.output
-    }
-
-    /// Which element wins.
-    #[inline]
-    pub fn order(&self) -> Order {
-        self.order
-    }
-
-    /// How many winners each slice has: 1 for argmax and argmin, and from 1 to its length for top-k.
-    #[inline]
-    pub fn k(&self) -> usize {
-        self.k
-    }
-
-    /// Whether the problem has this option.
-    #[inline]
-    pub fn needs(&self, capability: Capability) -> bool {
-        self.needs >> capability as u8 & 1 == 1
-    }
-
-    /// Whether lengths or a mask may exclude elements.
-    #[inline]
-    pub fn is_masked(&self) -> bool {
-        self.needs(Capability::Lengths) || self.needs(Capability::BoolMask) || self.needs(Capability::BitMask)
-    }
-
-    /// With [`Capability::Packed`]: the global index of index 0.
-    #[inline]
-    pub fn shard_offset(&self) -> u32 {
-        self.shard_offset
-    }
-}
-
-/// A reduction to a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ReduceOp {
-    /// The sum; 0 if empty. Integers wrap in the width of the output.
-    Sum,
-    /// The product; 1 if empty. Integers wrap in the width of the output.
-    Prod,
-    /// The mean of floats; NaN if empty.
-    Mean,
-    /// IEEE 754-2019 `minimum`: -0 is below +0, and a NaN result is the canonical one.
-    Min,
-    /// IEEE 754-2019 `maximum`: +0 is above -0, and a NaN result is the canonical one.
-    Max,
-    /// [`Min`](Self::Min) and [`Max`](Self::Max) from one pass, side by side along an extra last axis of
-    /// length 2. A backend writes them to positions 0 and 1.
-    MinMax,
-    /// Whether any element differs from 0; false if empty. A NaN does, under either policy.
-    Any,
-    /// Whether every element differs from 0; true if empty. A NaN does, under either policy.
-    All,
-}
-
-/// A reduction to a value. Its slices may be empty, except for a minimum or maximum.
-#[derive(Clone, Debug)]
-pub struct ReduceProblem {
-    pub(crate) geometry: Geometry,
-    pub(crate) op: ReduceOp,
-    pub(crate) dtype: DType,
-    pub(crate) output: DType,
-    pub(crate) nan: NanPolicy,
-}
-
-impl ReduceProblem {
-    /// The loops.
-    #[inline]
-    pub fn geometry(&self) -> &Geometry {
-        &self.geometry
-    }
-
-    /// The reduction.
-    #[inline]
-    pub fn op(&self) -> ReduceOp {
-        self.op
-    }
-
-    /// The type of the input.
-    #[inline]
-    pub fn dtype(&self) -> DType {
-        self.dtype
-    }
-
-    /// The type of the result: `bool` for any and all, otherwise the input's or, for a sum, product or
-    /// mean, its [`wide`](DType::wide) type. A sum or product of `bool` is always wide.
+    /// The type of the output. If that holds indices, the type is wide enough for all of them.
     #[inline]
     pub fn output_dtype(&self) -> DType {
         self.output
@@ -150,63 +90,41 @@ impl ReduceProblem {
     /// What NaNs do.
     #[inline]
     pub fn nan(&self) -> NanPolicy {
-        self.nan
-    }
-}
-
-/// An operation on two integers. None traps.
-///
-/// Negation is [`Mul`](Self::Mul), and inversion [`BitXor`](Self::BitXor), by the scalar `!0`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum BinaryOp {
-    /// Wrapping addition.
-    Add,
-    /// Wrapping subtraction.
-    Sub,
-    /// Wrapping multiplication.
-    Mul,
-    /// Division rounded toward -∞. By zero it gives 0, and `MIN / -1` gives `MIN`.
-    FloorDivide,
-    /// The remainder of [`FloorDivide`](Self::FloorDivide), with the divisor's sign. By zero it gives 0.
-    Remainder,
-    /// Bitwise and.
-    BitAnd,
-    /// Bitwise or.
-    BitOr,
-    /// Bitwise exclusive or.
-    BitXor,
-    /// Left shift. A count that is negative or at least the width gives 0.
-    Shl,
-    /// Right shift, arithmetic on signed types. A count that is negative or at least the width gives 0,
-    /// or -1 for a negative value.
-    Shr,
-}
-
-/// An elementwise operation on integers.
-#[derive(Clone, Debug)]
-pub struct ElementwiseProblem {
-    pub(crate) op: BinaryOp,
-    pub(crate) dtype: DType,
-    pub(crate) slices: usize,
-}
-
-impl ElementwiseProblem {
-    /// The operation.
-    #[inline]
-    pub fn op(&self) -> BinaryOp {
-        self.op
+        self.order.nan
     }
 
-    /// The type of both sides and of the result.
+    /// In an argmax, argmin or top-k: which element wins.
     #[inline]
-    pub fn dtype(&self) -> DType {
-        self.dtype
+    pub fn order(&self) -> Order {
+        self.order
     }
 
-    /// The number of elements, each a slice, numbered in the result's row-major order.
+    /// The `k` of a top-k, and otherwise 1.
     #[inline]
-    pub fn slices(&self) -> usize {
-        self.slices
+    pub fn k(&self) -> usize {
+        if let Operation::TopK { k } = self.operation { k } else { 1 }
+    }
+
+    /// Whether the problem has this option.
+    #[inline]
+    pub fn needs(&self, capability: Capability) -> bool {
+        self.needs.contains(capability)
+    }
+
+    /// Whether lengths or a mask may exclude elements.
+    #[inline]
+    pub fn is_masked(&self) -> bool {
+        Capability::EXCLUSIONS.iter().any(|&exclusion| self.needs(exclusion))
+    }
+
+    /// With [`Capability::Packed`]: the global index of index 0.
+    #[inline]
+    pub fn shard_offset(&self) -> u32 {
+        self.shard_offset
+    }
+
+    /// The [`Error::Unsupported`] with which `device` refuses an operation that it doesn't have.
+    pub fn unsupported_by(&self, device: &impl Backend) -> Error {
+        Error::Unsupported(format!("{} of {} on {}", self.operation, self.dtype, device.describe()))
     }
 }

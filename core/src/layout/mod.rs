@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::{Error, Result};
 
-pub(crate) use transform::broadcast_shapes;
+pub use transform::broadcast_shapes;
 
 /// The most axes that a tensor can have.
 pub const MAX_RANK: usize = 16;

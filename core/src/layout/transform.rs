@@ -2,8 +2,11 @@
 
 use std::ops::{Bound, RangeBounds};
 
-use super::{Layout, PerAxis};
+use arrayvec::ArrayVec;
+
+use super::{Layout, MAX_RANK, PerAxis};
 use crate::axes::{Axes, resolve};
+use crate::backend::{Dim, Dims};
 use crate::{Axis, Error, Result};
 
 impl Layout {
@@ -91,16 +94,53 @@ impl Layout {
         Self::new(shape, &strides, self.offset)
     }
 
-    /// Gives contiguous elements another shape.
+    /// Gives the elements, in row-major order, another shape, wherever strides can do that.
     pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
-        let reshaped = Self::contiguous(shape)?;
-        if reshaped.len() != self.len() || !self.is_contiguous() {
-            return Err(Error::InvalidLayout(format!(
-                "shape {:?} with strides {:?} can't be viewed as {shape:?}: that needs as many elements, contiguous",
+        let mut reshaped = Self::contiguous(shape)?;
+        let refuse = |cause: &str| {
+            Err(Error::InvalidLayout(format!(
+                "shape {:?} with strides {:?} can't be viewed as {shape:?}: {cause}",
                 self.shape, self.strides
-            )));
+            )))
+        };
+        if reshaped.len() != self.len() {
+            return refuse("the numbers of elements differ");
+        }
+        if self.is_empty() {
+            return Ok(reshaped);
+        }
+
+        // Neighbouring axes that are one loop are merged. Each new axis, innermost first, is then cut from a loop.
+        let mut loops = ArrayVec::<Dim, MAX_RANK>::new();
+        self.axes().filter(|&(len, _)| len != 1).for_each(|(len, stride)| loops.nest(len, stride));
+        for (stride, &len) in reshaped.strides.iter_mut().zip(shape).rev().filter(|&(_, &len)| len != 1) {
+            let Some(inner) = loops.pop().filter(|inner| inner.len() % len == 0) else {
+                return refuse("that needs a copy, which `contiguous` makes");
+            };
+            *stride = inner.stride();
+            if inner.len() > len {
+                loops.push(Dim::new(inner.len() / len, inner.stride() * len as isize));
+            }
         }
         Self::new(shape, &reshaped.strides, self.offset)
+    }
+
+    /// Inserts an axis of length 1, which has the number `axis` in the result.
+    pub fn unsqueeze(&self, axis: impl Axis) -> Result<Self> {
+        let axis = resolve(axis, self.rank() + 1)?;
+        let Self { mut shape, mut strides, offset } = self.clone();
+        shape.insert(axis, 1);
+        strides.insert(axis, 0);
+        Self::new(&shape, &strides, offset)
+    }
+
+    /// Removes `axis`, which must have length 1.
+    pub fn squeeze(&self, axis: impl Axis) -> Result<Self> {
+        let axis = resolve(axis, self.rank())?;
+        match self.shape[axis] {
+            1 => self.select(axis, 0),
+            len => Err(Error::InvalidAxis(format!("axis {axis} has length {len}, so it can't be squeezed"))),
+        }
     }
 
     /// Makes `axis` start at its element `start`, with a new length and stride.
@@ -113,10 +153,10 @@ impl Layout {
     }
 }
 
-/// The shape that both `left` and `right` broadcast to.
-pub(crate) fn broadcast_shapes(left: &[usize], right: &[usize]) -> Result<PerAxis<usize>> {
+/// The shape that both `left` and `right` broadcast to, by NumPy's rules: that of an elementwise result.
+pub fn broadcast_shapes(left: &[usize], right: &[usize]) -> Result<Vec<usize>> {
     let (long, short) = if left.len() < right.len() { (right, left) } else { (left, right) };
-    let mut shape = PerAxis::from_slice(long);
+    let mut shape = long.to_vec();
     for (len, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
         if *len == 1 {
             *len = other;

@@ -1,73 +1,129 @@
 //! Reductions to a value.
 
 use crate::layout::PerAxis;
-use crate::plan::OutputForm;
-use crate::{
-    Element, Float, Layout, Reduce, ReduceOp, ReduceOptions, ReducePlan, Result, Tensor, TensorView,
-};
+use crate::plan::{Entry, OutputForm};
+use crate::{Backend, Element, Layout, ReduceOp, ReduceOptions, Request, Result, Tensor};
 
-macro_rules! reductions {
-    ($($(#[$doc:meta])* fn $name:ident: $op:ident -> $output:ty;)*) => {$(
-        $(#[$doc])*
-        pub fn $name(&self, over: impl Into<ReduceOptions>) -> Result<Tensor<$output, B>> {
-            self.reduce(ReduceOp::$op, &over.into())
+/// Expands `$then!` with the list of reductions that give one value for each slice of elements of type `T`: each
+/// one's documentation, name, operation, output type, and the trait that `T` must have. The methods of tensors and
+/// of ndarray's arrays are both made from it.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_reductions {
+    ($then:ident) => {
+        $then! {
+            /// The sum along an axis, over several, or as some [`ReduceOptions`] say; 0 if there is no element.
+            ///
+            /// It has the [wide](Element::Wide) type: integers and `bool` are added in 64 bits, and `f16` and `bf16`
+            /// in `f32`. Only a total past 64 bits wraps.
+            ///
+            /// ```
+            /// # use argreduce::View;
+            /// let pixels = View::from_slice(&[200_u8, 10, 200, 20], &[2, 2])?;
+            /// assert_eq!(pixels.sum(0)?.to_vec()?, [400_u64, 30]);
+            /// assert_eq!(pixels.sum(..)?.item()?, 430);
+            /// # Ok::<(), argreduce::Error>(())
+            /// ```
+            ///
+            /// # Errors
+            ///
+            /// An axis is out of range or repeated. That is so for every reduction.
+            fn sum: Sum -> T::Wide, Element;
+
+            /// The product, in the [wide](Element::Wide) type; 1 if there is no element. Only an integer product
+            /// past 64 bits wraps.
+            ///
+            /// ```
+            /// # use argreduce::View;
+            /// assert_eq!(View::from_slice(&[4096_i32, 2048, 768], &[3])?.prod(0)?.item()?, 6_442_450_944_i64);
+            /// # Ok::<(), argreduce::Error>(())
+            /// ```
+            fn prod: Prod -> T::Wide, Element;
+
+            /// The [`sum`](Self::sum) of integers in their own type, which wraps.
+            ///
+            /// ```
+            /// # use argreduce::View;
+            /// assert_eq!(View::from_slice(&[200_u8, 200, 200], &[3])?.wrapping_sum(0)?.item()?, 88);
+            /// # Ok::<(), argreduce::Error>(())
+            /// ```
+            fn wrapping_sum: WrappingSum -> T, Integer;
+
+            /// The [`prod`](Self::prod) of integers in their own type, which wraps.
+            fn wrapping_prod: WrappingProd -> T, Integer;
+
+            /// The mean; NaN if there is no element. [`NanPolicy::Ignore`](crate::NanPolicy::Ignore) leaves NaNs out
+            /// of the count too.
+            ///
+            /// ```
+            /// # use argreduce::View;
+            /// assert_eq!(View::from_slice(&[1.0, 2.0, 3.0, 6.0], &[2, 2])?.mean(1)?.to_vec()?, [1.5, 4.5]);
+            /// # Ok::<(), argreduce::Error>(())
+            /// ```
+            fn mean: Mean -> T, Float;
+
+            /// The [`mean`](Self::mean) as at least `f32`.
+            fn mean_widened: Mean -> T::Wide, Float;
+
+            /// The smallest value; see [`ReduceOp::Min`]. An empty reduced axis is an error.
+            fn min: Min -> T, Element;
+
+            /// The largest value; see [`ReduceOp::Max`]. An empty reduced axis is an error.
+            ///
+            /// ```
+            /// # use argreduce::View;
+            /// let images = View::from_slice(&[1, 2, 8, 3, 5, 4, 0, 6], &[2, 2, 1, 2])?;
+            /// assert_eq!(images.max([0, 2, 3])?.to_vec()?, [5, 8]); // for each channel
+            /// # Ok::<(), argreduce::Error>(())
+            /// ```
+            fn max: Max -> T, Element;
+
+            /// Whether any element differs from 0; false if there is none. A NaN does.
+            fn any: Any -> bool, Element;
+
+            /// Whether every element differs from 0; true if there is none. A NaN does.
+            fn all: All -> bool, Element;
         }
-    )*};
+    };
 }
 
-impl<T: Element, B: Reduce<T>> TensorView<'_, T, B> {
-    /// Any reduction, with the output types that [`ReducePlan::new`] allows.
-    pub fn reduce<O: Element>(&self, op: ReduceOp, options: &ReduceOptions) -> Result<Tensor<O, B>> {
-        ReducePlan::run_once(self, op, options)
-    }
+macro_rules! reductions {
+    ($($(#[$doc:meta])* fn $name:ident: $op:ident -> $output:ty, $bound:ident;)*) => {
+        methods! {$(
+            $(#[$doc])*
+            pub fn $name(&self, over: impl Into<ReduceOptions>) -> Result<Tensor<$output, B>>
+            where
+                T: crate::$bound,
+            {
+                self.reduce(ReduceOp::$op, over)
+            }
+        )*}
+    };
+}
 
-    reductions! {
-        /// The sum along an axis, or over the axes of some [`ReduceOptions`]. Integers wrap, and `bool`
-        /// needs [`sum_widened`](Self::sum_widened). `f16` and `bf16` accumulate in `f32` and round once.
-        fn sum: Sum -> T;
+with_reductions!(reductions);
 
-        /// The [`sum`](Self::sum) in a [wider type](Element::Wide).
-        fn sum_widened: Sum -> T::Wide;
-
-        /// The product. Integers wrap.
-        fn prod: Prod -> T;
-
-        /// The [`prod`](Self::prod) in a [wider type](Element::Wide).
-        fn prod_widened: Prod -> T::Wide;
-
-        /// The smallest value; see [`ReduceOp::Min`].
-        fn min: Min -> T;
-
-        /// The largest value; see [`ReduceOp::Max`].
-        fn max: Max -> T;
-
-        /// Whether any element differs from 0. A NaN does.
-        fn any: Any -> bool;
-
-        /// Whether every element differs from 0. A NaN does.
-        fn all: All -> bool;
+methods! {
+    /// Any reduction, with any output type that [`Request::output`] lists for it.
+    ///
+    /// ```
+    /// # use argreduce::{ReduceOp, View, bf16};
+    /// let sum = View::from_slice(&[bf16::ONE; 3], &[3])?.reduce::<bf16>(ReduceOp::Sum, 0)?;
+    /// assert_eq!(sum.item()?, bf16::from_f32(3.0));
+    /// # Ok::<(), argreduce::Error>(())
+    /// ```
+    pub fn reduce<O: Element>(&self, op: ReduceOp, over: impl Into<ReduceOptions>) -> Result<Tensor<O, B>> {
+        self.input().run(Entry::general(), Request::reduce(op, over))
     }
 
     /// [`min`](Self::min) and [`max`](Self::max) from one pass. The two share their storage.
     pub fn min_max(&self, over: impl Into<ReduceOptions>) -> Result<(Tensor<T, B>, Tensor<T, B>)> {
         // The reduced axes are put back afterwards, because at the highest rank they leave the pair no axis.
-        let options = over.into();
-        let axes = options.axes.resolve(self.rank())?;
-        let (_, shape) = OutputForm::reduced(self.shape(), axes, options.keepdim, false);
-        let pairs = self.reduce(ReduceOp::MinMax, &options.keepdim(false))?;
-        let strides: PerAxis<_> =
-            Layout::contiguous(&shape)?.strides().iter().map(|stride| 2 * stride).collect();
+        let (options, input) = (over.into(), &self.input().data.layout);
+        let (_, shape) = OutputForm::reduced(input.shape(), options.axes.resolve(input.rank())?, options.keepdim);
+        let pairs = self.reduce(ReduceOp::MinMax, options.keepdim(false))?;
+        let strides: PerAxis<_> = Layout::contiguous(&shape)?.strides().iter().map(|stride| 2 * stride).collect();
         let half = |offset| pairs.as_strided(Layout::new(&shape, &strides, offset)?);
         Ok((half(0)?, half(1)?))
-    }
-}
-
-impl<T: Float, B: Reduce<T>> TensorView<'_, T, B> {
-    reductions! {
-        /// The mean. [`NanPolicy::Ignore`](crate::NanPolicy::Ignore) leaves NaNs out of the count too.
-        fn mean: Mean -> T;
-
-        /// The [`mean`](Self::mean) as at least `f32`.
-        fn mean_widened: Mean -> T::Wide;
     }
 }

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::Plan;
-use super::bind::Argument;
-use crate::backend::Operand;
-use crate::{Backend, Error, Result, Tensor, TensorView, TensorViewMut};
+use crate::backend::Contents;
+use crate::tensor::RawView;
+use crate::{Backend, DType, Error, Layout, Result, TensorViewMut};
 
 /// The scratch memory of one [`Plan`], reused run after run with no clearing.
 ///
@@ -13,29 +13,37 @@ use crate::{Backend, Error, Result, Tensor, TensorView, TensorViewMut};
 /// several threads, give each a workspace.
 pub struct Workspace<B: Backend> {
     plan: u64,
-    memory: Option<TensorView<'static, u8, B>>,
+    pub(super) memory: Option<RawView<B>>,
 }
 
 impl<B: Backend> Plan<B> {
     /// Allocates a workspace for this plan.
     #[inline]
     pub fn workspace(&self) -> Result<Workspace<B>> {
-        let memory = match self.workspace_size() {
+        let memory = match self.workspace_size {
             0 => None,
-            size => Some(TensorView::clone(&*Tensor::zeros(&[size], &self.device)?)),
+            size if isize::try_from(size).is_err() => return Err(Error::out_of_memory(size as u128, None)),
+            size => {
+                let mut kernels =
+                    self.smaller.iter().flatten().chain([&self.whole]).flat_map(|batch| &batch.prepared);
+                let needs_zeros =
+                    kernels.any(|prepared| prepared.workspace > 0 && prepared.contents != Contents::Anything);
+                let allocate = if needs_zeros { RawView::zeros } else { RawView::uninit };
+                Some(allocate(DType::U8, Layout::contiguous(&[size])?, &self.device)?)
+            }
         };
         Ok(Workspace { plan: self.id, memory })
     }
 
-    /// Initialises the caller's memory as a workspace for this plan.
+    /// Initialises the caller's contiguous memory as a workspace for this plan.
     ///
     /// # Safety
     ///
     /// `memory` starts at a multiple of 16 bytes. It stays live, and nothing else writes it, until the
     /// workspace is dropped and the work queued with it is done.
     pub unsafe fn adopt_workspace(&self, memory: TensorViewMut<'_, u8, B>) -> Result<Workspace<B>> {
-        let (needed, len) = (self.workspace_size(), memory.layout().len());
-        Argument::of("workspace", &memory.inner).check_device(&self.device)?;
+        let (needed, len) = (self.workspace_size, memory.layout().len());
+        memory.raw.check_device("workspace", &self.device)?;
         if len < needed {
             return Err(Error::BufferTooShort { needed, len });
         }
@@ -44,31 +52,24 @@ impl<B: Backend> Plan<B> {
         }
         let mut memory = memory.reshape(&[len])?.slice(0, ..needed, 1)?;
         memory.copy_from_slice(&vec![0; needed])?;
-        let TensorView { device, handle, layout, .. } = memory.inner;
-        // SAFETY: the caller vouches for the memory beyond the view's lifetime.
-        let memory = unsafe { TensorView::from_handle(device, handle, layout.span().end, layout) }?;
-        Ok(Workspace { plan: self.id, memory: Some(memory) })
+        Ok(Workspace { plan: self.id, memory: Some(memory.raw) })
     }
 }
 
 impl<B: Backend> Workspace<B> {
-    /// This workspace as an argument of `plan`, if it has any bytes.
+    /// The bytes of this workspace, if it has any. It must be that of `plan`.
     #[inline]
-    pub(super) fn argument(&self, plan: &Plan<B>) -> Result<Option<Argument<'_, B>>> {
+    pub(super) fn memory_of(&self, plan: &Plan<B>) -> Result<Option<&RawView<B>>> {
         if self.plan != plan.id {
             return Err(Error::WrongDevice("the workspace was made by another plan".into()));
         }
-        Ok(self.memory.as_ref().map(|memory| Argument::of("workspace", memory)))
-    }
-
-    #[inline]
-    pub(super) fn operand(&self) -> Option<Operand<'_, B::Handle>> {
-        self.memory.as_ref().map(|memory| Operand::fixed(&memory.handle, memory.layout.offset()))
+        Ok(self.memory.as_ref())
     }
 }
 
 impl<B: Backend> fmt::Debug for Workspace<B> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Workspace").field("bytes", &self.memory.as_ref().map_or(0, TensorView::len)).finish()
+        let bytes = self.memory.as_ref().map_or(0, |memory| memory.layout.len());
+        f.debug_struct("Workspace").field("bytes", &bytes).finish()
     }
 }

@@ -1,22 +1,28 @@
 //! Tensors, and views for reading and for writing.
 
+mod dynamic;
 mod host;
 mod owned;
+mod print;
+mod raw;
 mod read;
 mod transform;
 mod view;
 mod view_mut;
 
+pub use dynamic::Dyn;
 pub use owned::Tensor;
-pub use view::TensorView;
+pub use view::{AsView, TensorView};
 pub use view_mut::TensorViewMut;
 
-use crate::{Element, Error, Layout, Result};
+pub(crate) use raw::RawView;
+
+use crate::{DType, Error, Layout, Result};
 
 /// The bytes of `len` elements, if one allocation can have so many.
 #[inline]
-fn byte_len<T: Element>(len: usize) -> Result<usize> {
-    let bytes = len as u128 * size_of::<T>() as u128;
+fn byte_len(dtype: DType, len: usize) -> Result<usize> {
+    let bytes = len as u128 * dtype.size() as u128;
     if bytes > isize::MAX as u128 { Err(Error::out_of_memory(bytes, None)) } else { Ok(bytes as usize) }
 }
 
@@ -33,14 +39,10 @@ fn filling(shape: &[usize], len: usize) -> Result<Layout> {
     Ok(layout)
 }
 
-/// The number of elements in `bytes`.
-fn count_in<T: Element>(bytes: &[u8]) -> Result<usize> {
-    if !bytes.len().is_multiple_of(size_of::<T>()) {
-        return Err(Error::InvalidArgument(format!(
-            "{} bytes are not a whole number of {}",
-            bytes.len(),
-            T::DTYPE
-        )));
+/// The number of elements in `bytes` bytes.
+fn count_in(dtype: DType, bytes: usize) -> Result<usize> {
+    if !bytes.is_multiple_of(dtype.size()) {
+        return Err(Error::InvalidArgument(format!("{bytes} bytes are not a whole number of {dtype}")));
     }
-    Ok(bytes.len() / size_of::<T>())
+    Ok(bytes / dtype.size())
 }

@@ -1,19 +1,19 @@
 //! The tensor that owns its storage.
 
-use std::marker::PhantomData;
+use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
-use super::{TensorView, TensorViewMut, byte_len, count_in, filling};
+use super::{Dyn, RawView, TensorView, TensorViewMut, count_in, filling};
 use crate::element::as_bytes;
-use crate::{Backend, Element, Error, Layout, Result};
+use crate::masked::RawInput;
+use crate::{Backend, DType, Element, Error, Layout, Result};
 
 /// Elements of type `T`, owned on the device `B`.
 ///
 /// Clones, and the results of [`permute`](Self::permute), [`slice`](Self::slice) and the like, share the
-/// storage with no copy. Reductions are methods of [`TensorView`], which a tensor dereferences to.
-#[derive(Debug)]
+/// storage with no copy. A tensor dereferences to a [`TensorView`], which tells its shape and reads it back.
 pub struct Tensor<T: 'static, B: Backend> {
     pub(super) view: TensorView<'static, T, B>,
     /// The elements in the storage, all initialised.
@@ -29,42 +29,46 @@ impl<T: Element, B: Backend> Tensor<T, B> {
     /// Copies elements in native byte order, at any alignment, to `device`. A `bool` is true if its byte is
     /// not zero.
     pub fn from_bytes(bytes: &[u8], shape: &[usize], device: &B) -> Result<Self> {
-        let tensor = Self::uninit(filling(shape, count_in::<T>(bytes)?)?, device)?;
-        if !bytes.is_empty() {
-            // SAFETY: the storage is new, and as long as `bytes`.
-            unsafe { device.write(&tensor.handle, 0, bytes) }?;
-        }
-        Ok(tensor)
+        Tensor::from_bytes_as(T::DTYPE, bytes, shape, device).map(Tensor::retyped)
     }
 
     /// A tensor of zeros.
     pub fn zeros(shape: &[usize], device: &B) -> Result<Self> {
-        let layout = Layout::contiguous(shape)?;
-        Ok(Self::own(device.alloc(byte_len::<T>(layout.len())?)?, layout, device))
+        Tensor::zeros_as(T::DTYPE, shape, device).map(Tensor::retyped)
     }
 
     /// One element, with `rank` axes.
     #[inline(always)]
     pub(crate) fn single(element: T, rank: usize, device: &B) -> Result<Self> {
-        let tensor = Self::own(device.alloc_uninit(size_of::<T>())?, Layout::single(rank), device);
+        let raw = RawView::own(T::DTYPE, device.alloc_uninit(size_of::<T>())?, Layout::single(rank), device);
         // SAFETY: the storage is new, and has room for one element.
-        unsafe { device.write(&tensor.handle, 0, as_bytes(&[element])) }?;
-        Ok(tensor)
+        unsafe { device.write(&raw.handle, 0, as_bytes(&[element])) }?;
+        Ok(Self { view: TensorView::wrap(raw), capacity: 1 })
+    }
+}
+
+impl<B: Backend> Tensor<Dyn, B> {
+    /// [`from_bytes`](Self::from_bytes), for elements of type `dtype`.
+    pub fn from_bytes_as(dtype: DType, bytes: &[u8], shape: &[usize], device: &B) -> Result<Self> {
+        let raw = RawView::uninit(dtype, filling(shape, count_in(dtype, bytes.len())?)?, device)?;
+        if !bytes.is_empty() {
+            // SAFETY: the storage is new, and as long as `bytes`.
+            unsafe { device.write(&raw.handle, 0, bytes) }?;
+        }
+        Ok(Self::wrap(raw))
     }
 
-    /// A tensor with the contiguous `layout`. The caller writes every element before anything else sees it.
-    #[inline]
-    pub(crate) fn uninit(layout: Layout, device: &B) -> Result<Self> {
-        Ok(Self::own(device.alloc_uninit(byte_len::<T>(layout.len())?)?, layout, device))
+    /// [`zeros`](Self::zeros), for elements of type `dtype`.
+    pub fn zeros_as(dtype: DType, shape: &[usize], device: &B) -> Result<Self> {
+        RawView::zeros(dtype, Layout::contiguous(shape)?, device).map(Self::wrap)
     }
+}
 
+impl<T, B: Backend> Tensor<T, B> {
+    /// `raw` owns its storage and fills it. Its elements have the type `T`, unless that is [`Dyn`].
     #[inline]
-    fn own(buffer: B::Buffer, layout: Layout, device: &B) -> Self {
-        let (owner, capacity) = (Arc::new(buffer), layout.len());
-        let handle = B::handle(&owner);
-        let view =
-            TensorView { device: device.clone(), handle, layout, owner: Some(owner), borrow: PhantomData };
-        Self { view, capacity }
+    pub(crate) fn wrap(raw: RawView<B>) -> Self {
+        Self { capacity: raw.layout.len(), view: TensorView::wrap(raw) }
     }
 
     /// The whole storage through any other layout.
@@ -75,31 +79,41 @@ impl<T: Element, B: Backend> Tensor<T, B> {
 
     /// Borrows the elements for writing. No other tensor may share the storage.
     pub fn view_mut(&mut self) -> Result<TensorViewMut<'_, T, B>> {
-        self.as_strided_mut(self.layout.clone())
+        self.as_strided_mut(self.layout().clone())
     }
 
     /// Borrows the whole storage for writing, through any other layout that doesn't overlap itself.
     pub fn as_strided_mut(&mut self, layout: Layout) -> Result<TensorViewMut<'_, T, B>> {
+        let RawView { device, handle, dtype, owner, .. } = &self.view.raw;
         // Not `Arc::get_mut`: a `&mut` to the buffer would invalidate a handle that points inside it.
-        if self.view.owner.as_ref().is_none_or(|owner| Arc::strong_count(owner) != 1) {
+        if owner.as_ref().is_none_or(|owner| Arc::strong_count(owner) != 1) {
             return Err(Error::SharedStorage);
         }
         fence(Ordering::Acquire);
-        // SAFETY: the storage has `capacity` initialised elements. `self` is its only owner, and stays
-        // borrowed for as long as the view lives.
-        unsafe { TensorViewMut::from_handle(self.device.clone(), self.handle.clone(), self.capacity, layout) }
+        // `self` is the storage's only owner, and stays borrowed for as long as the view lives.
+        TensorViewMut::new(RawView::borrowed(*dtype, device.clone(), handle.clone(), self.capacity, layout)?)
     }
-}
 
-impl<T, B: Backend> Tensor<T, B> {
     pub(super) fn relaid(&self, layout: Layout) -> Self {
         Self { view: self.view.relaid(layout), capacity: self.capacity }
+    }
+
+    /// The same tensor under another static type, which is that of its elements or [`Dyn`].
+    #[inline]
+    pub(super) fn retyped<U>(self) -> Tensor<U, B> {
+        Tensor { view: TensorView::wrap(self.view.raw), capacity: self.capacity }
+    }
+
+    /// What the methods that this shares with views work on.
+    #[inline]
+    pub(crate) fn input(&self) -> RawInput<'_, B> {
+        self.view.input()
     }
 }
 
 impl<T, B: Backend> Clone for Tensor<T, B> {
     fn clone(&self) -> Self {
-        self.relaid(self.layout.clone())
+        self.relaid(self.layout().clone())
     }
 }
 
@@ -108,5 +122,11 @@ impl<T, B: Backend> Deref for Tensor<T, B> {
 
     fn deref(&self) -> &Self::Target {
         &self.view
+    }
+}
+
+impl<T, B: Backend> fmt::Debug for Tensor<T, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Tensor").field(&self.view).finish()
     }
 }

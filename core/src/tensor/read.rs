@@ -1,40 +1,25 @@
 //! Reading elements back to the host.
 
 use std::mem::MaybeUninit;
-use std::ptr::NonNull;
 
 use arrayvec::ArrayVec;
 
-use super::{Tensor, TensorView};
+use super::{RawView, Tensor, TensorView};
 use crate::backend::Dims;
-use crate::{Backend, DType, Element, Error, Layout, MAX_RANK, Result};
+use crate::{Backend, DType, Element, Error, MAX_RANK, Result};
+
+/// Memory of the host that is about to be filled.
+type Blank = [MaybeUninit<u8>];
 
 impl<T: Element, B: Backend> TensorView<'_, T, B> {
     /// Copies the elements to the host, in row-major order. It waits for the work that makes them.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        if self.device.is_host() && !self.layout.is_contiguous() {
-            // SAFETY: `gather` asks only for elements of the layout, and `read` fills what it is given.
-            return unsafe { gather(&self.layout, |first, to| self.device.read(&self.handle, first, to)) };
-        }
-        let mut span = Incoming::new(self.layout.span().len())?;
-        if !self.is_empty() {
-            // SAFETY: the span lies in this view's buffer, and on a host it has no gaps.
-            unsafe { self.device.read(&self.handle, self.span_start(), span.bytes()) }?;
-        }
-        // SAFETY: `read` filled it.
-        self.pick(unsafe { span.finish() })
+        self.raw.to_vec()
     }
 
     /// [`to_vec`](Self::to_vec) for where nothing may block, such as a browser.
     pub async fn to_vec_async(&self) -> Result<Vec<T>> {
-        if self.device.is_host() || self.is_empty() {
-            return self.to_vec();
-        }
-        let mut span = Incoming::new(self.layout.span().len())?;
-        // SAFETY: the span lies in this view's buffer, which stays borrowed while the future lives.
-        unsafe { self.device.read_async(&self.handle, self.span_start(), span.bytes()) }.await?;
-        // SAFETY: `read_async` filled it.
-        self.pick(unsafe { span.finish() })
+        self.raw.to_vec_async().await
     }
 
     /// The only element, such as the result of a reduction over every axis.
@@ -43,106 +28,131 @@ impl<T: Element, B: Backend> TensorView<'_, T, B> {
         if self.len() != 1 {
             return Err(Error::shape_mismatch("tensor", &[], self.shape()));
         }
-        let mut item = MaybeUninit::<T>::uninit();
-        // SAFETY: the bytes are those of `item`, and the element at the offset is this view's.
-        unsafe {
-            let bytes = std::slice::from_raw_parts_mut(item.as_mut_ptr().cast(), size_of::<T>());
-            self.device.read(&self.handle, self.layout.offset() * size_of::<T>(), bytes)?;
-            normalize(NonNull::from(&mut item).cast::<T>(), 1);
-            Ok(item.assume_init())
-        }
+        self.raw.bits_at(self.layout().offset(), size_of::<T>()).map(T::from_raw)
+    }
+}
+
+impl<T, B: Backend> TensorView<'_, T, B> {
+    /// The bytes of [`to_vec`](Self::to_vec), in native byte order.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.raw.to_vec()
     }
 
     /// Copies the elements, through the host, into a contiguous tensor on any device.
     pub fn to_device<D: Backend>(&self, device: &D) -> Result<Tensor<T, D>> {
-        Tensor::from_slice(&self.to_vec()?, self.shape(), device)
+        Tensor::from_bytes_as(self.dtype(), &self.to_bytes()?, self.shape(), device).map(Tensor::retyped)
+    }
+}
+
+impl<B: Backend> RawView<B> {
+    /// The bits of the element, of `size` bytes, that the layout has at `offset`.
+    #[inline]
+    pub(super) fn bits_at(&self, offset: usize, size: usize) -> Result<u64> {
+        let mut word = [MaybeUninit::new(0_u8); 8];
+        let low_bytes = if cfg!(target_endian = "little") { 0..size } else { 8 - size..8 };
+        // SAFETY: the element is this view's.
+        unsafe { self.device.read(&self.handle, offset * size, &mut word[low_bytes]) }?;
+        // SAFETY: every byte was 0, or has been read.
+        Ok(u64::from_ne_bytes(word.map(|byte| unsafe { byte.assume_init() })))
     }
 
+    /// The elements in row-major order. `U` is their type, or `u8` for their bytes.
+    fn to_vec<U: Element>(&self) -> Result<Vec<U>> {
+        let mut elements = Incoming::new(self.dtype, self.layout.len())?;
+        if self.layout.is_empty() {
+            return Ok(Vec::new());
+        }
+        // SAFETY: it is asked only for this view's elements, or off a host for their span.
+        let read = |first, to: &mut Blank| unsafe { self.device.read(&self.handle, first, to) };
+        if self.device.is_host() || self.layout.is_contiguous() {
+            self.gather(elements.bytes(), &read)?;
+        } else {
+            let mut span = Incoming::<u8>::new(self.dtype, self.layout.span().len())?;
+            read(self.span_start(), span.bytes())?;
+            self.gather_from_span(elements.bytes(), span.bytes())?;
+        }
+        // SAFETY: `gather` has had every byte read.
+        Ok(unsafe { elements.finish() })
+    }
+
+    async fn to_vec_async<U: Element>(&self) -> Result<Vec<U>> {
+        if self.device.is_host() || self.layout.is_empty() {
+            return self.to_vec();
+        }
+        let mut span = Incoming::new(self.dtype, self.layout.span().len())?;
+        // SAFETY: the span lies in this view's buffer, which stays borrowed while the future lives.
+        unsafe { self.device.read_async(&self.handle, self.span_start(), span.bytes()) }.await?;
+        let mut elements = span;
+        if !self.layout.is_contiguous() {
+            let mut span = std::mem::replace(&mut elements, Incoming::new(self.dtype, self.layout.len())?);
+            self.gather_from_span(elements.bytes(), span.bytes())?;
+        }
+        // SAFETY: `read_async` has filled the span, and the elements are that or were copied from it.
+        Ok(unsafe { elements.finish() })
+    }
+
+    /// Where the lowest element starts, in bytes.
     fn span_start(&self) -> usize {
-        self.layout.span().start * size_of::<T>()
+        self.layout.span().start * self.dtype.size()
     }
 
-    /// This view's elements, out of a copy of its span.
-    fn pick(&self, span: Vec<T>) -> Result<Vec<T>> {
-        if self.layout.is_contiguous() {
-            return Ok(span);
-        }
-        let (bytes, start) = (crate::element::as_bytes(&span), self.span_start());
-        let copy = |first: usize, to: &mut [MaybeUninit<u8>]| {
-            to.iter_mut().zip(&bytes[first - start..]).for_each(|(to, &from)| _ = to.write(from));
+    /// Fills `elements` from a copy of the view's span.
+    fn gather_from_span(&self, elements: &mut Blank, span: &Blank) -> Result<()> {
+        let start = self.span_start();
+        self.gather(elements, &|first, to| {
+            to.copy_from_slice(&span[first - start..][..to.len()]);
             Ok(())
-        };
-        // SAFETY: every run lies in the span, so `copy` fills what it is given.
-        unsafe { gather(&self.layout, copy) }
-    }
-}
-
-/// Collects the elements of a non-empty layout, with one `read(byte offset, destination)` for each run.
-///
-/// # Safety
-///
-/// `read` fills its destination whenever it returns `Ok`.
-unsafe fn gather<T: Element>(
-    layout: &Layout,
-    read: impl Fn(usize, &mut [MaybeUninit<u8>]) -> Result<()>,
-) -> Result<Vec<T>> {
-    let mut dims = ArrayVec::<_, MAX_RANK>::new();
-    layout.axes().filter(|&(len, _)| len != 1).for_each(|(len, stride)| dims.nest(len, stride));
-    let walk = dims.walk();
-    let run = if walk.inner().stride() == 1 { walk.inner().len() } else { 1 };
-    let mut elements = Incoming::new(layout.len())?;
-    for (number, to) in elements.bytes().chunks_exact_mut(run * size_of::<T>()).enumerate() {
-        read(layout.offset().wrapping_add_signed(walk.at(number * run)) * size_of::<T>(), to)?;
-    }
-    // SAFETY: the runs cover it.
-    Ok(unsafe { elements.finish() })
-}
-
-/// A vector that is about to be filled with a device's bytes.
-struct Incoming<T> {
-    elements: Vec<T>,
-    len: usize,
-}
-
-impl<T: Element> Incoming<T> {
-    fn new(len: usize) -> Result<Self> {
-        let mut elements = Vec::new();
-        elements
-            .try_reserve_exact(len)
-            .map_err(|_| Error::out_of_memory(len as u128 * size_of::<T>() as u128, None))?;
-        Ok(Self { elements, len })
+        })
     }
 
-    fn bytes(&mut self) -> &mut [MaybeUninit<u8>] {
-        // SAFETY: the vector has room for `len` elements, and `MaybeUninit` asks nothing of them.
-        unsafe {
-            std::slice::from_raw_parts_mut(self.elements.as_mut_ptr().cast(), self.len * size_of::<T>())
+    /// Fills `elements` of a view that is not empty, with one `read(byte offset, destination)` for each
+    /// contiguous run.
+    fn gather(&self, elements: &mut Blank, read: &impl Fn(usize, &mut Blank) -> Result<()>) -> Result<()> {
+        let (mut dims, size) = (ArrayVec::<_, MAX_RANK>::new(), self.dtype.size());
+        self.layout.axes().filter(|&(len, _)| len != 1).for_each(|(len, stride)| dims.nest(len, stride));
+        let walk = dims.walk();
+        let run = if walk.inner().stride() == 1 { walk.inner().len() } else { 1 };
+        for (number, to) in elements.chunks_exact_mut(run * size).enumerate() {
+            read(self.layout.offset().wrapping_add_signed(walk.at(number * run)) * size, to)?;
         }
+        Ok(())
+    }
+}
+
+/// A vector that is about to be filled with a device's bytes. `U` is the type of the elements, or `u8`.
+struct Incoming<U> {
+    vector: Vec<U>,
+    dtype: DType,
+    size: usize,
+}
+
+impl<U: Element> Incoming<U> {
+    /// Room for `len` elements of type `dtype`.
+    fn new(dtype: DType, len: usize) -> Result<Self> {
+        let (size, mut vector) = (super::byte_len(dtype, len)?, Vec::new());
+        vector
+            .try_reserve_exact(size / size_of::<U>())
+            .map_err(|_| Error::out_of_memory(size as u128, None))?;
+        Ok(Self { vector, dtype, size })
+    }
+
+    fn bytes(&mut self) -> &mut Blank {
+        // SAFETY: the vector has room for `size` bytes, and `MaybeUninit` asks nothing of them.
+        unsafe { std::slice::from_raw_parts_mut(self.vector.as_mut_ptr().cast(), self.size) }
     }
 
     /// # Safety
     ///
     /// All of [`bytes`](Self::bytes) has been written.
-    unsafe fn finish(mut self) -> Vec<T> {
-        // SAFETY: the bytes are initialised, and valid elements once normalised.
-        unsafe {
-            normalize(NonNull::new_unchecked(self.elements.as_mut_ptr()), self.len);
-            self.elements.set_len(self.len);
+    unsafe fn finish(mut self) -> Vec<U> {
+        if self.dtype == DType::Bool {
+            for byte in self.bytes() {
+                // SAFETY: it has been written.
+                byte.write(u8::from(unsafe { byte.assume_init() } != 0));
+            }
         }
-        self.elements
-    }
-}
-
-/// Makes any bits valid elements. Only `bool` has invalid ones.
-///
-/// # Safety
-///
-/// The bytes of `len` elements from `start` on are initialised and writable.
-#[inline]
-unsafe fn normalize<T: Element>(start: NonNull<T>, len: usize) {
-    if T::DTYPE == DType::Bool {
-        // SAFETY: a `bool` is one byte.
-        let bytes = unsafe { std::slice::from_raw_parts_mut(start.as_ptr().cast::<u8>(), len) };
-        bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
+        // SAFETY: the bytes are initialised, and now valid as `bool` too, the one type that has invalid ones.
+        unsafe { self.vector.set_len(self.size / size_of::<U>()) };
+        self.vector
     }
 }

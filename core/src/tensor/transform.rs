@@ -3,16 +3,16 @@
 use std::ops::RangeBounds;
 
 use super::{Tensor, TensorView, TensorViewMut};
-use crate::{Axis, Backend, Element, Layout, Result};
+use crate::{Axis, Backend, Result};
 
 macro_rules! transforms {
     (shared $($all:tt)*) => {
-        impl<T: Element, B: Backend> Tensor<T, B> { transforms!(@methods self, (&self); $($all)*); }
-        impl<T: Element, B: Backend> TensorView<'_, T, B> { transforms!(@methods self, (&self); $($all)*); }
+        impl<T, B: Backend> Tensor<T, B> { transforms!(@methods self, (&self); $($all)*); }
+        impl<T, B: Backend> TensorView<'_, T, B> { transforms!(@methods self, (&self); $($all)*); }
     };
     (unique $($all:tt)*) => {
         transforms!(shared $($all)*);
-        impl<T: Element, B: Backend> TensorViewMut<'_, T, B> { transforms!(@methods self, (self); $($all)*); }
+        impl<T, B: Backend> TensorViewMut<'_, T, B> { transforms!(@methods self, (self); $($all)*); }
     };
     (@methods $this:ident, ($($receiver:tt)*);) => {};
     (
@@ -48,8 +48,15 @@ transforms! {
     /// Reverses `axis`, with no copy.
     fn flip(axis: impl Axis);
 
-    /// Gives contiguous elements another shape, with no copy.
+    /// Gives the elements, in row-major order, another shape, with no copy. Where no strides can do that it is an
+    /// error; make them [`contiguous`](TensorView::contiguous) first.
     fn reshape(shape: &[usize]);
+
+    /// Inserts an axis of length 1, which has the number `axis` in the result.
+    fn unsqueeze(axis: impl Axis);
+
+    /// Removes `axis`, which must have length 1.
+    fn squeeze(axis: impl Axis);
 }
 
 transforms! {
@@ -57,11 +64,4 @@ transforms! {
 
     /// Repeats elements to fill `shape` by NumPy's rules, with no copy.
     fn broadcast(shape: &[usize]);
-}
-
-impl<T: Element, B: Backend> TensorViewMut<'_, T, B> {
-    fn relaid(mut self, layout: Layout) -> Self {
-        self.inner.layout = layout;
-        self
-    }
 }

@@ -123,10 +123,40 @@ proptest! {
         let (shape, flat) = (before.shape(), [before.len()]);
         let row_major = Layout::contiguous(shape)?;
         let contiguous = (0..shape.len()).all(|axis| shape[axis] == 1 || before.strides()[axis] == row_major.strides()[axis]);
-        prop_assert_eq!((before.is_contiguous(), before.reshape(&flat).is_ok()), (contiguous, contiguous));
+        prop_assert_eq!(before.is_contiguous(), contiguous);
         prop_assert!(before.reshape(&[before.len() + 1]).is_err());
-        if contiguous {
-            assert_maps(&before, &before.reshape(&flat)?, &flat, pick, |at| *at = unravel(at[0], shape).unwrap());
+        match before.reshape(&flat) {
+            Ok(after) => assert_maps(&before, &after, &flat, pick, |at| *at = unravel(at[0], shape).unwrap()),
+            Err(_) => prop_assert!(!contiguous),
+        }
+    }
+
+    #[test]
+    fn reshape_succeeds_whenever_strides_exist(
+        (factors, order) in vec((1..4_usize, any::<bool>()), 0..5).prop_flat_map(|all| (Just(all.clone()), Just(all).prop_shuffle())),
+        strides in vec(prop::sample::select(&[0, 1, 2, 3, 4, 6, 9, 12, -1, -2, -3, -6][..]), 5),
+    ) {
+        let before = Layout::new(&factors.iter().map(|factor| factor.0).collect::<Vec<_>>(), &strides[..factors.len()], 100)?;
+        // The same factors in another order, some of them multiplied together.
+        let shape: Vec<usize> = order.chunk_by(|_, next| next.1).map(|run| run.iter().map(|factor| factor.0).product()).collect();
+        let places = |layout: &Layout| -> Vec<_> { (0..layout.len()).map(|at| place(layout, &unravel(at, layout.shape()).unwrap())).collect() };
+
+        // The only strides that can work are the distances to the first element's neighbours.
+        let (wanted, steps) = (places(&before), Layout::contiguous(&shape)?);
+        let distance = |&step: &isize| wanted.get(step as usize).map_or(0, |next| (next - wanted[0]) as isize);
+        let only = Layout::new(&shape, &steps.strides().iter().map(distance).collect::<Vec<_>>(), 100);
+        let possible = only.is_ok_and(|only| places(&only) == wanted);
+        prop_assert_eq!(before.reshape(&shape).ok().map(|after| places(&after)), possible.then_some(wanted));
+    }
+
+    #[test]
+    fn unsqueeze_and_squeeze(before in layout(), axis in axis(), pick: usize) {
+        let (after, at) = (before.unsqueeze(axis), resolve(axis, before.rank() + 1).filter(|_| before.rank() < MAX_RANK));
+        prop_assert_eq!(after.is_ok(), at.is_some());
+        if let (Ok(after), Some(at)) = (after, at) {
+            let shape = [&before.shape()[..at], &[1], &before.shape()[at..]].concat();
+            assert_maps(&before, &after, &shape, pick, |coordinates| _ = coordinates.remove(at));
+            assert_maps(&before, &after.squeeze(axis)?, before.shape(), pick, |_| ());
         }
     }
 

@@ -68,9 +68,9 @@ impl ArgReduce<u8> for Probe {
     }
 }
 
-/// The axes that `named` means, in ascending order, if they are valid.
+/// The axes that `named` means, in ascending order, if they are valid. Rank 0 takes the names of one axis.
 fn resolve_all(named: &[isize], rank: usize) -> Option<Vec<usize>> {
-    let axes: HashSet<_> = named.iter().map(|&axis| resolve(axis, rank)).collect::<Option<_>>()?;
+    let axes: HashSet<_> = named.iter().map(|&axis| resolve(axis, rank.max(1))).collect::<Option<_>>()?;
     let valid = !named.is_empty() && axes.len() == named.len();
     valid.then(|| (0..rank).filter(|axis| axes.contains(axis)).collect())
 }

@@ -1,0 +1,85 @@
+//! Moving a job's arrays to the device, and its results back.
+
+use std::pin::Pin;
+
+use argreduce_core::{Backend, DType, Dyn, Element, Layout, Masked, Result, Tensor};
+
+use crate::array::Array;
+use crate::job::Round;
+
+/// A result that has yet to be read from the device.
+pub(crate) type Download<T> = Pin<Box<dyn Future<Output = Result<T>>>>;
+
+/// What a round reads, on the device.
+pub(super) struct Inputs<B: Backend> {
+    pub(super) data: Tensor<Dyn, B>,
+    pub(super) lengths: Option<Tensor<u32, B>>,
+    pub(super) bools: Option<Tensor<bool, B>>,
+    pub(super) bits: Option<Tensor<u32, B>>,
+    pub(super) rhs: Option<Tensor<Dyn, B>>,
+}
+
+impl<B: Backend> Inputs<B> {
+    pub(super) fn upload(device: &B, round: &Round) -> Result<Self> {
+        let mask = |dtype: DType| round.mask.as_ref().filter(|mask| mask.dtype == dtype);
+        Ok(Self {
+            data: upload(device, &round.input)?,
+            lengths: upload_typed(device, round.lengths.as_ref())?,
+            bools: upload_typed(device, mask(DType::Bool))?,
+            bits: upload_typed(device, mask(DType::U32))?,
+            rhs: round.rhs.as_ref().map(|rhs| upload(device, rhs)).transpose()?,
+        })
+    }
+
+    /// `data`, which is the input under any static type, with the round's exclusions.
+    pub(super) fn masked<'a, T>(&'a self, data: &'a Tensor<T, B>) -> Masked<'a, T, B> {
+        let masked = self.lengths.iter().fold(data.masked(), |masked, lengths| masked.lengths(lengths));
+        let masked = self.bools.iter().fold(masked, |masked, bools| masked.bools(bools));
+        self.bits.iter().fold(masked, |masked, bits| masked.bits(bits))
+    }
+}
+
+pub(super) fn upload<B: Backend>(device: &B, array: &Array) -> Result<Tensor<Dyn, B>> {
+    let shape = &[array.capacity()];
+    if array.zeros == 0 {
+        return Tensor::from_bytes_as(array.dtype, &array.bytes, shape, device)?
+            .as_strided(array.layout.clone());
+    }
+    let buffer = Tensor::zeros_as(array.dtype, shape, device)?;
+    // SAFETY: the buffer is new, and the bytes are its last ones.
+    unsafe { device.write(buffer.handle(), array.zeros * array.dtype.size(), &array.bytes) }?;
+    buffer.as_strided(array.layout.clone())
+}
+
+fn upload_typed<T: Element, B: Backend>(device: &B, array: Option<&Array>) -> Result<Option<Tensor<T, B>>> {
+    array.map(|array| upload(device, array)?.into_typed()).transpose()
+}
+
+/// Reads the first `len` elements of a tensor's buffer as they are: `to_bytes` would hide a `bool` that is 2.
+pub(super) fn download<B: Backend>(tensor: &Tensor<Dyn, B>, len: usize) -> Result<Download<Array>> {
+    let (buffer, layout) = (tensor.as_strided(Layout::contiguous(&[len])?)?, tensor.layout().clone());
+    Ok(Box::pin(async move {
+        let (dtype, size) = (buffer.dtype(), len * buffer.dtype().size());
+        let mut bytes = Vec::with_capacity(size);
+        if size > 0 {
+            // SAFETY: `as_strided` has checked that the buffer is so long, and `read_async` fills what it is given.
+            unsafe {
+                buffer
+                    .device()
+                    .read_async(buffer.handle(), 0, &mut bytes.spare_capacity_mut()[..size])
+                    .await?;
+                bytes.set_len(size);
+            }
+        }
+        Ok(Array { dtype, layout, zeros: 0, bytes })
+    }))
+}
+
+/// Waits for downloads, in turn.
+pub(super) async fn all<T>(downloads: Vec<Download<T>>) -> Result<Vec<T>> {
+    let mut done = Vec::new();
+    for download in downloads {
+        done.push(download.await?);
+    }
+    Ok(done)
+}

@@ -1,0 +1,164 @@
+//! Every operation, and the rules that are its own: its output types, and what it makes of an empty slice.
+
+use std::fmt;
+
+use crate::{DType, Determinism, Error, Result};
+
+/// What a [`Problem`](super::Problem) makes of each slice.
+///
+/// Later releases add operations. A backend that ends its `match` with an arm that refuses the rest goes on
+/// compiling and never answers one wrongly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operation {
+    /// Argmax or argmin, by the problem's [`order`](super::Problem::order). The winner's index goes to position
+    /// 0 of [`Operands::output`](super::Operands::output) and, if there is such an operand, its bits to
+    /// [`Operands::values`](super::Operands::values). Slices are not empty, unless the result is packed.
+    Arg,
+    /// What [`Arg`](Self::Arg) writes, for each of the best elements, the best at position 0.
+    TopK {
+        /// How many: from 1 to the length of a slice.
+        k: usize,
+    },
+    /// A reduction to a value, which goes to position 0 of the output. Slices may be empty, except for a minimum
+    /// or maximum.
+    Reduce(ReduceOp),
+    /// Each slice is one element, in the result's row-major order. The output gets the input combined with
+    /// [`Operands::rhs`](super::Operands::rhs) or, if there is no such operand, with
+    /// [`Operands::scalar`](super::Operands::scalar). The geometry is that of a contiguous result: the input's
+    /// strides come with each launch.
+    Elementwise(BinaryOp),
+}
+
+/// A reduction to a value. [`Request::output`](crate::Request::output) lists the types of the results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ReduceOp {
+    /// The sum; 0 if empty. That of integers has 64 bits, and is taken modulo 2<sup>64</sup>.
+    Sum,
+    /// The product; 1 if empty. That of integers has 64 bits, and is taken modulo 2<sup>64</sup>.
+    Prod,
+    /// The sum of integers in their own type, which wraps.
+    WrappingSum,
+    /// The product of integers in their own type, which wraps.
+    WrappingProd,
+    /// The mean of floats; NaN if empty.
+    Mean,
+    /// IEEE 754-2019 `minimum`: -0 is below +0, and a NaN result is the canonical one.
+    Min,
+    /// IEEE 754-2019 `maximum`: +0 is above -0, and a NaN result is the canonical one.
+    Max,
+    /// [`Min`](Self::Min) and [`Max`](Self::Max) from one pass, side by side along an extra last axis of
+    /// length 2. A backend writes them to positions 0 and 1.
+    MinMax,
+    /// Whether any element differs from 0; false if empty. A NaN does, under either policy.
+    Any,
+    /// Whether every element differs from 0; true if empty. A NaN does, under either policy.
+    All,
+}
+
+/// An operation on two integers. None traps.
+///
+/// Negation is [`Mul`](Self::Mul), and inversion [`BitXor`](Self::BitXor), by the scalar `!0`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BinaryOp {
+    /// Wrapping addition.
+    Add,
+    /// Wrapping subtraction.
+    Sub,
+    /// Wrapping multiplication.
+    Mul,
+    /// Division rounded toward -∞. By zero it gives 0, and `MIN / -1` gives `MIN`.
+    FloorDivide,
+    /// The remainder of [`FloorDivide`](Self::FloorDivide), with the divisor's sign. By zero it gives 0.
+    Remainder,
+    /// Bitwise and.
+    BitAnd,
+    /// Bitwise or.
+    BitOr,
+    /// Bitwise exclusive or.
+    BitXor,
+    /// Left shift. A count that is negative or at least the width gives 0.
+    Shl,
+    /// Right shift, arithmetic on signed types. A count that is negative or at least the width gives 0,
+    /// or -1 for a negative value.
+    Shr,
+}
+
+impl Operation {
+    /// The type of the output for an input of type `input`: `asked` if the operation can give it, or else its
+    /// default. Nothing else decides output types.
+    pub(crate) fn output_dtype(self, input: DType, asked: Option<DType>) -> Result<DType> {
+        use DType::{Bool, I32, I64, U8, U16, U32};
+        use ReduceOp::{All, Any, Max, Mean, Min, MinMax, Prod, Sum, WrappingProd, WrappingSum};
+        let refuse = |cause: fmt::Arguments<'_>| Err(Error::InvalidArgument(format!("{self} {cause}")));
+
+        // The default comes first.
+        let allowed: &[DType] = match self {
+            Self::Arg | Self::TopK { .. } => &[I64, I32, U32, U16, U8],
+            Self::Reduce(Sum | Prod) if input.is_float() => &[input.wide(), input],
+            Self::Reduce(Sum | Prod) => &[input.wide()],
+            Self::Reduce(Mean) if input.is_float() => &[input, input.wide()],
+            Self::Reduce(Mean) => return refuse(format_args!("needs floats, not {input}")),
+            Self::Reduce(WrappingSum | WrappingProd) | Self::Elementwise(_) if input.is_integer() => &[input],
+            Self::Reduce(WrappingSum | WrappingProd) | Self::Elementwise(_) => {
+                return refuse(format_args!("needs integers, not {input}"));
+            }
+            Self::Reduce(Min | Max | MinMax) => &[input],
+            Self::Reduce(Any | All) => &[Bool],
+        };
+        match (asked.unwrap_or(allowed[0]), self) {
+            (output, _) if allowed.contains(&output) => Ok(output),
+            (output, Self::Reduce(op @ (Sum | Prod))) if output == input && input.is_integer() => {
+                refuse(format_args!(
+                    "of {input} gives {}; for a result that wraps in {input}, use `wrapping_{self}` or \
+                     `ReduceOp::Wrapping{op:?}`",
+                    allowed[0]
+                ))
+            }
+            (output, _) => {
+                refuse(format_args!("of {input} can't give {output}; its default is {}", allowed[0]))
+            }
+        }
+    }
+
+    /// Whether the result names elements, and so depends on their indices.
+    #[inline]
+    pub(crate) fn gives_indices(self) -> bool {
+        matches!(self, Self::Arg | Self::TopK { .. })
+    }
+
+    /// Whether an empty slice has no result.
+    #[inline]
+    pub(crate) fn needs_an_element(self) -> bool {
+        self.gives_indices() || matches!(self, Self::Reduce(ReduceOp::Min | ReduceOp::Max | ReduceOp::MinMax))
+    }
+
+    pub(crate) fn determinism(self, input: DType) -> Determinism {
+        match self {
+            Self::Reduce(ReduceOp::Sum | ReduceOp::Prod | ReduceOp::Mean) if input.is_float() => {
+                Determinism::PerDevice
+            }
+            _ => Determinism::Exact,
+        }
+    }
+}
+
+/// The operation's name in messages.
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Arg => "argmax or argmin",
+            Self::TopK { .. } => "top-k",
+            Self::Reduce(ReduceOp::Sum) => "sum",
+            Self::Reduce(ReduceOp::Prod) => "prod",
+            Self::Reduce(ReduceOp::WrappingSum) => "a wrapping sum",
+            Self::Reduce(ReduceOp::WrappingProd) => "a wrapping product",
+            Self::Reduce(ReduceOp::Mean) => "mean",
+            Self::Reduce(ReduceOp::Min) => "min",
+            Self::Reduce(ReduceOp::Max) => "max",
+            Self::Reduce(ReduceOp::MinMax) => "min_max",
+            Self::Reduce(ReduceOp::Any) => "any",
+            Self::Reduce(ReduceOp::All) => "all",
+            Self::Elementwise(_) => "an elementwise operation",
+        })
+    }
+}
