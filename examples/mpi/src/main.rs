@@ -41,6 +41,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let width = u32::div_ceil(vocabulary, ranks);
     let (start, end) = (vocabulary.min(width * rank), vocabulary.min(width * (rank + 1)));
     let (shard, lengths) = (logits.slice(1, start as usize..end as usize, 1)?, lengths_from(start)?);
+    let whole_lengths = lengths_from(0)?;
 
     for tie in [TieBreak::First, TieBreak::Last] {
         let options = ArgOptions::axis(-1).tie(tie);
@@ -52,7 +53,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
         let order = options.order(Direction::Max);
         let tokens: Vec<_> = best.iter().map(|&packed| order.unpack(packed).map_or(-1, i64::from)).collect();
-        let unsharded = logits.masked().lengths(&lengths_from(0)?).argmax(options)?.to_vec()?;
+        let unsharded = logits.masked().lengths(&whole_lengths).argmax(options)?.to_vec()?;
         assert_eq!(tokens, unsharded, "rank {rank} disagrees");
         if rank == 0 {
             println!("{ranks} ranks, ties to the {tie:?}: {tokens:?}");
