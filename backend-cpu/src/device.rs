@@ -9,6 +9,7 @@ use argreduce_core::{Backend, Result};
 use crate::kernel::Kernel;
 use crate::memory::{Buffer, Handle};
 use crate::simd::isa::Isa;
+use crate::threads::pool_size;
 use crate::traverse::Traversal;
 
 /// The host's processor, with the widest vectors that it has.
@@ -46,7 +47,7 @@ unsafe impl Backend for Cpu {
     type Kernel = Kernel;
 
     fn describe(&self) -> String {
-        format!("CPU ({}, {} threads)", self.isa.name(), rayon::current_num_threads())
+        format!("CPU ({}, {} threads)", self.isa.name(), pool_size())
     }
 
     #[inline]

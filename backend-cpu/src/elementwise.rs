@@ -4,7 +4,6 @@
 //! broadcast is gathered first, a piece at a time, and a strided result is scattered.
 
 use std::mem::MaybeUninit;
-use std::ops::Range;
 
 use argreduce_core::backend::{Operands, Problem};
 use argreduce_core::{BinaryOp, DType};
@@ -13,11 +12,11 @@ use num_traits::{AsPrimitive, PrimInt, WrappingAdd, WrappingMul, WrappingSub};
 
 use crate::memory::Handle;
 use crate::operand::{Room, Sink, Source, pieces};
-use crate::scratch::{Bytes, filled};
+use crate::scratch::{Aligned, Scratch, cast, filled};
 use crate::simd::isa::Isa;
 use crate::simd::{Word, with_word};
 use crate::threads::{Sharing, spread};
-use crate::tuning::SCRATCH;
+use crate::tuning::{GATHERED, GATHERED_SIDE, ON_STACK};
 
 /// Fills the room with the results of two sides of its length. The right side may be the scalar, repeated.
 type Apply = fn(&[u8], &[u8], Room<'_>);
@@ -41,30 +40,42 @@ pub(crate) unsafe fn run(problem: &Problem, operands: &Operands<'_, Handle>, app
     let side = |operand| unsafe { Source::new(operand, size, len, 1) };
     let (left, right, output) =
         (side(operands.input()), operands.rhs().map(side), Sink::new(operands.output(), size));
-    let piece = if sharing == Sharing::Forced { len.div_ceil(3).min(SCRATCH / size) } else { SCRATCH / size };
-    spread(sharing.threads(), len.div_ceil(piece), &|jobs: Range<usize>| {
-        let [mut left_room, mut right_room, mut result_room] = [Bytes::new(), Bytes::new(), Bytes::new()];
-        let repeats = if right.is_none() { piece.min(len) * size } else { 0 };
-        let mut scalar_room = Bytes::new();
-        let scalar = filled(&mut scalar_room.0, repeats, 0);
-        with_word!(size, W => bytemuck::cast_slice_mut(scalar).fill(W::wrap(operands.scalar() as i64)));
+    let in_place = [Some(operands.input()), operands.rhs(), Some(operands.output())]
+        .iter()
+        .all(|side| side.is_some_and(|side| side.across().linear() == Some(1)));
+    // Sides that need no room go in longer pieces.
+    let piece = if in_place { GATHERED } else { GATHERED_SIDE } / size;
+    let piece = if sharing == Sharing::Forced { len.div_ceil(3).min(piece) } else { piece };
+    let mut stack = Aligned::<ON_STACK>::UNINIT;
+    let scratch = Scratch::new(&mut stack.0, 3 * GATHERED_SIDE);
+    spread(sharing.threads(), len.div_ceil(piece), scratch, &|jobs, mut scratch| {
+        let [left_room, right_room, result_room] = std::array::from_fn(|_| scratch.take(GATHERED_SIDE));
+        let (scalar, right_room) = match right {
+            Some(_) => (&[][..], right_room),
+            None => (repeated(operands.scalar(), size, piece.min(len), right_room), &mut [][..]),
+        };
 
         for slices in pieces(jobs.start * piece..len.min(jobs.end * piece), piece) {
-            let a = left.across(slices.clone(), 0, &mut left_room.0);
+            let a = left.across(slices.clone(), 0, left_room);
             let b = right
                 .as_ref()
-                .map_or_else(|| &scalar[..a.len()], |b| b.across(slices.clone(), 0, &mut right_room.0));
+                .map_or_else(|| &scalar[..a.len()], |b| b.across(slices.clone(), 0, right_room));
             // SAFETY: each piece comes once, and `apply` fills its room.
             unsafe {
                 if let Some(in_place) = output.in_place(slices.clone()) {
                     apply(a, b, in_place);
                     continue;
                 }
-                apply(a, b, &mut result_room.0[..a.len()]);
-                output.put_words(Isa::Base, slices.start, &result_room.0[..a.len()], size);
+                apply(a, b, &mut result_room[..a.len()]);
+                output.put_words(Isa::Base, slices.start, &result_room[..a.len()], size);
             }
         }
     });
+}
+
+/// `len` elements of `size` bytes that each have the low bits of `scalar`.
+fn repeated(scalar: u64, size: usize, len: usize, room: Room<'_>) -> &[u8] {
+    with_word!(size, W => bytemuck::cast_slice(filled(cast(room, len), len, W::wrap(scalar as i64))))
 }
 
 trait Int: PrimInt + Pod + WrappingAdd + WrappingSub + WrappingMul + AsPrimitive<u64> {}

@@ -7,16 +7,18 @@ use argreduce_core::{ArgReduce, Element, Order, ReduceOp, Result};
 
 use crate::memory::Handle;
 use crate::operand::{Sink, Source};
+use crate::operator::Operator;
 use crate::operator::bounds::Bounds;
 use crate::operator::float_product::FloatProduct;
 use crate::operator::float_total::FloatTotal;
 use crate::operator::int_total::IntTotal;
 use crate::operator::pick::Pick;
+use crate::scratch::{Aligned, Scratch, workspace_size};
 use crate::selection::Selection;
 use crate::simd::isa::{Isa, named};
 use crate::threads::Sharing;
-use crate::traverse::{Pass, Shape, Traversal};
-use crate::tuning::THREADS_FROM;
+use crate::traverse::{Capacities, Pass, Shape, Traversal};
+use crate::tuning::{ON_STACK, THREADS_FROM};
 use crate::{Cpu, elementwise, slice, topk};
 
 /// What was chosen for a problem.
@@ -25,14 +27,49 @@ use crate::{Cpu, elementwise, slice, topk};
 pub struct Kernel {
     traversal: Traversal,
     sharing: Sharing,
+    capacities: Capacities,
+    /// The bytes of scratch memory that each thread needs.
+    scratch: usize,
 }
 
 impl Kernel {
+    /// For an operation that has a traversal of its own.
+    #[inline]
+    fn plain(sharing: Sharing, scratch: usize) -> Self {
+        Self { traversal: Traversal::General, sharing, capacities: Capacities::default(), scratch }
+    }
+
+    #[inline]
+    fn named(self, name: &'static str) -> Prepared<Self> {
+        Prepared::new(name, self).uninit_workspace(workspace_size(self.scratch))
+    }
+
+    /// Runs `op` over `input`.
+    ///
+    /// # Safety
+    ///
+    /// They and the operands are those of a launch of this kernel, which was prepared for `O`.
+    #[inline(never)]
+    unsafe fn run<O: Operator>(
+        &self,
+        op: &O,
+        input: &Source<'_>,
+        operands: &Operands<'_, Handle>,
+    ) -> Result<()> {
+        let Self { traversal, sharing, capacities, scratch } = *self;
+        let mut stack = Aligned::<ON_STACK>::UNINIT;
+        // SAFETY: the caller's contract.
+        unsafe {
+            Pass { op, input, traversal, capacities }
+                .run(sharing, Scratch::of_launch(operands, &mut stack, scratch))
+        }
+    }
+
     pub(crate) fn prepare(cpu: &Cpu, problem: &Problem) -> Prepared<Self> {
         match problem.operation() {
             Operation::Arg => prepare_arg(cpu, problem),
             Operation::TopK { .. } => prepare_topk(cpu, problem),
-            Operation::Reduce(_) => cpu.traversal(problem.geometry(), problem.dtype().size(), false),
+            Operation::Reduce(op) => prepare_reduce(cpu, op, problem),
             Operation::Elementwise(_) => prepare_elementwise(cpu, problem),
         }
     }
@@ -109,9 +146,10 @@ impl Cpu {
     }
 
     #[inline]
-    fn traversal(&self, geometry: &Geometry, size: usize, one_by_one: bool) -> Prepared<Kernel> {
+    fn traversal<O: Operator>(&self, geometry: &Geometry, size: usize, one_by_one: bool) -> Prepared<Kernel> {
         let isa = self.isa;
-        let traversal = Traversal::choose(&Shape { geometry, isa, size, one_by_one }, self.traversal);
+        let shape = &Shape { geometry, isa, size, one_by_one };
+        let traversal = Traversal::choose(shape, self.traversal);
         let sharing = self.sharing(geometry.slices(), geometry.len().saturating_mul(size).saturating_add(8));
         let name = match traversal {
             Traversal::LongRows => name!(isa, "long-rows", sharing),
@@ -121,14 +159,16 @@ impl Cpu {
             Traversal::StridedColumns => name!(isa, "strided-columns", sharing),
             Traversal::General => name!(isa, "general", sharing),
         };
-        Prepared::new(name, Kernel { traversal, sharing })
+        let capacities = Capacities::new(traversal, shape);
+        let scratch = capacities.bytes::<O::State>(traversal, shape, sharing);
+        Kernel { traversal, sharing, capacities, scratch }.named(name)
     }
 }
 
 fn prepare_arg(cpu: &Cpu, problem: &ArgProblem) -> Prepared<Kernel> {
     let geometry = problem.geometry();
     let scattered = geometry.indices().is_some_and(|(_, walk)| walk.linear().is_none());
-    cpu.traversal(geometry, problem.dtype().size(), scattered || problem.is_masked())
+    cpu.traversal::<Pick<'_>>(geometry, problem.dtype().size(), scattered || problem.is_masked())
 }
 
 unsafe fn launch_arg(
@@ -140,8 +180,7 @@ unsafe fn launch_arg(
     // SAFETY: the contract of a launch.
     unsafe {
         let selection = Selection::new(isa, problem, operands);
-        let (op, input) = (&Pick::new(&selection), &selection.input);
-        Pass { op, input, traversal: kernel.traversal }.run(kernel.sharing)
+        kernel.run(&Pick::new(&selection), &selection.input, operands)
     }
 }
 
@@ -150,9 +189,7 @@ fn prepare_topk(cpu: &Cpu, problem: &Problem) -> Prepared<Kernel> {
     let bytes =
         geometry.len().saturating_mul(2 * problem.dtype().size()).saturating_add(k.saturating_mul(256));
     let sharing = cpu.sharing(geometry.slices(), bytes);
-    let prepared =
-        Prepared::new(name!(cpu.isa, "top-k", sharing), Kernel { traversal: Traversal::General, sharing });
-    prepared.workspace(topk::capacity(k, geometry.len()).saturating_mul(size_of::<topk::Entry>()))
+    Kernel::plain(sharing, topk::scratch_bytes(problem)).named(name!(cpu.isa, "top-k", sharing))
 }
 
 unsafe fn launch_topk(
@@ -161,15 +198,24 @@ unsafe fn launch_topk(
     kernel: Kernel,
     operands: &Operands<'_, Handle>,
 ) -> Result<()> {
-    let workspace = operands.workspace().expect("top-k asks for a workspace");
-    let capacity = topk::capacity(problem.k(), problem.geometry().len());
-    // SAFETY: the contract of a launch, by which the workspace is aligned, initialised and the caller's alone.
+    let mut stack = Aligned::<ON_STACK>::UNINIT;
+    // SAFETY: the contract of a launch.
     unsafe {
-        let entries = std::slice::from_raw_parts_mut(
-            workspace.handle().address().add(workspace.base()).cast(),
-            capacity,
-        );
-        topk::run(&Selection::new(isa, problem, operands), kernel.sharing, entries)
+        let scratch = Scratch::of_launch(operands, &mut stack, kernel.scratch);
+        topk::run(&Selection::new(isa, problem, operands), kernel.sharing, scratch)
+    }
+}
+
+fn prepare_reduce(cpu: &Cpu, op: ReduceOp, problem: &Problem) -> Prepared<Kernel> {
+    use ReduceOp::{All, Any, Max, Mean, Min, MinMax, Prod, Sum, WrappingProd, WrappingSum};
+    let (geometry, size) = (problem.geometry(), problem.dtype().size());
+    match (op, problem.dtype().is_float()) {
+        (Min | Max | MinMax | Any | All, _) => cpu.traversal::<Bounds<'_>>(geometry, size, false),
+        (Sum | Prod, false) | (WrappingSum | WrappingProd, _) => {
+            cpu.traversal::<IntTotal<'_>>(geometry, size, false)
+        }
+        (Prod, true) => cpu.traversal::<FloatProduct<'_>>(geometry, size, false),
+        (Sum, true) | (Mean, _) => cpu.traversal::<FloatTotal<'_>>(geometry, size, false),
     }
 }
 
@@ -181,29 +227,25 @@ unsafe fn launch_reduce(
     operands: &Operands<'_, Handle>,
 ) -> Result<()> {
     use ReduceOp::{All, Any, Max, Mean, Min, MinMax, Prod, Sum, WrappingProd, WrappingSum};
-    let (geometry, Kernel { traversal, sharing }) = (problem.geometry(), kernel);
+    let geometry = problem.geometry();
     let output = Sink::new(operands.output(), problem.output_dtype().size());
     // SAFETY: the contract of a launch.
     unsafe {
         let input = &Source::new(operands.input(), problem.dtype().size(), geometry.slices(), geometry.len());
         match (op, problem.dtype().is_float()) {
-            (Min | Max | MinMax | Any | All, _) => {
-                Pass { op: &Bounds::new(isa, op, problem, output), input, traversal }.run(sharing)
-            }
+            (Min | Max | MinMax | Any | All, _) => kernel.run(&Bounds::new(isa, op, problem, output), input, operands),
             (Sum | Prod, false) | (WrappingSum | WrappingProd, _) => {
-                Pass { op: &IntTotal::new(isa, op, problem, output), input, traversal }.run(sharing)
+                kernel.run(&IntTotal::new(isa, op, problem, output), input, operands)
             }
             (Prod, true) => {
-                Pass { op: &FloatProduct::new(isa, problem, output), input, traversal }.run(sharing)
+                kernel.run(&FloatProduct::new(isa, problem, output), input, operands)
             }
-            (Sum, true) | (Mean, _) => {
-                Pass { op: &FloatTotal::new(isa, problem, output), input, traversal }.run(sharing)
-            }
+            (Sum, true) | (Mean, _) => kernel.run(&FloatTotal::new(isa, problem, output), input, operands),
         }
     }
 }
 
 fn prepare_elementwise(cpu: &Cpu, problem: &Problem) -> Prepared<Kernel> {
     let sharing = cpu.sharing(problem.geometry().slices(), 3 * problem.dtype().size());
-    Prepared::new(name!(Isa::Base, "elementwise", sharing), Kernel { traversal: Traversal::General, sharing })
+    Kernel::plain(sharing, 0).named(name!(Isa::Base, "elementwise", sharing))
 }

@@ -25,7 +25,7 @@ pub(crate) fn runs(walk: Walk<'_>, steps: Range<usize>) -> impl Iterator<Item = 
     std::iter::from_fn(move || {
         let run =
             (start < steps.end).then(|| Run { steps: start..end.min(steps.end), offset: walk.at(start) });
-        (start, end) = (end, end + turn);
+        (start, end) = (end, end.saturating_add(turn));
         run
     })
 }

@@ -7,11 +7,11 @@ use argreduce_core::{DType, TieBreak};
 
 use crate::memory::Handle;
 use crate::operand::{Sink, Source, pieces};
-use crate::scratch::Bytes;
+use crate::scratch::Aligned;
 use crate::simd::isa::Isa;
 use crate::simd::key::Keying;
 use crate::simd::scan::{self, GROUP};
-use crate::tuning::SCRATCH;
+use crate::tuning::GATHERED_MASK;
 
 /// The position of a place that no element is left for.
 pub(crate) const NOWHERE: usize = usize::MAX;
@@ -63,12 +63,17 @@ impl<'a> Selection<'a> {
     /// Sets a bit of `words`, which are zero, for each of `positions` that the mask includes.
     pub(crate) fn included(&self, slice: usize, positions: Range<usize>, words: &mut [u64]) {
         let (Some(mask), geometry) = (self.operands.mask(), self.problem.geometry()) else { return };
-        let (mut room, first) = (Bytes::new(), positions.start);
+        let (mut room, first) = (Aligned::<GATHERED_MASK>::UNINIT, positions.start);
+        // A mask that is read in place needs no room, so it is one piece.
+        let piece = |mask: &Source<'_>| match mask.along.linear() {
+            Some(1) => MASKED_PIECE,
+            _ => GATHERED_MASK / mask.size,
+        };
         if self.problem.needs(Capability::BoolMask) {
             // SAFETY: there is a byte for each element.
             let mask = unsafe { Source::new(mask, 1, geometry.slices(), geometry.len()) };
             let truth = Keying::nonzero(DType::Bool);
-            for piece in pieces(positions, SCRATCH) {
+            for piece in pieces(positions, piece(&mask)) {
                 let words = &mut words[(piece.start - first) / GROUP..];
                 scan::sieve(
                     self.isa,
@@ -86,9 +91,14 @@ impl<'a> Selection<'a> {
         let mask = unsafe { Source::new(mask, 4, geometry.slices(), geometry.len().div_ceil(32)) };
         let mut copied = 0;
         if geometry.in_order() && first.is_multiple_of(32) {
-            let halves = mask.along(slice, first / 32..first / 32 + positions.len() / GROUP * 2, &mut room.0);
-            for (word, &[low, high]) in words.iter_mut().zip(bytemuck::cast_slice::<u8, [u32; 2]>(halves)) {
-                *word = u64::from(high) << 32 | u64::from(low);
+            for halves in pieces(0..positions.len() / GROUP * 2, piece(&mask)) {
+                let words = &mut words[halves.start / 2..];
+                let halves =
+                    mask.along(slice, first / 32 + halves.start..first / 32 + halves.end, &mut room.0);
+                for (word, &[low, high]) in words.iter_mut().zip(bytemuck::cast_slice::<u8, [u32; 2]>(halves))
+                {
+                    *word = u64::from(high) << 32 | u64::from(low);
+                }
             }
             copied = positions.len() / GROUP * GROUP;
         }

@@ -10,34 +10,74 @@ use std::cmp::Reverse;
 use std::mem::MaybeUninit;
 use std::num::NonZero;
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use argreduce_core::Result;
+use argreduce_core::backend::ArgProblem;
 
-use crate::operand::{element, pieces};
-use crate::scratch::{Aligned, Bytes, filled};
+use crate::operand::{Room, element, pieces};
+use crate::scratch::{Aligned, Scratch, bytes_for, filled};
 use crate::selection::{MASKED_PIECE, NOWHERE, Selection};
 use crate::simd::rank;
 use crate::simd::scan::{self, GROUP};
-use crate::threads::{Sharing, allocate, collect, spread};
-use crate::tuning::{SCRATCH, SIEVED, TOPK_PIECE};
+use crate::threads::{Sharing, collect, spread};
+use crate::tuning::{GATHERED, SIEVED, TOPK_PIECE};
 
 /// An unsigned key above a rank of the position, so that the greater entry wins. 0 is no element.
-pub(crate) type Entry = u128;
+type Entry = u128;
 
 /// The entries of a shortlist.
-pub(crate) fn capacity(k: usize, len: usize) -> usize {
+fn capacity(k: usize, len: usize) -> usize {
     k.saturating_mul(2).saturating_add(16).min(len + 1)
 }
 
+/// The scratch memory of a thread: its [`Buffers`] and a shortlist.
+pub(crate) fn scratch_bytes(problem: &ArgProblem) -> usize {
+    let (gathered, included, piles) = Buffers::lengths(problem);
+    let buffers = bytes_for::<u8>(gathered) + bytes_for::<u64>(included) + bytes_for::<u8>(piles);
+    buffers.saturating_add(bytes_for::<Entry>(capacity(problem.k(), problem.geometry().len())))
+}
+
+/// What a thread reads a piece of a slice with.
+struct Buffers<'a> {
+    /// The elements, if they have gaps.
+    gathered: Room<'a>,
+    /// A bit for each element, if there is a mask.
+    included: &'a mut [MaybeUninit<u64>],
+    /// For [`rank::bound`].
+    piles: Room<'a>,
+}
+
+impl<'a> Buffers<'a> {
+    /// The length of each, in the order of the fields.
+    fn lengths(problem: &ArgProblem) -> (usize, usize, usize) {
+        let (len, size) = (problem.geometry().len(), problem.dtype().size());
+        let in_place = problem.geometry().along().linear() == Some(1);
+        let gathered = if in_place { 0 } else { GATHERED.min(len.saturating_mul(size)) };
+        let included = if problem.is_masked() { len.min(MASKED_PIECE).div_ceil(GROUP) } else { 0 };
+        (gathered, included, rank::piles(problem.k()) * size)
+    }
+
+    fn take(problem: &ArgProblem, scratch: &mut Scratch<'a>) -> Self {
+        let (gathered, included, piles) = Self::lengths(problem);
+        Self {
+            gathered: scratch.take(gathered),
+            included: scratch.take(included),
+            piles: scratch.take(piles),
+        }
+    }
+}
+
+/// `scratch` has the [`scratch_bytes`] of the problem.
+///
 /// # Safety
 ///
 /// The caller has sole use of the outputs.
-pub(crate) unsafe fn run(selection: &Selection<'_>, sharing: Sharing, workspace: &mut [Entry]) -> Result<()> {
+pub(crate) unsafe fn run(selection: &Selection<'_>, sharing: Sharing, scratch: Scratch<'_>) -> Result<()> {
     let (slices, len, k) = (selection.input.slices, selection.input.len, selection.problem.k());
-    let (threads, capacity) = (sharing.threads(), workspace.len());
-    let whole_slices = |slices: Range<usize>, entries: &mut [Entry]| {
-        let mut shortlist = Shortlist::new(selection, entries);
+    let (threads, capacity) = (sharing.threads(), capacity(k, len));
+    let whole_slices = |slices: Range<usize>, mut scratch: Scratch<'_>| {
+        let buffers = &mut Buffers::take(selection.problem, &mut scratch);
+        let mut shortlist = Shortlist::new(selection, filled(scratch.take(capacity), capacity, 0));
         for slice in slices {
             // SAFETY: each slice comes once.
             unsafe {
@@ -45,35 +85,37 @@ pub(crate) unsafe fn run(selection: &Selection<'_>, sharing: Sharing, workspace:
                     shortlist.rank(slice);
                     shortlist.write(slice);
                 } else {
-                    shortlist.gather(slice, 0..len);
+                    shortlist.gather(slice, 0..len, buffers);
                     shortlist.finish(slice);
                 }
             }
         }
     };
     if threads == 1 {
-        whole_slices(0..slices, workspace);
+        whole_slices(0..slices, scratch);
         return Ok(());
     }
 
-    let least = if sharing == Sharing::Forced { k } else { (TOPK_PIECE / selection.input.size).max(8 * k) };
+    let least = if sharing == Sharing::Forced {
+        k
+    } else {
+        (TOPK_PIECE / selection.input.size).max(k.saturating_mul(8))
+    };
     let parts = threads.div_ceil(slices).min(len / least);
     if parts <= 1 {
-        let failure = OnceLock::new();
-        spread(threads, slices, &|slices| match allocate(capacity, 0) {
-            Ok(mut entries) => whole_slices(slices, &mut entries),
-            Err(error) => _ = failure.set(error),
-        });
-        return failure.into_inner().map_or(Ok(()), Err);
+        spread(threads, slices, scratch, &whole_slices);
+        return Ok(());
     }
 
     let part = len.div_ceil(parts).next_multiple_of(GROUP);
-    let mut entries = collect(threads, (slices * parts, capacity), 0, |job, entries| {
-        let (mut shortlist, start) = (Shortlist::new(selection, entries), job % parts * part);
-        shortlist.gather(job / parts, start..len.min(start + part));
-        let kept = shortlist.len;
-        entries[kept..].fill(0);
-    })?;
+    let mut entries =
+        collect(threads, (slices * parts, capacity), 0, scratch, |job, entries, mut scratch| {
+            let buffers = &mut Buffers::take(selection.problem, &mut scratch);
+            let (mut shortlist, start) = (Shortlist::new(selection, entries), job % parts * part);
+            shortlist.gather(job / parts, start..len.min(start + part), buffers);
+            let kept = shortlist.len;
+            entries[kept..].fill(0);
+        })?;
     for (slice, entries) in entries.chunks_mut(parts * capacity).enumerate() {
         let len = entries.len();
         // SAFETY: each slice comes once.
@@ -97,33 +139,32 @@ impl<'a> Shortlist<'a> {
     }
 
     /// Starts afresh, and lists at least the best k of `positions`.
-    fn gather(&mut self, slice: usize, positions: Range<usize>) {
+    fn gather(&mut self, slice: usize, positions: Range<usize>, buffers: &mut Buffers<'_>) {
         let (selection, input) = (self.selection, &self.selection.input);
         (self.len, self.floor) = (0, Some(selection.keying.lowest()));
-        let (mut room, mut words) = (Bytes::new(), [MaybeUninit::uninit(); MASKED_PIECE / GROUP]);
-        let bytes = if input.along.linear() == Some(1) { TOPK_PIECE } else { SCRATCH };
+        let bytes = if input.along.linear() == Some(1) { TOPK_PIECE } else { GATHERED };
         let all = pieces(
             selection.admitted(slice, positions),
             (bytes >> input.size.trailing_zeros()).min(MASKED_PIECE),
         );
         for piece in in_turn(all, selection.later_wins) {
             let included = selection.operands.mask().map(|_| {
-                let words = filled(&mut words, piece.len().div_ceil(GROUP), 0);
+                let words = filled(buffers.included, piece.len().div_ceil(GROUP), 0);
                 selection.included(slice, piece.clone(), words);
                 &*words
             });
-            self.sift(piece.clone(), input.along(slice, piece, &mut room.0), included);
+            self.sift(piece.clone(), input.along(slice, piece, buffers.gathered), included, buffers.piles);
         }
     }
 
     /// Lists the `included` elements of `run`, which are at `positions`, that reach the floor.
-    fn sift(&mut self, positions: Range<usize>, run: &[u8], included: Option<&[u64]>) {
+    fn sift(&mut self, positions: Range<usize>, run: &[u8], included: Option<&[u64]>, piles: Room<'_>) {
         let Selection { isa, ref keying, later_wins, problem, .. } = *self.selection;
         let (k, size, order, dtype) = (self.k, keying.size, problem.order(), problem.dtype());
-        let lifted = |floor: i64| floor.max(rank::bound(isa, keying, run, included, k));
+        let mut lifted = |floor: i64| floor.max(rank::bound(isa, keying, run, included, k, piles));
         let mut may_lift = positions.len() > 2 * k;
         if self.len == 0 && std::mem::take(&mut may_lift) {
-            self.floor = self.floor.map(lifted);
+            self.floor = self.floor.map(&mut lifted);
         }
 
         let mut room = [MaybeUninit::uninit(); SIEVED / GROUP];
@@ -191,7 +232,7 @@ impl<'a> Shortlist<'a> {
     fn rank(&mut self, slice: usize) {
         let (selection, input) = (self.selection, &self.selection.input);
         let (positions, mut room) =
-            (selection.admitted(slice, 0..input.len), Aligned::<{ 8 * GROUP }>::new());
+            (selection.admitted(slice, 0..input.len), Aligned::<{ 8 * GROUP }>::UNINIT);
         self.len = 0;
         if positions.is_empty() {
             return;

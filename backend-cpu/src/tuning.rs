@@ -4,7 +4,7 @@
 //! AMD EPYC (Zen 5). A figure such as 1.4× is the time over that of only reading the input and writing the
 //! output. Figures repeat to about a tenth, and can be compared only within one comment.
 
-use std::time::Duration;
+use crate::simd::LINE;
 
 // Reading memory.
 
@@ -124,8 +124,13 @@ pub(crate) const PART_POSITIONS: usize = 512;
 /// The fewest states of parts that a thread is called to merge. This is an estimate of what outweighs the call.
 pub(crate) const MERGES_PER_THREAD: usize = 4096;
 
-/// How long a caller spins for its helpers before it sleeps. On two cores, it makes no measurable difference.
-pub(crate) const SPIN: Duration = Duration::from_micros(100);
+/// How often a caller looks whether its helpers are done before it sleeps, which takes about 100 µs. It is a count
+/// because a browser has no `Instant`. On two cores, it makes no measurable difference.
+pub(crate) const SPINS: usize = 2048;
+
+/// The invitations that may wait in one queue of a pool, at about 200 bytes each. Past them, a call goes on alone.
+/// It is an estimate of more calls than can end while a thread wakes.
+pub(crate) const UNANSWERED: usize = 64;
 
 // Memory.
 
@@ -136,9 +141,18 @@ pub(crate) const HUGE_FROM: usize = 2 * HUGE_PAGE;
 /// The size of a huge page.
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
 
-// Room on the stack. These are capacities, and were not measured.
+// The sizes of buffers. These are capacities, and were not measured.
 
-/// The most slices in a tile, each of which has a state of up to 24 bytes.
+/// The most scratch memory that lies on the stack. The frames around it take most of the rest of 32 KiB.
+pub(crate) const ON_STACK: usize = 8 << 10;
+
+/// The bytes of a mask that are gathered at a time, on the stack.
+pub(crate) const GATHERED_MASK: usize = 1 << 10;
+
+/// The bytes of each side of an elementwise operation, and of its result, that are copied at a time.
+pub(crate) const GATHERED_SIDE: usize = ON_STACK / 3 / LINE * LINE;
+
+/// The most slices in a tile, each of which has a state.
 pub(crate) const TILE_SLICES: usize = 4096;
 
 /// The blocks of each stream that are searched in one call.
@@ -148,4 +162,4 @@ pub(crate) const BLOCKS: usize = 64;
 pub(crate) const SIEVED: usize = 4096;
 
 /// The bytes of a buffer for gathered or transposed elements: half of a small first-level cache.
-pub(crate) const SCRATCH: usize = 16 << 10;
+pub(crate) const GATHERED: usize = 16 << 10;

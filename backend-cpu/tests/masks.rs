@@ -47,3 +47,14 @@ fn hiding_the_winner_gives_the_runner_up() -> Result<()> {
     hide_winners(bf16::NEG_INFINITY, bf16::from)?;
     hide_winners(-9.0, |rank| f32::from(rank) - 4.0)
 }
+
+/// With 32-bit addresses, an axis this long is walked in seconds, so no sum of positions may overflow.
+#[test]
+fn a_length_cuts_the_longest_axis() -> Result<()> {
+    let (cpu, options) = (Cpu::new(), ArgOptions::axis(0).tie(TieBreak::Last));
+    let x = Tensor::from_slice(&[7_u8], &[], &cpu)?.broadcast(&[isize::MAX as usize])?;
+    let length = Tensor::from_slice(&[999_u32], &[], &cpu)?;
+    assert_eq!(x.masked().lengths(&length).argmax(options.clone())?.item()?, 998);
+    assert_eq!(x.masked().lengths(&length).topk(2, options)?.1.to_vec()?, [998, 997]);
+    Ok(())
+}

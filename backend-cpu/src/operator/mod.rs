@@ -22,7 +22,7 @@ use crate::tuning::{BLOCKS, STREAMS};
 
 pub(crate) trait Operator: Sync {
     /// The result of some positions of one slice.
-    type State: Copy + Send + Sync;
+    type State: Copy + Send + Sync + 'static;
 
     /// Whether the result depends on how the positions are grouped.
     const ROUNDS: bool = false;

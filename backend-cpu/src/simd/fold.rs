@@ -10,9 +10,9 @@ use fearless_simd::prelude::*;
 use super::isa::{Isa, base, dispatch};
 use super::matrix::Matrix;
 use super::prefetch::{Ahead, prefetch, row_lead};
-use super::{Mask, Vector, Word, lanes, load, splat, store};
-use crate::scratch::Aligned;
-use crate::tuning::{BAND, SCRATCH, STREAMS, TILE_WIDTH};
+use super::{LINE, Mask, Vector, Word, lanes, load, splat, store};
+use crate::scratch::cast;
+use crate::tuning::{BAND, GATHERED, STREAMS};
 
 /// The most rows that [`columns`] takes.
 pub(crate) const COLUMN_LEAF: usize = 256;
@@ -68,8 +68,17 @@ pub(crate) enum Results<'a, State> {
     Words(&'a mut [MaybeUninit<u8>]),
 }
 
-/// Where [`columns`] keeps its accumulators. The caller has it, since a large frame is slow to enter.
-pub(crate) type Spare = Aligned<{ 3 * TILE_WIDTH }>;
+/// Where [`columns`] keeps its accumulators: [`spare_bytes`] that start at a cache line.
+pub(crate) type Spare = [MaybeUninit<u8>];
+
+/// The most vectors in a [`Lanes::Acc`].
+const ACC_VECTORS: usize = 4;
+
+/// The bytes of the [`Spare`] for a matrix of `width` bytes.
+#[inline]
+pub(crate) fn spare_bytes(width: usize) -> usize {
+    ACC_VECTORS * width.next_multiple_of(LINE)
+}
 
 /// Folds each row of `matrix`, which is not empty, into its state.
 #[inline]
@@ -197,10 +206,11 @@ fn columns_kernel<S: Simd, L: Lanes>(
     let (lanes, len) = (lanes::<L::Word, S>(), matrix.width() / size_of::<L::Word>());
     // The last vector ends where the rows do, so some columns are folded twice, to the same result.
     let last = len - lanes;
-    let accs = &mut spare.cast::<L::Acc<S>>()[..len.div_ceil(lanes)];
+    const { assert!(size_of::<L::Acc<S>>() <= ACC_VECTORS * size_of::<Vector<L::Word, S>>()) };
+    let accs = cast::<L::Acc<S>>(spare, len.div_ceil(lanes));
     // A small matrix is one band, since memory has no streams to tell apart in it.
     let small = matrix.rows() <= LEAF_VECTORS
-        && matrix.stride().unsigned_abs().saturating_mul(matrix.rows()) <= SCRATCH;
+        && matrix.stride().unsigned_abs().saturating_mul(matrix.rows()) <= GATHERED;
     let mut top = 0;
     while top < matrix.rows() {
         let left = matrix.rows() - top;

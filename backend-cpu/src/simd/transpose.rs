@@ -12,7 +12,6 @@ use super::avx2::{load_halves, zip_halves};
 use super::isa::{Isa, base, outlined};
 use super::prefetch::prefetch_all;
 use super::{Word, lanes, load, splat, store, with_word};
-use crate::scratch::Bytes;
 use crate::tuning::TRANSPOSED;
 
 /// The bytes of one side of a square.
@@ -37,11 +36,12 @@ pub(crate) fn transpose<'a>(
     size: usize,
     records: &[u8],
     (count, len): (usize, usize),
-    room: &'a mut Bytes,
+    room: &'a mut [MaybeUninit<u8>],
 ) -> &'a [u8] {
     let record = len * size;
     assert!(count & (deck(isa, size) - 1) == 0 && records.len() >= reach(count, record));
-    let room = &mut room.0[..count * record.max(SQUARE)];
+    let room = &mut room[..count * record.max(SQUARE)];
+    assert!(room.as_ptr().addr().is_multiple_of(size));
     // SAFETY: just checked. The kernel writes every row of the result.
     unsafe {
         with_word!(size, W => match record {

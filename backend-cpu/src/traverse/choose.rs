@@ -4,7 +4,7 @@ use argreduce_core::backend::{Geometry, Walk};
 
 use crate::simd::fold::{COLUMN_LEAF, row_leaf};
 use crate::simd::isa::Isa;
-use crate::tuning::{BLOCKS, GATHER_ACROSS_UP_TO, RUN_BYTES, SCRATCH, SHORT_BYTES};
+use crate::tuning::{BLOCKS, GATHER_ACROSS_UP_TO, GATHERED, RUN_BYTES, SHORT_BYTES};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Traversal {
@@ -58,7 +58,7 @@ impl Traversal {
                 together && along.linear() == Some(1) && len <= BLOCKS * row_leaf(shape.isa) / shape.size
             }
             Self::ShortRows => {
-                let fits = |records: Records| len * records.slices <= SCRATCH / (2 * shape.isa.bytes());
+                let fits = |records: Records| len * records.slices <= GATHERED / (2 * shape.isa.bytes());
                 together && len <= COLUMN_LEAF && Records::of(across, along, len).is_some_and(fits)
             }
             Self::Columns => together && across.inner().stride() == 1,

@@ -3,27 +3,15 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use super::buffers::Buffers;
 use super::schedule::widest_columns;
 use super::{Pass, Traversal};
-use crate::operand::{Sink, pieces, runs};
+use crate::operand::{Room, Sink, pieces, runs};
 use crate::operator::Operator;
-use crate::scratch::{Aligned, Bytes, filled};
+use crate::scratch::filled;
 use crate::simd::fold::{COLUMN_LEAF, Results, Spare};
 use crate::simd::matrix::Matrix;
-use crate::tuning::{SCRATCH, SELDOM_AFTER, TILE_SLICES, TILE_WIDTH};
-
-/// Room for the work on one leaf.
-struct Leaf<T> {
-    states: [MaybeUninit<T>; TILE_SLICES],
-    spare: Spare,
-}
-
-impl<T: Copy> Leaf<T> {
-    #[inline(always)]
-    fn new() -> Self {
-        Self { states: [MaybeUninit::uninit(); TILE_SLICES], spare: Spare::new() }
-    }
-}
+use crate::tuning::{GATHERED, SELDOM_AFTER};
 
 impl<O: Operator> Pass<'_, O> {
     /// Whether each slice is one column of one leaf, and neighbours are neighbouring columns.
@@ -39,22 +27,28 @@ impl<O: Operator> Pass<'_, O> {
         }
     }
 
-    /// Folds `slices` and writes them to the operator's `output`, with no states between.
+    /// Folds `slices` and writes them to the operator's `output` by way of `words`, with no states between.
     ///
     /// # Safety
     ///
     /// Each [is one leaf](Self::is_one_leaf), and no other thread is writing their results.
     #[inline(never)]
-    pub(super) unsafe fn finish_leaves(&self, slices: Range<usize>, output: &Sink<'_>) {
-        let (input, mut words, mut spare) = (self.input, Aligned::<TILE_WIDTH>::new(), Spare::new());
+    pub(super) unsafe fn finish_leaves(
+        &self,
+        slices: Range<usize>,
+        output: &Sink<'_>,
+        words: Room<'_>,
+        buffers: &mut Buffers<'_, O::State>,
+    ) {
+        let (input, Buffers { spare, copies, .. }) = (self.input, buffers);
         let mut finish = |first: usize, matrix: Matrix<'_>| {
-            let words = &mut words.0[..matrix.width()];
-            self.op.columns(matrix, Results::Words(words), &mut spare);
+            let words = &mut words[..matrix.width()];
+            self.op.columns(matrix, Results::Words(words), spare);
             // SAFETY: the caller's contract, and the words were just written.
             unsafe { output.put_words(self.op.isa(), first, words, input.size) };
         };
         if self.traversal == Traversal::ShortRows {
-            return self.transposed(slices, &mut finish);
+            return self.transposed(slices, copies, &mut finish);
         }
         let down = input.bytes(input.along.inner().stride());
         for run in runs(input.across, slices) {
@@ -69,9 +63,15 @@ impl<O: Operator> Pass<'_, O> {
     /// Few columns would leave lanes idle. So where rows follow each other with no gaps, several are taken as
     /// one wide row, and the lanes of each slice are merged afterwards.
     #[inline(never)]
-    pub(super) fn columns(&self, slices: Range<usize>, positions: Range<usize>, states: &mut [O::State]) {
+    pub(super) fn columns(
+        &self,
+        slices: Range<usize>,
+        positions: Range<usize>,
+        states: &mut [O::State],
+        buffers: &mut Buffers<'_, O::State>,
+    ) {
         let (input, size) = (self.input, self.input.size);
-        let (down, mut leaf) = (input.along.inner().stride(), Leaf::new());
+        let (down, Buffers { leaf, spare, .. }) = (input.along.inner().stride(), buffers);
         for across in runs(input.across, slices.clone()) {
             let width = across.steps.len();
             let states = &mut states[across.steps.start - slices.start..][..width];
@@ -88,7 +88,7 @@ impl<O: Operator> Pass<'_, O> {
                     let matrix = unsafe {
                         Matrix::new(start, rows, input.bytes(joined as isize * down), joined * width * size)
                     };
-                    self.add_leaf(matrix, (next, joined), next == positions.start, states, &mut leaf);
+                    self.add_leaf(matrix, (next, joined), next == positions.start, states, (leaf, spare));
                     next += rows * joined;
                 }
             }
@@ -107,13 +107,13 @@ impl<O: Operator> Pass<'_, O> {
         slices: Range<usize>,
         positions: Range<usize>,
         states: &mut [O::State],
+        Buffers { leaf, spare, copies }: &mut Buffers<'_, O::State>,
     ) {
-        let (mut room, mut leaf) = (Bytes::new(), Leaf::new());
         let row = slices.len() * self.input.size;
-        for piece in pieces(positions.clone(), (SCRATCH / row).min(COLUMN_LEAF)) {
-            let rows = self.input.columns(slices.clone(), piece.clone(), &mut room.0);
+        for piece in pieces(positions.clone(), (GATHERED / row).min(COLUMN_LEAF)) {
+            let rows = self.input.columns(slices.clone(), piece.clone(), copies);
             let matrix = Matrix::over(rows, piece.len(), row, row);
-            self.add_leaf(matrix, (piece.start, 1), piece.start == positions.start, states, &mut leaf);
+            self.add_leaf(matrix, (piece.start, 1), piece.start == positions.start, states, (leaf, spare));
         }
     }
 
@@ -125,17 +125,17 @@ impl<O: Operator> Pass<'_, O> {
         (first, joined): (usize, usize),
         fresh: bool,
         states: &mut [O::State],
-        leaf: &mut Leaf<O::State>,
+        (leaf, spare): (&mut [MaybeUninit<O::State>], &mut Spare),
     ) {
         let op = self.op;
         if fresh && (first, joined) == (0, 1) {
-            return op.columns(matrix, Results::States(states), &mut leaf.spare);
+            return op.columns(matrix, Results::States(states), spare);
         }
         if fresh {
             states.fill(op.identity());
         }
-        let own = filled(&mut leaf.states, joined * states.len(), op.identity());
-        op.columns(matrix, Results::States(own), &mut leaf.spare);
+        let own = filled(leaf, joined * states.len(), op.identity());
+        op.columns(matrix, Results::States(own), spare);
         for (row, lanes) in own.chunks_exact(states.len()).enumerate() {
             for (state, &lane) in states.iter_mut().zip(lanes) {
                 let lane = O::moved(lane, first + row, joined);

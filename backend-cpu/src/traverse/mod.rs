@@ -5,70 +5,84 @@
 //! merged in order, and for a float total the cuts depend on the geometry alone, so the thread count never
 //! shows in a result.
 
+mod buffers;
 mod choose;
 mod columns;
 mod rows;
 mod schedule;
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use argreduce_core::Result;
 
+use buffers::Buffers;
+pub(crate) use buffers::Capacities;
 pub(crate) use choose::{Shape, Traversal};
 use schedule::Schedule;
 
 use crate::operand::Source;
 use crate::operator::Operator;
-use crate::scratch::filled;
+use crate::scratch::{Scratch, filled};
 use crate::simd::scan::GROUP;
 use crate::threads::{Sharing, collect, spread};
-use crate::tuning::{MERGES_PER_THREAD, TILE_SLICES};
+use crate::tuning::MERGES_PER_THREAD;
 
 /// One launch of an operator.
 pub(crate) struct Pass<'a, O> {
     pub(crate) op: &'a O,
     pub(crate) input: &'a Source<'a>,
     pub(crate) traversal: Traversal,
+    pub(crate) capacities: Capacities,
 }
 
 impl<O: Operator> Pass<'_, O> {
+    /// `scratch` has the [bytes](Capacities::bytes) that the capacities ask for.
+    ///
     /// # Safety
     ///
     /// The input is that of the operator's problem, and the caller has sole use of the outputs.
     #[inline]
-    pub(crate) unsafe fn run(&self, sharing: Sharing) -> Result<()> {
+    pub(crate) unsafe fn run(&self, sharing: Sharing, mut scratch: Scratch<'_>) -> Result<()> {
         // SAFETY: the caller's contract.
         unsafe {
             if self.input.slices == 1 && sharing == Sharing::Never {
-                self.op.finish(0, &[self.slice(0, 0..self.input.len)]);
+                let room = scratch.take(self.capacities.copies);
+                self.op.finish(0, &[self.slice(0, 0..self.input.len, room)]);
                 return Ok(());
             }
-            self.run_tiles(sharing)
+            self.run_tiles(sharing, scratch)
         }
     }
 
     #[inline(never)]
-    unsafe fn run_tiles(&self, sharing: Sharing) -> Result<()> {
+    unsafe fn run_tiles(&self, sharing: Sharing, scratch: Scratch<'_>) -> Result<()> {
         let (op, threads) = (self.op, sharing.threads());
         let schedule =
             Schedule::new(self.traversal, op.isa(), self.input, sharing, (!O::ROUNDS).then_some(threads));
         let (widest, parts) = (schedule.widest(), schedule.parts());
         if let Some(output) = op.words().filter(|_| parts == 1 && self.is_one_leaf()) {
-            // SAFETY: each tile comes once.
-            let finish = |tile| unsafe { self.finish_leaves(schedule.tile(tile), &output) };
-            spread(threads, schedule.tiles(), &|tiles| tiles.for_each(finish));
+            spread(threads, schedule.tiles(), scratch, &|tiles, mut scratch| {
+                // The words take the place of the states, which are no narrower.
+                let words = scratch.take(widest * self.input.size);
+                let buffers = &mut self.capacities.take(&mut scratch);
+                // SAFETY: each tile comes once.
+                tiles.for_each(|tile| unsafe {
+                    self.finish_leaves(schedule.tile(tile), &output, words, buffers)
+                });
+            });
             return Ok(());
         }
         if parts == 1 || threads == 1 {
-            spread(threads, schedule.tiles(), &|tiles| {
-                let mut room = [MaybeUninit::uninit(); TILE_SLICES];
-                let states = filled(&mut room, widest, op.identity());
+            spread(threads, schedule.tiles(), scratch, &|tiles, mut scratch| {
+                let mut identities = |len| filled(scratch.take(len), len, op.identity());
+                let (states, later) = (identities(widest), identities(if parts > 1 { widest } else { 0 }));
+                let buffers = &mut self.capacities.take(&mut scratch);
                 for slices in tiles.map(|tile| schedule.tile(tile)) {
                     let states = &mut states[..slices.len()];
-                    self.fold(slices.clone(), schedule.part(0), states);
-                    if parts > 1 {
-                        self.merge_later_parts(&schedule, slices.clone(), states);
+                    self.fold(slices.clone(), schedule.part(0), states, buffers);
+                    for part in 1..parts {
+                        self.fold(slices.clone(), schedule.part(part), &mut later[..slices.len()], buffers);
+                        self.merge(states, later);
                     }
                     // SAFETY: each tile comes once.
                     unsafe { op.finish(slices.start, states) };
@@ -77,9 +91,10 @@ impl<O: Operator> Pass<'_, O> {
             return Ok(());
         }
 
-        let partials = collect(threads, (schedule.tiles() * parts, widest), op.identity(), |job, states| {
-            let slices = schedule.tile(job / parts);
-            self.fold(slices.clone(), schedule.part(job % parts), &mut states[..slices.len()]);
+        let jobs = (schedule.tiles() * parts, widest);
+        let partials = collect(threads, jobs, op.identity(), scratch, |job, states, mut scratch| {
+            let (slices, buffers) = (schedule.tile(job / parts), &mut self.capacities.take(&mut scratch));
+            self.fold(slices.clone(), schedule.part(job % parts), &mut states[..slices.len()], buffers);
         })?;
         // SAFETY: the caller's contract.
         unsafe { self.finish_parts(&schedule, &partials, threads.min(partials.len() / MERGES_PER_THREAD)) };
@@ -94,7 +109,7 @@ impl<O: Operator> Pass<'_, O> {
     unsafe fn finish_parts(&self, schedule: &Schedule, partials: &[O::State], threads: usize) {
         let (widest, parts) = (schedule.widest(), schedule.parts());
         let groups = widest.div_ceil(GROUP);
-        spread(threads, schedule.tiles() * groups, &|jobs| {
+        spread(threads, schedule.tiles() * groups, Scratch::default(), &|jobs, _| {
             for (tile, first) in jobs.map(|job| (job / groups, job % groups * GROUP)) {
                 let (slices, mut states) = (schedule.tile(tile), [self.op.identity(); GROUP]);
                 let states = &mut states[..slices.len().saturating_sub(first).min(GROUP)];
@@ -107,31 +122,29 @@ impl<O: Operator> Pass<'_, O> {
         });
     }
 
-    #[inline(never)]
-    fn merge_later_parts(&self, schedule: &Schedule, slices: Range<usize>, states: &mut [O::State]) {
-        let mut room = [MaybeUninit::uninit(); TILE_SLICES];
-        let later = filled(&mut room, slices.len(), self.op.identity());
-        for part in 1..schedule.parts() {
-            self.fold(slices.clone(), schedule.part(part), later);
-            self.merge(states, later);
-        }
-    }
-
     fn merge(&self, states: &mut [O::State], later: &[O::State]) {
         states.iter_mut().zip(later).for_each(|(state, &later)| *state = self.op.merge(*state, later));
     }
 
     /// Sets the state of each of `slices` to that of its `positions`.
-    fn fold(&self, slices: Range<usize>, positions: Range<usize>, states: &mut [O::State]) {
+    fn fold(
+        &self,
+        slices: Range<usize>,
+        positions: Range<usize>,
+        states: &mut [O::State],
+        buffers: &mut Buffers<'_, O::State>,
+    ) {
         assert!(slices.end <= self.input.slices && positions.end <= self.input.len);
         match self.traversal {
             Traversal::LongRows | Traversal::General => {
-                slices.zip(states).for_each(|(slice, state)| *state = self.slice(slice, positions.clone()));
+                for (slice, state) in slices.zip(states) {
+                    *state = self.slice(slice, positions.clone(), buffers.copies);
+                }
             }
             Traversal::Rows => self.rows(slices, states),
-            Traversal::ShortRows => self.short_rows(slices, states),
-            Traversal::Columns => self.columns(slices, positions, states),
-            Traversal::StridedColumns => self.strided_columns(slices, positions, states),
+            Traversal::ShortRows => self.short_rows(slices, states, buffers),
+            Traversal::Columns => self.columns(slices, positions, states, buffers),
+            Traversal::StridedColumns => self.strided_columns(slices, positions, states, buffers),
         }
     }
 }

@@ -1,25 +1,33 @@
 //! The traversals for slices whose own elements lie closest together.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use super::buffers::Buffers;
 use super::choose::Records;
 use super::{Pass, Traversal};
-use crate::operand::{pieces, runs};
+use crate::operand::{Room, pieces, runs};
 use crate::operator::Operator;
-use crate::scratch::{Bytes, filled};
-use crate::simd::fold::{Results, Spare, row_leaf};
+use crate::scratch::filled;
+use crate::simd::fold::{Results, row_leaf};
+use crate::simd::isa::Isa;
 use crate::simd::matrix::Matrix;
 use crate::simd::transpose::{SQUARE, deck, reach, transpose};
-use crate::tuning::{SCRATCH, STREAMS, TILE_SLICES, TRANSPOSED};
+use crate::tuning::{GATHERED, STREAMS, TRANSPOSED};
+
+/// How many records of `record` bytes are transposed at a time. They make whole vectors of columns.
+#[inline]
+pub(super) fn transposed_records(isa: Isa, size: usize, record: usize) -> usize {
+    let lanes = isa.bytes() / size;
+    (TRANSPOSED / (lanes * record.max(SQUARE))).max(1) * lanes
+}
 
 impl<O: Operator> Pass<'_, O> {
-    /// The state of some positions of one slice.
+    /// The state of some positions of one slice. If it has gaps, it is gathered in `room`.
     #[inline]
-    pub(super) fn slice(&self, slice: usize, positions: Range<usize>) -> O::State {
+    pub(super) fn slice(&self, slice: usize, positions: Range<usize>, room: Room<'_>) -> O::State {
         let positions = self.op.admitted(slice, positions);
         if self.traversal != Traversal::LongRows {
-            return self.gathered_slice(slice, positions);
+            return self.gathered_slice(slice, positions, room);
         }
         runs(self.input.along, positions).fold(self.op.identity(), |state, run| {
             self.op.extend(state, slice, run.steps.clone(), self.input.along(slice, run.steps, &mut []))
@@ -27,10 +35,9 @@ impl<O: Operator> Pass<'_, O> {
     }
 
     #[inline(never)]
-    fn gathered_slice(&self, slice: usize, positions: Range<usize>) -> O::State {
-        let mut room = Bytes::new();
-        pieces(positions, SCRATCH / self.input.size).fold(self.op.identity(), |state, piece| {
-            self.op.extend(state, slice, piece.clone(), self.input.along(slice, piece, &mut room.0))
+    fn gathered_slice(&self, slice: usize, positions: Range<usize>, room: Room<'_>) -> O::State {
+        pieces(positions, GATHERED / self.input.size).fold(self.op.identity(), |state, piece| {
+            self.op.extend(state, slice, piece.clone(), self.input.along(slice, piece, room))
         })
     }
 
@@ -63,17 +70,20 @@ impl<O: Operator> Pass<'_, O> {
     }
 
     #[inline(never)]
-    pub(super) fn short_rows(&self, slices: Range<usize>, states: &mut [O::State]) {
-        let (width, mut spare) = (self.records().slices, Spare::new());
-        let mut one_each = [MaybeUninit::uninit(); TILE_SLICES];
-        let one_each =
-            filled(&mut one_each, if width > 1 { states.len() / width } else { 0 }, self.op.identity());
-        self.transposed(slices.clone(), &mut |first, matrix| {
+    pub(super) fn short_rows(
+        &self,
+        slices: Range<usize>,
+        states: &mut [O::State],
+        buffers: &mut Buffers<'_, O::State>,
+    ) {
+        let (width, Buffers { leaf, spare, copies }) = (self.records().slices, buffers);
+        let one_each = filled(leaf, leaf.len(), self.op.identity());
+        self.transposed(slices.clone(), copies, &mut |first, matrix| {
             let (states, count) = (&mut states[first - slices.start..], matrix.width() / self.input.size);
             if width == 1 {
-                return self.op.columns(matrix, Results::States(&mut states[..count]), &mut spare);
+                return self.op.columns(matrix, Results::States(&mut states[..count]), spare);
             }
-            self.op.columns(matrix, Results::States(&mut one_each[..count]), &mut spare);
+            self.op.columns(matrix, Results::States(&mut one_each[..count]), spare);
             states.iter_mut().step_by(width).zip(&one_each[..count]).for_each(|(state, &own)| *state = own);
         });
     }
@@ -85,13 +95,18 @@ impl<O: Operator> Pass<'_, O> {
 
     /// Calls `fold(slice, matrix)`, where the columns are `slice` and its place in each of the next records.
     #[inline(never)]
-    pub(super) fn transposed(&self, slices: Range<usize>, fold: &mut dyn FnMut(usize, Matrix<'_>)) {
+    pub(super) fn transposed(
+        &self,
+        slices: Range<usize>,
+        room: Room<'_>,
+        fold: &mut dyn FnMut(usize, Matrix<'_>),
+    ) {
         let (input, size, Records { slices: width, count: contiguous }) =
             (self.input, self.input.size, self.records());
-        let (len, lanes) = (input.len * width, self.op.isa().bytes() / size);
+        let len = input.len * width;
         let (record, deck) = (len * size, deck(self.op.isa(), size));
-        let batch = (TRANSPOSED / (lanes * record.max(SQUARE))).max(1) * lanes;
-        let (mut padding, mut room) = (Bytes::new(), Bytes::new());
+        let batch = transposed_records(self.op.isa(), size, record);
+        let (padding, room) = room.split_at_mut(room.len() / 2);
 
         let (mut next, end) = (slices.start / width, slices.end / width);
         while next < end {
@@ -107,12 +122,12 @@ impl<O: Operator> Pass<'_, O> {
                 // Memory is kept busy throughout: the folds ask for the half that the transposing leaves.
                 let upcoming = dense.as_ptr().wrapping_add(TRANSPOSED + count * record / 2);
                 if dense.len() < reach(count, record) {
-                    let padded = filled(&mut padding.0, reach(count, record), 0);
+                    let padded = filled(padding, reach(count, record), 0);
                     padded[..dense.len()].copy_from_slice(dense);
                     dense = padded;
                 }
                 let (columns, row) =
-                    (transpose(self.op.isa(), size, dense, (count, len), &mut room), count * size);
+                    (transpose(self.op.isa(), size, dense, (count, len), room), count * size);
                 for n in 0..width {
                     let matrix =
                         Matrix::over(&columns[n * row..], input.len, width * row, records.len() * size);

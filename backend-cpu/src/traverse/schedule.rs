@@ -8,7 +8,7 @@ use crate::simd::isa::Isa;
 use crate::simd::scan::GROUP;
 use crate::threads::Sharing;
 use crate::tuning::{
-    JOBS, JOBS_PER_THREAD, NARROWEST_TILE, PART_BYTES, PART_POSITIONS, SCRATCH, STREAMS, TILE_BYTES,
+    GATHERED, JOBS, JOBS_PER_THREAD, NARROWEST_TILE, PART_BYTES, PART_POSITIONS, STREAMS, TILE_BYTES,
     TILE_SLICES, TILE_WIDTH,
 };
 
@@ -25,6 +25,19 @@ pub(super) struct Schedule {
 /// The most columns that are folded at once.
 pub(super) fn widest_columns(size: usize) -> usize {
     (TILE_WIDTH / size).min(TILE_SLICES)
+}
+
+/// The most slices that a tile can have, on any number of threads, where there are `slices` of `len` elements.
+#[inline]
+pub(super) fn most_slices(traversal: Traversal, slices: usize, len: usize, size: usize) -> usize {
+    slices.min(match traversal {
+        Traversal::LongRows | Traversal::General | Traversal::Rows => {
+            (TILE_BYTES / len.saturating_mul(size).max(1)).clamp(STREAMS, TILE_SLICES)
+        }
+        Traversal::ShortRows => TILE_SLICES,
+        Traversal::Columns => widest_columns(size),
+        Traversal::StridedColumns => (GATHERED / size / 16).min(widest_columns(size)),
+    })
 }
 
 impl Schedule {
@@ -65,7 +78,7 @@ impl Schedule {
                 let share = (slices / threads.unwrap_or(1)).max(NARROWEST_TILE / size);
                 (widest_columns(size).min(share).min((tile_bytes / slice_bytes).max(width)), width, GROUP)
             }
-            Traversal::StridedColumns => ((SCRATCH / size / 16).min(widest_columns(size)), slices, 1),
+            Traversal::StridedColumns => (most_slices(traversal, slices, len, size), slices, 1),
         };
         let most = if sharing == Sharing::Forced { most.min(slices / 3).max(unit) } else { most };
         let (period, tile) = match period <= most {

@@ -1,0 +1,101 @@
+//! Sharing work among the threads of the current rayon pool.
+
+mod helpers;
+mod pool;
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use argreduce_core::{Error, Result};
+
+use helpers::with_help;
+pub(crate) use pool::pool_size;
+
+use crate::scratch::{self, Scratch, filled};
+use crate::tuning::{BYTES_PER_THREAD, SHARES_PER_THREAD, THREADS_FROM};
+
+/// Whether a problem is shared among threads. Its size decides, and never the pool's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sharing {
+    /// It stays on the caller's thread, and rayon is not touched.
+    Never,
+    /// It is large enough for up to this many threads.
+    Among(u16),
+    /// For tests: it is cut into small jobs, whatever its size.
+    Forced,
+}
+
+impl Sharing {
+    /// For work that takes as long as reading `bytes` does.
+    #[inline]
+    pub(crate) fn for_bytes(bytes: usize) -> Self {
+        if bytes < THREADS_FROM {
+            return Self::Never;
+        }
+        // The first use of the global pool allocates, which a run must not.
+        pool_size();
+        Self::Among((bytes / BYTES_PER_THREAD).try_into().unwrap_or(u16::MAX))
+    }
+
+    #[inline]
+    pub(crate) fn threads(self) -> usize {
+        match self {
+            Self::Never => 1,
+            Self::Among(most) => pool_size().min(most.into()),
+            Self::Forced => pool_size(),
+        }
+    }
+}
+
+/// Calls `work` with ranges that together cover `0..jobs` once, on up to `threads` threads. The caller's thread
+/// works in `scratch`, and each other one in as much of its own.
+pub(crate) fn spread(
+    threads: usize,
+    jobs: usize,
+    scratch: Scratch<'_>,
+    work: &(dyn Fn(Range<usize>, Scratch<'_>) + Sync),
+) {
+    let threads = threads.min(jobs);
+    if threads <= 1 {
+        return work(0..jobs, scratch);
+    }
+    let next = AtomicUsize::new(0);
+    on_each(threads, scratch, &|mut scratch| {
+        // Shares shrink with what is left, so that the threads finish together.
+        let share = |start: usize| start..start + (jobs - start).div_ceil(threads * SHARES_PER_THREAD);
+        let claim = |start| (start < jobs).then(|| share(start).end);
+        while let Ok(start) = next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, claim) {
+            work(share(start), scratch.lend());
+        }
+    });
+}
+
+/// Calls `work(job, results, scratch)` for each of `jobs` jobs, which each have `each` results of their own.
+pub(crate) fn collect<T: Copy + Send + Sync>(
+    threads: usize,
+    (jobs, each): (usize, usize),
+    blank: T,
+    scratch: Scratch<'_>,
+    work: impl Fn(usize, &mut [T], Scratch<'_>) + Sync,
+) -> Result<Vec<T>> {
+    let (len, mut results) = (jobs.saturating_mul(each), Vec::new());
+    let bytes = len as u128 * size_of::<T>() as u128;
+    results.try_reserve_exact(len).map_err(|_| Error::out_of_memory(bytes, None))?;
+    let unclaimed = Mutex::new(results.spare_capacity_mut()[..len].chunks_mut(each).enumerate());
+    let claim = || unclaimed.lock().unwrap_or_else(PoisonError::into_inner).next();
+    on_each(threads.min(jobs), scratch, &|mut scratch| {
+        while let Some((job, room)) = claim() {
+            work(job, filled(room, each, blank), scratch.lend());
+        }
+    });
+    // SAFETY: this thread went on until every job was claimed, and then waited for them. Each filled its room.
+    unsafe { results.set_len(len) };
+    Ok(results)
+}
+
+/// Calls `work` on this thread, and on those of the other `threads` that arrive in time and have the memory.
+fn on_each(threads: usize, scratch: Scratch<'_>, work: &(dyn Fn(Scratch<'_>) + Sync)) {
+    let bytes = scratch.len();
+    with_help(threads - 1, &|| scratch::with_own(bytes, work), || work(scratch));
+}
