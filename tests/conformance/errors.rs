@@ -56,8 +56,12 @@ fn narrow_index_types(device: &Device) -> Result<()> {
     refused!(row(256)?.masked().lengths(&lengths).argmax_with::<u8>(options), IndexTooNarrow, "256");
     assert_eq!(row(65536)?.argmax_with::<u16>(options)?.item()?, 65535);
     refused!(row(65537)?.topk_with::<u16>(1, Direction::Max, options), IndexTooNarrow, "u16");
-    refused!(row((1 << 31) + 1)?.argmax_with::<i32>(options), IndexTooNarrow, "i32");
-    refused!(row((1 << 32) + 1)?.argmax_with::<u32>(options), IndexTooNarrow, "u32");
+    // On a 32-bit target, no axis is this long.
+    #[cfg(target_pointer_width = "64")]
+    {
+        refused!(row((1 << 31) + 1)?.argmax_with::<i32>(options), IndexTooNarrow, "i32");
+        refused!(row((1 << 32) + 1)?.argmax_with::<u32>(options), IndexTooNarrow, "u32");
+    }
     refused!(
         row(2)?.masked().packed(u64::from(u32::MAX) - 1, Direction::Max, options),
         IndexTooNarrow,
@@ -208,10 +212,13 @@ fn bad_workspaces(device: &Device) -> Result<()> {
 
 fn out_of_memory(device: &Device) -> Result<()> {
     let x = Tensor::from_slice(&[1_i64, 2], &[2], device)?;
-    refused!(Tensor::<f64>::zeros(&[1 << 62], device), OutOfMemory, "36893488147419103232 bytes");
+    let (len, rows) =
+        (1 << (usize::BITS - 2), if usize::BITS == 64 { (1_u64 << 56) as usize } else { 1 << 29 });
+    refused!(Tensor::<f64>::zeros(&[len], device), OutOfMemory, &format!("{} bytes", 8 * len as u128));
+    #[cfg(target_pointer_width = "64")]
     refused!(Tensor::<u8>::zeros(&[1 << 60], device), OutOfMemory, "1152921504606846976 bytes");
-    refused!(x.broadcast(&[1 << 56, 2])?.to_vec(), OutOfMemory, "bytes");
-    let vast = x.broadcast(&[1 << 56, 2])?.argmax(1);
+    refused!(x.broadcast(&[rows, 2])?.to_vec(), OutOfMemory, "bytes");
+    let vast = x.broadcast(&[rows, 2])?.argmax(1);
     assert!(matches!(vast, Err(Error::OutOfMemory { .. } | Error::Unsupported(_))), "{vast:?}");
     assert_eq!(x.argmax(0)?.item()?, 1, "the device works after the errors");
     Ok(())
