@@ -50,8 +50,8 @@ class Case:
     offset: int
 
     def merged(self, view: Any) -> Any:
-        """The view with its reduced axes, which are neighbours, as one."""
-        if len(self.axes) < 2:
+        """The view, for argmax and argmin with its reduced axes, which are neighbours, as one."""
+        if len(self.axes) < 2 or not self.op.startswith("arg"):
             return view
         before, after = self.shape[: self.axes[0]], self.shape[self.axes[-1] + 1 :]
         return view.reshape([*before, -1, *after])
@@ -78,8 +78,8 @@ def numpy_call(case: Case, left: Any, right: Any) -> Callable[[], Any] | None:
     calls: dict[str, Callable[[], Any]] = {
         "argmax": lambda: x.argmax(case.axis),
         "argmin": lambda: x.argmin(case.axis),
-        "sum": lambda: x.sum(case.axis, dtype=dtype),
-        "max": lambda: x.max(case.axis),
+        "sum": lambda: x.sum(tuple(case.axes), dtype=dtype),
+        "max": lambda: x.max(tuple(case.axes)),
         "add": lambda: x + y,
         "floordivide": lambda: x // y,
         "topk": topk,
@@ -95,8 +95,8 @@ def torch_call(case: Case, left: Any, right: Any) -> Callable[[], Any]:
     calls: dict[str, Callable[[], Any]] = {
         "argmax": lambda: x.argmax(case.axis),
         "argmin": lambda: x.argmin(case.axis),
-        "sum": lambda: x.sum(case.axis, dtype=dtype),
-        "max": lambda: x.amax(case.axis),
+        "sum": lambda: x.sum(tuple(case.axes), dtype=dtype),
+        "max": lambda: x.amax(case.axes),
         "add": lambda: x + y,
         "floordivide": lambda: x // y,
         "topk": lambda: x.topk(case.k).indices,

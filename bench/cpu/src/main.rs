@@ -8,17 +8,20 @@
 //! | `--avx2` | Keeps our code and the floor to AVX2 where there is AVX-512. The peers still use that. |
 //! | `--one-thread`, `--all-threads` | Only that setting. The peers that have no threads belong to the first. |
 //! | `--no-peers` | Only our code and the floor |
+//! | `--no-variations` | Leaves out the cases on awkward data, size and strides |
 //! | `--quick` | A fifth of the time for each timing, as in the sweep |
 //! | `--rounds N` | Goes through all cases N times and keeps each least time, for a machine that others share |
 //!
 //! Each timing also goes to standard error as it is made.
 
 mod floor;
+mod huge_pages;
 mod ours;
 mod peers;
 mod serving;
 mod setting;
 mod timing;
+mod views;
 
 use std::path::Path;
 
@@ -56,8 +59,15 @@ fn device(avx2: bool) -> Device {
 }
 
 fn main() -> Result<()> {
-    let args =
-        Args::parse(&["--avx2", "--no-peers", "--quick", "--rounds", "--one-thread", "--all-threads"])?;
+    let args = Args::parse(&[
+        "--avx2",
+        "--no-peers",
+        "--no-variations",
+        "--quick",
+        "--rounds",
+        "--one-thread",
+        "--all-threads",
+    ])?;
     let (sweep, with_peers) = (args.has("--sweep"), !args.has("--no-peers"));
     let timer = Timer::new(sweep || args.has("--quick"));
     let device = &device(args.has("--avx2"));
@@ -65,7 +75,9 @@ fn main() -> Result<()> {
     let mut one = (!args.has("--all-threads")).then(Setting::one_thread).transpose()?;
     let mut python = if with_peers { Python::start()? } else { None };
 
-    let (rounds, cases) = (args.rounds.map_or(1, usize::from), args.cases(Size::Cpu));
+    let (rounds, mut cases) = (args.rounds.map_or(1, usize::from), args.cases(Size::Cpu));
+    cases.retain(|case| sweep || !args.has("--no-variations") || !case.name.contains('/'));
+    cases.extend(views::views().into_iter().filter(|case| !sweep && args.wants(&case.name)));
     let mut data = None;
     for case in std::iter::repeat_n(&cases, rounds).flatten() {
         let kind = (case.dtype, case.storage, case.pattern);
@@ -83,13 +95,15 @@ fn main() -> Result<()> {
                     let [ours, floor] =
                         if reused { ["argreduce-plan", "floor-reused"] } else { ["argreduce", "floor"] };
                     report.add(&case.name, ours, ours::time(timer, &input, reused)?);
-                    report.add(&case.name, floor, floor::time(timer, &input, reused));
+                    let floor_time = report.floor.time(timer, &input, reused);
+                    report.add(&case.name, floor, floor_time);
                 }
                 Ok(())
             })?;
         }
         // The peers take far longer than the rest, so they run on one series of the sweep.
-        if with_peers && (is_workload || case.name.contains("/f32/plain/")) {
+        if with_peers && (is_workload || case.name.starts_with("view/") || case.name.contains("/f32/plain/"))
+        {
             peers::time(timer, &input, [all.as_mut(), one.as_mut()], python.as_mut())?;
         }
     }

@@ -5,6 +5,8 @@ use std::path::Path;
 use harness::{Report, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::floor::Floor;
+
 pub struct Setting {
     /// `None` is the global pool, called from outside as most programs do.
     pool: Option<ThreadPool>,
@@ -14,6 +16,7 @@ pub struct Setting {
 pub struct Timings {
     threads: usize,
     report: Report,
+    pub floor: Floor,
 }
 
 impl Timings {
@@ -27,13 +30,17 @@ impl Setting {
     pub fn all_threads() -> Self {
         Self {
             pool: None,
-            timings: Timings { threads: rayon::current_num_threads(), report: Report::default() },
+            timings: Timings {
+                threads: rayon::current_num_threads(),
+                report: Report::default(),
+                floor: Floor::default(),
+            },
         }
     }
 
     pub fn one_thread() -> Result<Self> {
         let pool = Some(ThreadPoolBuilder::new().num_threads(1).build()?);
-        Ok(Self { pool, timings: Timings { threads: 1, report: Report::default() } })
+        Ok(Self { pool, timings: Timings { threads: 1, report: Report::default(), floor: Floor::default() } })
     }
 
     pub fn run<R: Send>(&mut self, work: impl FnOnce(&mut Timings) -> R + Send) -> R {

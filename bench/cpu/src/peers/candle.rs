@@ -17,8 +17,8 @@ pub fn run<const PARALLEL: bool>(timer: Timer, input: &Input<'_>) -> Option<Outc
     let axis = case.axes.first().copied().unwrap_or(0);
     let (microseconds, answer) = match case.op {
         Op::Arg(Direction::Max) => timer.time(|| x.flatten(axis, axis + case.axes.len() - 1)?.argmax(axis)),
-        Op::Reduce(ReduceOp::Sum) => timer.time(|| x.sum(axis)),
-        Op::Reduce(ReduceOp::Max) => timer.time(|| x.max(axis)),
+        Op::Reduce(ReduceOp::Sum) => timer.time(|| x.sum(case.axes.clone())),
+        Op::Reduce(ReduceOp::Max) if case.axes.len() == 1 => timer.time(|| x.max(axis)),
         Op::Binary(BinaryOp::Add) => {
             let y = tensor(case, input.rhs?)?;
             timer.time(|| x.add(&y))
@@ -48,7 +48,7 @@ fn tensor(case: &Case, data: &Data) -> Option<Tensor> {
             whole.narrow(0, layout.offset(), layout.len()).ok()?.reshape(shape)
         }
         (&[rows, columns], &[1, _]) => whole.reshape((columns, rows)).ok()?.t(),
-        (&[rows, columns], _) => whole.reshape((rows, ())).ok()?.narrow(1, layout.offset(), columns),
+        (&[rows, columns], &[_, 1]) => whole.reshape((rows, ())).ok()?.narrow(1, layout.offset(), columns),
         _ => return None,
     };
     view.ok()

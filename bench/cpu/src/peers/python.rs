@@ -24,6 +24,8 @@ impl Python {
     pub fn start() -> Result<Option<Self>> {
         let (program, folder) = (std::env::var_os("PYTHON").unwrap_or("python3".into()), TempDir::new()?);
         let mut command = Command::new(&program);
+        // NumPy asks for huge pages unbidden, also under the inputs of PyTorch. This has PyTorch ask for its own.
+        command.env("THP_MEM_ALLOC_ENABLE", "1");
         command.args(["-c", include_str!("../../peers.py")]).current_dir(folder.path());
         match command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() {
             Ok(mut child) => {

@@ -24,10 +24,16 @@ macro_rules! typed {
     };
 }
 
-/// The view as `[outer, reduced, inner]`. The reduced axes of every case are neighbours.
+/// The view as `[outer, reduced, inner]`, if the axes of each of those can be walked as one.
 fn three_axes<'a, T: Pod>(case: &Case, data: &'a Data) -> Option<ArrayView3<'a, T>> {
     let (shape, strides) = (case.layout.shape(), case.layout.strides());
     let (first, end) = (*case.axes.first()?, case.axes.last()? + 1);
+    let joins = |axis: usize| strides[axis - 1] == strides[axis] * shape[axis] as isize;
+    if end - first != case.axes.len()
+        || !(1..shape.len()).all(|axis| axis == first || axis == end || joins(axis))
+    {
+        return None;
+    }
     let [outer, reduced, inner] = [0..first, first..end, end..shape.len()].map(|axes| {
         (shape[axes.clone()].iter().product(), strides[axes].last().map_or(1, |&stride| stride as usize))
     });
