@@ -233,13 +233,13 @@ unsafe fn launch_reduce(
     unsafe {
         let input = &Source::new(operands.input(), problem.dtype().size(), geometry.slices(), geometry.len());
         match (op, problem.dtype().is_float()) {
-            (Min | Max | MinMax | Any | All, _) => kernel.run(&Bounds::new(isa, op, problem, output), input, operands),
+            (Min | Max | MinMax | Any | All, _) => {
+                kernel.run(&Bounds::new(isa, op, problem, output), input, operands)
+            }
             (Sum | Prod, false) | (WrappingSum | WrappingProd, _) => {
                 kernel.run(&IntTotal::new(isa, op, problem, output), input, operands)
             }
-            (Prod, true) => {
-                kernel.run(&FloatProduct::new(isa, problem, output), input, operands)
-            }
+            (Prod, true) => kernel.run(&FloatProduct::new(isa, problem, output), input, operands),
             (Sum, true) | (Mean, _) => kernel.run(&FloatTotal::new(isa, problem, output), input, operands),
         }
     }

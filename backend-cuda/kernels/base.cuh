@@ -147,6 +147,13 @@ INLINE void write_relaxed(u64 address, u64 value) {
     asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(address), "l"(value) : "memory");
 }
 
+// Adds one to a counter, or sets it to zero if it has reached `last`, and gives what it held before.
+INLINE u32 increment(u64 address, u32 last) {
+    u32 before;
+    asm volatile("atom.relaxed.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(before) : "l"(address), "r"(last));
+    return before;
+}
+
 // From sm_90 on, a kernel may be started while the one before it still runs, which hides the cost of a launch.
 // This waits for that kernel's writes, and then allows the next kernel the same. A kernel that is built for sm_90
 // calls it before any use of global memory, and as late as it can.

@@ -1,20 +1,22 @@
 // Passing partial results between the blocks of one launch, through the workspace.
 //
 // Each 32-bit word of a value travels in a 64-bit cell with a flag above it. A cell is written in one store, so
-// the reader needs no fence and no counter: it polls until every flag is set, then zeroes the cells for the next
-// launch. That is one trip through L2, where an atomic counter takes three.
+// the reader needs no fence: it polls until every flag is set, then zeroes the cells for the next launch. That is
+// one trip through L2, where a fence and a count of finished blocks take three.
 //
-// A block waits only for blocks with lower numbers. The hardware starts blocks in order, so those are running
-// or done; a single-pass prefix scan rests on the same fact.
+// A block may wait only for blocks with lower tickets, which ticket.cuh explains.
 #pragma once
 
-#include "params.cuh"
+#include "ticket.cuh"
 
 template <class T> struct Mailbox {
     static constexpr int CELLS = Words<T>::COUNT;
-    u64 workspace;
+    const Params& p;
 
-    INLINE u64 cell(u64 slot, int word) const { return workspace + (slot * CELLS + word) * 8; }
+    // The cells come after the tiles' counters.
+    INLINE u64 cell(u64 slot, int word) const {
+        return p.workspace + gridDim.y * COUNTER_BYTES + (slot * CELLS + word) * 8;
+    }
 
     INLINE void post(u64 slot, const T& value) const {
         const auto words = bit_cast<Words<T>>(value);

@@ -96,8 +96,7 @@ struct Params : Fields {
         return operand.address + offset(operand.across, slice);
     }
 
-    // A split launch has its parts along x, so that they start in order, and its tiles along y.
-    INLINE u32 part() const { return parts > 1 ? blockIdx.x : 0; }
+    // A split launch has its parts along x, so that they tend to start together, and its tiles along y.
     INLINE u32 tile() const { return parts > 1 ? blockIdx.y : blockIdx.x; }
 
     // The number of elements that lengths leave in `slice`.

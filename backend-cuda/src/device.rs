@@ -6,14 +6,19 @@ use std::sync::Arc;
 
 use argreduce_core::backend::{Capability, Operands, Prepared, Problem};
 use argreduce_core::{Backend, Error, Result};
-use cudarc::driver::sys::CUdevice_attribute;
+use cudarc::driver::sys::CUdevice_attribute_enum::{
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+};
 use cudarc::driver::{CudaContext, CudaStream, result, sys};
 
-use crate::driver::{self, Driver, DriverResult};
+use crate::driver::{self, DriverResult};
 use crate::kernel::Kernel;
 use crate::memory::{Buffer, Handle};
 use crate::queue::Queue;
 use crate::shape::{Force, Target};
+use crate::tuning;
+use crate::visit::{SavedContext, Stream, Visit};
 
 /// The oldest architecture that the PTX runs on.
 const OLDEST_CAPABILITY: (i32, i32) = (7, 5);
@@ -21,24 +26,40 @@ const OLDEST_CAPABILITY: (i32, i32) = (7, 5);
 /// One stream of an NVIDIA GPU. Clones share the stream.
 ///
 /// Tensors, plans and workspaces belong to the stream that made them, and another refuses them. To work on
-/// several streams at once, make a `Cuda` for each.
+/// several streams at once, make a `Cuda` for each. Those of one context share their kernels and their memory pool.
+///
+/// No call or drop changes the thread's current context, or disturbs the capture of another stream.
 #[derive(Clone, Debug)]
 pub struct Cuda {
     pub(crate) queue: Arc<Queue>,
-    pub(crate) driver: &'static Driver,
     pub(crate) target: Target,
 }
 
 impl Cuda {
     /// A new stream on the primary context of the GPU with this number.
     pub fn new(ordinal: usize) -> Result<Self> {
+        Self::open(ordinal, Self::new_stream)
+    }
+
+    /// Opens the primary context of a GPU, and takes the stream that `stream_of` gives.
+    pub(crate) fn open(
+        ordinal: usize,
+        stream_of: impl FnOnce(&Arc<CudaContext>) -> Result<Arc<CudaStream>>,
+    ) -> Result<Self> {
         let count = count()?;
         if ordinal >= count {
             return Err(Error::Unavailable(format!(
                 "there is no CUDA device {ordinal}; the driver sees {count}"
             )));
         }
+        let _saved = SavedContext::new()?;
         let context = CudaContext::new(ordinal).or_failed("open the device")?;
+        let _visit = Visit::new(&context)?;
+        Self::from_stream(stream_of(&context)?)
+    }
+
+    /// `context` is new.
+    fn new_stream(context: &Arc<CudaContext>) -> Result<Arc<CudaStream>> {
         // With tracking on, a first stream waits for the whole GPU, which breaks any capture in progress.
         // SAFETY: this `CudaContext` has no memory yet, and gets none while tracking is off.
         let stream = unsafe {
@@ -47,32 +68,32 @@ impl Cuda {
             context.enable_event_tracking();
             stream
         };
-        Self::from_stream(stream.or_failed("create a stream")?)
+        stream.or_failed("create a stream")
     }
 
     /// Queues all work on the caller's stream. Make one for each stream, and clone it: only clones know of each
     /// other's captures.
     pub fn from_stream(stream: Arc<CudaStream>) -> Result<Self> {
         let driver = driver::probe()?;
+        let stream = Stream::from(stream);
         if stream.cu_stream() == stream.context().per_thread_stream().cu_stream() {
             return Err(Error::Unsupported("the per-thread default stream, which is not one stream".into()));
         }
-        let context = stream.context();
-        let (major, minor) = context.compute_capability().or_failed("query the device")?;
+        let device = stream.context().cu_device();
+        let (major, minor) = capability(device)?;
         if (major, minor) < OLDEST_CAPABILITY {
             return Err(Error::Unavailable(format!(
                 "the GPU is sm_{major}{minor}, but sm_75 or later is needed"
             )));
         }
-        let multiprocessors = context.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-        let multiprocessors = multiprocessors.or_failed("query the device")? as usize;
         let target = Target {
-            multiprocessors,
+            multiprocessors: attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+            occupancy: tuning::THREADS_PER_MULTIPROCESSOR,
             sm90: major >= 9 && driver.overlaps_launches(),
             long: false,
             force: Force::Nothing,
         };
-        Ok(Self { queue: Arc::new(Queue::new(stream)?), driver, target })
+        Ok(Self { queue: Arc::new(Queue::new(stream, driver)?), target })
     }
 
     /// The stream that all work is queued on.
@@ -94,20 +115,23 @@ fn count() -> Result<usize> {
     Ok(count as usize)
 }
 
+fn attribute(device: sys::CUdevice, which: sys::CUdevice_attribute) -> Result<i32> {
+    // SAFETY: the driver checks the device's number.
+    unsafe { result::device::get_attribute(device, which) }.or_failed("query the device")
+}
+
+fn capability(device: sys::CUdevice) -> Result<(i32, i32)> {
+    let major = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+    Ok((major, attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?))
+}
+
 fn describe(ordinal: usize) -> Result<String> {
-    let query = || {
-        let device = result::device::get(ordinal as i32)?;
-        // SAFETY: the driver has just named the device.
-        let (major, minor, bytes) = unsafe {
-            let attribute = |which| result::device::get_attribute(device, which);
-            let major = attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-            let minor = attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-            (major, minor, result::device::total_mem(device)?)
-        };
-        let name = result::device::get_name(device)?;
-        Ok(format!("CUDA {ordinal}: {name}, sm_{major}{minor}, {} GiB", bytes >> 30))
-    };
-    DriverResult::or_failed(query(), "query the device")
+    let device = result::device::get(ordinal as i32).or_failed("query the device")?;
+    let (major, minor) = capability(device)?;
+    let name = result::device::get_name(device).or_failed("query the device")?;
+    // SAFETY: the driver has just named the device.
+    let bytes = unsafe { result::device::total_mem(device) }.or_failed("query the device")?;
+    Ok(format!("CUDA {ordinal}: {name}, sm_{major}{minor}, {} GiB", bytes >> 30))
 }
 
 // SAFETY: `read` waits for its copy, the kernels write exactly their outputs, no launch touches the host's
@@ -146,7 +170,7 @@ unsafe impl Backend for Cuda {
             to.mark_used(&self.queue)?;
         }
         // The driver reads page-locked memory later, and `bytes` may be such.
-        self.stream().synchronize().or_failed("copy to the device")
+        self.queue.wait("copy to the device")
     }
 
     unsafe fn read(&self, from: &Handle, offset: usize, bytes: &mut [MaybeUninit<u8>]) -> Result<()> {
@@ -154,7 +178,7 @@ unsafe impl Backend for Cuda {
         let (to, from) = (bytes.as_mut_ptr().cast(), from.address + offset as u64);
         // SAFETY: the caller vouches for the source, and `bytes` stays borrowed until the copy is done.
         let queued = unsafe { sys::cuMemcpyDtoHAsync_v2(to, from, bytes.len(), self.queue.raw()) };
-        queued.result().and(self.stream().synchronize()).or_failed("copy to the host")
+        queued.or_failed("copy to the host").and(self.queue.wait("copy to the host"))
     }
 
     fn prepare(&self, problem: &Problem) -> Result<Prepared<Kernel>> {
@@ -173,7 +197,7 @@ unsafe impl Backend for Cuda {
 
     fn synchronize(&self) -> Result<()> {
         let _stream = self.queue.enter("synchronise")?;
-        self.stream().synchronize().or_failed("finish its work")
+        self.queue.wait("finish its work")
     }
 
     fn overlaps((a, in_a): (&Handle, Range<usize>), (b, in_b): (&Handle, Range<usize>)) -> bool {

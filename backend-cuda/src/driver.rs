@@ -1,10 +1,11 @@
 //! Finding the driver, and turning its results into errors.
 
 use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use argreduce_core::{Error, Result};
-use cudarc::driver::{DriverError, sys};
+use cudarc::driver::{CudaContext, CudaStream, DriverError, sys};
 
 /// CUDA 12.0, whose drivers are the first to load PTX 8.0.
 const OLDEST_VERSION: c_int = 12_000;
@@ -14,7 +15,7 @@ const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 /// CUDA 12.3, whose drivers are the first to capture an overlapping launch in a graph.
 const OVERLAP_VERSION: c_int = 12_030;
 
-/// What cudarc has only when it is built for a recent toolkit, which is not ours to choose.
+/// What cudarc has only when it is built for certain toolkits, which are not ours to choose.
 #[derive(Debug)]
 pub(crate) struct Driver {
     version: c_int,
@@ -23,6 +24,15 @@ pub(crate) struct Driver {
         sys::CUfunction,
         *mut *mut c_void,
         *mut *mut c_void,
+    ) -> sys::CUresult,
+    get_context_id: unsafe extern "C" fn(sys::CUcontext, *mut u64) -> sys::CUresult,
+    get_capture_info: unsafe extern "C" fn(
+        sys::CUstream,
+        *mut sys::CUstreamCaptureStatus,
+        *mut u64,
+        *mut sys::CUgraph,
+        *mut *const sys::CUgraphNode,
+        *mut usize,
     ) -> sys::CUresult,
 }
 
@@ -58,6 +68,33 @@ impl Driver {
         self.version >= OVERLAP_VERSION
     }
 
+    pub(crate) fn context_id(&self, context: &CudaContext) -> Result<u64> {
+        let mut id = 0;
+        // SAFETY: the context is live.
+        unsafe { (self.get_context_id)(context.cu_ctx(), &mut id) }
+            .or_failed("query the context")
+            .map(|()| id)
+    }
+
+    /// The id of the capture that `stream` is in, unless there is none or it has been invalidated.
+    pub(crate) fn capture_id(&self, stream: &CudaStream) -> Result<Option<u64>> {
+        use sys::CUstreamCaptureStatus::{CU_STREAM_CAPTURE_STATUS_ACTIVE, CU_STREAM_CAPTURE_STATUS_NONE};
+        let (mut status, mut id) = (CU_STREAM_CAPTURE_STATUS_NONE, 0);
+        // SAFETY: the stream is live, and the last three results are optional.
+        unsafe {
+            (self.get_capture_info)(
+                stream.cu_stream(),
+                &mut status,
+                &mut id,
+                null_mut(),
+                null_mut(),
+                null_mut(),
+            )
+        }
+        .or_failed("query the stream")?;
+        Ok((status == CU_STREAM_CAPTURE_STATUS_ACTIVE).then_some(id))
+    }
+
     /// With `overlap`, the kernel may start before the one ahead of it in the stream has ended.
     ///
     /// # Safety
@@ -74,7 +111,7 @@ impl Driver {
     ) -> Result<()> {
         let config = LaunchConfig { shape, stream, attributes: &OVERLAP, attribute_count: overlap.into() };
         // SAFETY: the caller's contract.
-        unsafe { (self.launch_kernel)(&config, function, arguments.as_mut_ptr(), std::ptr::null_mut()) }
+        unsafe { (self.launch_kernel)(&config, function, arguments.as_mut_ptr(), null_mut()) }
             .or_failed("launch a kernel")
     }
 }
@@ -95,7 +132,12 @@ fn load() -> Result<Driver> {
             &mut version,
         );
         check_version(version)?;
-        Ok(Driver { version, launch_kernel: *library.get("cuLaunchKernelEx").map_err(absent)? })
+        Ok(Driver {
+            version,
+            launch_kernel: *library.get("cuLaunchKernelEx").map_err(absent)?,
+            get_context_id: *library.get("cuCtxGetId").map_err(absent)?,
+            get_capture_info: *library.get("cuStreamGetCaptureInfo_v2").map_err(absent)?,
+        })
     }
 }
 

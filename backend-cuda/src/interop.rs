@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use argreduce_core::{Element, Error, Layout, Result, TensorView, TensorViewMut, bf16, f16};
 use cudarc::driver::{
-    CudaContext, CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, SyncOnDrop, sys,
+    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, SyncOnDrop, sys,
 };
 
 use crate::Cuda;
-use crate::driver::{self, DriverResult, Raw};
+use crate::driver::{DriverResult, Raw};
 use crate::memory::{Handle, Source};
+use crate::visit::Visit;
 
 mod sealed {
     pub trait Memory {}
@@ -42,10 +43,8 @@ impl Cuda {
     /// `stream` is null or a stream of the primary context of the GPU `ordinal`. It outlives the device and
     /// everything made from it.
     pub unsafe fn from_raw_stream(ordinal: usize, stream: *mut c_void) -> Result<Self> {
-        driver::probe()?;
-        let context = CudaContext::new(ordinal).or_failed("open the device")?;
         // SAFETY: the caller vouches for the stream, which is never destroyed here.
-        Self::from_stream(unsafe { context.wrap_borrowed_stream(stream.cast()) })
+        Self::open(ordinal, |context| Ok(unsafe { context.wrap_borrowed_stream(stream.cast()) }))
     }
 
     /// Views the caller's `memory`, which may be longer than `layout` needs.
@@ -57,8 +56,8 @@ impl Cuda {
         memory: &'a (impl CudaMemory + DevicePtr<S>),
         layout: Layout,
     ) -> Result<TensorView<'a, T, Self>> {
-        let owner = self.check_context(memory.stream())?;
-        let handle = self.borrow::<T>(owner, memory.device_ptr(self.stream()))?;
+        let _visit = self.visit_memory_of(memory.stream())?;
+        let handle = self.borrow::<T>(memory.stream(), memory.device_ptr(self.stream()))?;
         // SAFETY: the memory is borrowed for `'a`, and cudarc frees or writes it only after our work.
         unsafe { TensorView::from_handle(self.clone(), handle, memory.len(), layout) }
     }
@@ -69,7 +68,8 @@ impl Cuda {
         memory: &'a mut (impl CudaMemory + DevicePtrMut<S>),
         layout: Layout,
     ) -> Result<TensorViewMut<'a, T, Self>> {
-        let (owner, len) = (self.check_context(memory.stream())?.clone(), memory.len());
+        let _visit = self.visit_memory_of(memory.stream())?;
+        let (owner, len) = (Arc::clone(memory.stream()), memory.len());
         let handle = self.borrow::<T>(&owner, memory.device_ptr_mut(self.stream()))?;
         // SAFETY: the memory is borrowed uniquely for `'a`, and cudarc frees or uses it only after our work.
         unsafe { TensorViewMut::from_handle(self.clone(), handle, len, layout) }
@@ -115,11 +115,13 @@ impl Cuda {
         view.handle().address + (view.layout().offset() * size_of::<T>()) as u64
     }
 
-    fn check_context<'s>(&self, owner: &'s Arc<CudaStream>) -> Result<&'s Arc<CudaStream>> {
+    /// cudarc skips its waits while it holds an error that it has put off, so such an error is returned here.
+    fn visit_memory_of(&self, owner: &CudaStream) -> Result<Visit> {
         if owner.context() != self.stream().context() {
             return Err(Error::WrongDevice("the memory belongs to another CUDA device or context".into()));
         }
-        self.stream().context().bind_to_thread().or_failed("bind the context").map(|()| owner)
+        self.stream().context().check_err().or_failed("do earlier work of cudarc's")?;
+        self.queue.visit()
     }
 
     /// cudarc has made our stream wait for earlier work on the memory, and `guard` would record the end of ours
@@ -133,7 +135,8 @@ impl Cuda {
             SyncOnDrop::Record(pending) => pending.take().map(|(event, _)| Raw(event.cu_event())),
             SyncOnDrop::Sync(_) => None,
         };
-        let source = source.map_or(Source::Untracked, |event| Source::Tracked(Arc::clone(owner), event));
+        let source =
+            source.map_or(Source::Untracked, |event| Source::Tracked(Arc::clone(owner).into(), event));
         let handle = handle::<T>(address, source)?;
         if owner != self.stream() && handle.tracking_event().is_none() {
             return Err(Error::WrongDevice(

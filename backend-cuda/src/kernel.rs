@@ -12,7 +12,7 @@ use crate::driver::{LaunchShape, Raw};
 use crate::memory::Handle;
 use crate::operator::{Operator, repeated};
 use crate::params::{DimTable, Fields, SortStep, flag};
-use crate::shape::{Shape, Traversal};
+use crate::shape::{Shape, Target, Traversal};
 
 /// A loaded function, with all of its arguments that don't depend on the operands.
 #[derive(Debug)]
@@ -25,18 +25,54 @@ pub struct Kernel {
     fields: Fields,
 }
 
-impl Kernel {
-    pub(crate) fn prepare(
-        device: &Cuda,
-        operator: &Operator,
-        shape: &Shape,
-        element_size: usize,
-    ) -> Result<Prepared<Self>> {
+/// The kernel of a shape.
+struct Loaded {
+    shape: Shape,
+    module: &'static Module,
+    function: Raw<sys::CUfunction>,
+    overlap: bool,
+    /// How many of its threads a multiprocessor runs at once.
+    occupancy: usize,
+}
+
+impl Loaded {
+    /// The context is current.
+    fn new(device: &Cuda, operator: &Operator, element_size: usize, shape: Shape) -> Result<Self> {
         let find = |architecture| {
             Module::find(&[shape.traversal.module(), operator.name, operator.element, architecture])
         };
         let newer = find("sm90").ok().filter(|_| device.target.sm90);
         let module = newer.map_or_else(|| find("sm75"), Ok)?;
+        let mut modules = device.queue.context.modules();
+        let function = modules.load(module)?;
+        let occupancy =
+            function.occupancy(shape.block, shape.shared_bytes(module.accumulator, element_size))?;
+        if occupancy == 0 {
+            return Err(Error::Unsupported(format!("a block of {} on this GPU", module.name)));
+        }
+        Ok(Self { shape, module, function: function.raw, overlap: newer.is_some(), occupancy })
+    }
+}
+
+impl Kernel {
+    /// `shape_for` picks a shape. It is asked again if the device has room for fewer threads of that shape's kernel
+    /// than `target` assumes.
+    pub(crate) fn prepare(
+        device: &Cuda,
+        operator: &Operator,
+        element_size: usize,
+        target: Target,
+        shape_for: impl Fn(Target) -> Shape,
+    ) -> Result<Prepared<Self>> {
+        // Compiling a kernel must not hold up the stream.
+        let _visit = device.queue.visit()?;
+        drop(device.queue.enter("build a plan")?);
+        let mut loaded = Loaded::new(device, operator, element_size, shape_for(target))?;
+        if loaded.occupancy < target.occupancy {
+            let shape = shape_for(Target { occupancy: loaded.occupancy, ..target });
+            loaded = Loaded::new(device, operator, element_size, shape)?;
+        }
+        let Loaded { shape, module, function, overlap, .. } = loaded;
         let (tiles, parts) = (shape.tiles, shape.parts);
         if tiles.saturating_mul(parts) >= 1 << 31 {
             return Err(Error::Unsupported("a launch of 2^31 blocks or more".into()));
@@ -57,14 +93,14 @@ impl Kernel {
             ..operator.constants
         };
         let kernel = Self {
-            function: device.queue.enter("build a plan")?.modules.load(module)?,
+            function,
             traversal: shape.traversal,
             shape: LaunchShape {
                 grid: if parts > 1 { [parts as u32, tiles as u32, 1] } else { [tiles as u32, 1, 1] },
                 block: [shape.block as u32, 1, 1],
                 shared_bytes: shape.shared_bytes(module.accumulator, element_size) as u32,
             },
-            overlap: newer.is_some(),
+            overlap,
             element_size,
             fields,
         };
@@ -109,7 +145,7 @@ impl Kernel {
             // SAFETY: the arguments are the two that every kernel takes, and the driver copies them. The shape
             // was made for this problem, and the caller vouches for the memory.
             unsafe {
-                device.driver.launch(
+                device.queue.driver.launch(
                     self.function.0,
                     self.shape,
                     self.overlap,

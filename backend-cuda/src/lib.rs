@@ -5,6 +5,7 @@
 //! ([`Cuda::view`]), and record runs into a [`Graph`] ([`Cuda::capture`]).
 
 mod archive;
+mod context;
 mod device;
 mod driver;
 mod graph;
@@ -14,10 +15,12 @@ mod memory;
 mod modules;
 mod operator;
 mod params;
+mod pool;
 mod prepare;
 mod queue;
 mod shape;
 mod tuning;
+mod visit;
 
 pub use cudarc;
 pub use device::Cuda;

@@ -9,21 +9,23 @@ use crate::{Cuda, Handle, Kernel, shape};
 pub(crate) fn prepare(device: &Cuda, problem: &Problem) -> Result<Prepared<Kernel>> {
     let (geometry, size, masked) = (problem.geometry(), problem.dtype().size(), problem.is_masked());
     let indexing = device.target.indexing(geometry.len(), size);
-    let (operator, shape) = match problem.operation() {
+    let reduction = |target| shape::reduction(geometry, size, masked, target);
+    match problem.operation() {
         Operation::Arg => {
-            (Operator::arg(problem, indexing.long)?, shape::reduction(geometry, size, masked, indexing))
+            Kernel::prepare(device, &Operator::arg(problem, indexing.long)?, size, indexing, reduction)
         }
         Operation::TopK { k } => {
-            (Operator::arg(problem, indexing.long)?, shape::topk(geometry, size, k, masked, indexing))
+            let shape = |target| shape::topk(geometry, size, k, masked, target);
+            Kernel::prepare(device, &Operator::arg(problem, indexing.long)?, size, indexing, shape)
         }
         Operation::Reduce(op) => {
-            (Operator::reduce(op, problem), shape::reduction(geometry, size, masked, device.target))
+            Kernel::prepare(device, &Operator::reduce(op, problem), size, device.target, reduction)
         }
         Operation::Elementwise(op) => {
-            (Operator::elementwise(op, problem), shape::elementwise(geometry.slices(), size))
+            let shape = |_| shape::elementwise(geometry.slices(), size);
+            Kernel::prepare(device, &Operator::elementwise(op, problem), size, device.target, shape)
         }
-    };
-    Kernel::prepare(device, &operator, &shape, size)
+    }
 }
 
 impl<T: Element> ArgReduce<T> for Cuda {

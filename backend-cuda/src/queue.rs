@@ -1,20 +1,25 @@
 //! A stream, and the rule for what may be put on it while it is being captured.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, ThreadId};
 
 use argreduce_core::{Error, Result};
-use cudarc::driver::{CudaStream, sys};
+use cudarc::driver::{result, sys};
 
-use crate::driver::DriverResult;
-use crate::memory::{Allocation, Allocator, Handle};
-use crate::modules::Modules;
+use crate::context::{Context, lock};
+use crate::driver::{Driver, DriverResult};
+use crate::memory::{Allocation, Handle};
+use crate::pool::Allocator;
+use crate::visit::{Stream, Visit};
 
 /// What the clones of a device share.
 #[derive(Debug)]
 pub(crate) struct Queue {
-    pub(crate) stream: Arc<CudaStream>,
     state: Mutex<State>,
+    pub(crate) driver: &'static Driver,
+    pub(crate) context: Arc<Context>,
+    pub(crate) stream: Stream,
 }
 
 /// Held while anything is put on the stream, so that a capture can't begin between a check and a launch, and the
@@ -22,7 +27,6 @@ pub(crate) struct Queue {
 #[derive(Debug)]
 pub(crate) struct State {
     pub(crate) allocator: Allocator,
-    pub(crate) modules: Modules,
     pub(crate) recording: Option<Recording>,
 }
 
@@ -32,24 +36,52 @@ impl State {
     }
 }
 
+/// The locked [`State`], during a [`Visit`] to the stream's context.
+pub(crate) struct Entered<'q> {
+    state: MutexGuard<'q, State>,
+    _visit: Visit,
+}
+
+impl Deref for Entered<'_> {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        &self.state
+    }
+}
+
+impl DerefMut for Entered<'_> {
+    fn deref_mut(&mut self) -> &mut State {
+        &mut self.state
+    }
+}
+
 /// Permission for one thread to launch on the stream although it is being captured.
 #[derive(Debug)]
 pub(crate) struct Recording {
     thread: ThreadId,
-    /// The memory that the graph will own, or `None` if the caller answers for it.
-    pub(crate) retained: Option<Vec<Arc<Allocation>>>,
+    /// `None` in a capture of the caller's, who then answers for the memory.
+    pub(crate) owned: Option<OwnedCapture>,
     pub(crate) launches: usize,
 }
 
+/// A capture by [`Cuda::capture`](crate::Cuda::capture).
+#[derive(Debug)]
+pub(crate) struct OwnedCapture {
+    /// From [`Driver::capture_id`].
+    pub(crate) id: Option<u64>,
+    /// The memory that the graph will own.
+    pub(crate) retained: Vec<Arc<Allocation>>,
+}
+
 impl Recording {
-    pub(crate) fn new(retained: Option<Vec<Arc<Allocation>>>) -> Self {
-        Self { thread: thread::current().id(), retained, launches: 0 }
+    pub(crate) fn new(owned: Option<OwnedCapture>) -> Self {
+        Self { thread: thread::current().id(), owned, launches: 0 }
     }
 
     fn admit(&mut self, handle: &Handle) -> Result<()> {
-        let refuse = |cause: &str| Err(Error::InvalidArgument(cause.into()));
-        match (&mut self.retained, handle.allocation()) {
-            (Some(retained), Some(allocation)) => retained.push(Arc::clone(allocation)),
+        match (&mut self.owned, handle.allocation()) {
+            (Some(owned), Some(allocation)) => owned.retained.push(Arc::clone(allocation)),
             (Some(_), None) => {
                 return refuse(
                     "a graph can own only tensors; capture borrowed memory with `Cuda::in_capture`",
@@ -67,13 +99,11 @@ impl Recording {
 }
 
 impl Queue {
-    pub(crate) fn new(stream: Arc<CudaStream>) -> Result<Self> {
-        let state = State {
-            allocator: Allocator::new(stream.context())?,
-            modules: Modules::default(),
-            recording: None,
-        };
-        Ok(Self { stream, state: Mutex::new(state) })
+    pub(crate) fn new(stream: Stream, driver: &'static Driver) -> Result<Self> {
+        let _visit = Visit::new(stream.context())?;
+        let context = Context::of(stream.context(), driver)?;
+        let state = State { allocator: Allocator::new(context.pool(stream.context())?), recording: None };
+        Ok(Self { state: Mutex::new(state), driver, context, stream })
     }
 
     pub(crate) fn raw(&self) -> sys::CUstream {
@@ -81,58 +111,74 @@ impl Queue {
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
-    /// Makes the context current, and says whether the stream is being captured.
-    pub(crate) fn is_capturing(&self) -> Result<bool> {
-        let status = self.stream.capture_status().or_failed("query the stream")?;
-        Ok(status != sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE)
+    pub(crate) fn visit(&self) -> Result<Visit> {
+        Visit::new(self.stream.context())
+    }
+
+    /// Waits for all work on the stream, which the caller has entered.
+    pub(crate) fn wait(&self, to: &str) -> Result<()> {
+        // SAFETY: the stream is live.
+        unsafe { result::stream::synchronize(self.raw()) }.or_failed(to)
+    }
+
+    /// Takes the stream, and says whether it is being captured. If not, what was dropped meanwhile is freed.
+    fn take(&self) -> Result<(Entered<'_>, bool)> {
+        let mut entered = Entered { state: self.lock(), _visit: self.visit()? };
+        // SAFETY: the stream is live.
+        let status = unsafe { result::stream::is_capturing(self.raw()) }.or_failed("query the stream")?;
+        let capturing = status != sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+        if !capturing {
+            entered.allocator.free_dropped(&self.stream);
+        }
+        Ok((entered, capturing))
     }
 
     /// Takes the stream in order `to` do something that can't be part of a graph.
-    pub(crate) fn enter(&self, to: &str) -> Result<MutexGuard<'_, State>> {
-        let state = self.lock();
-        if self.is_capturing()? {
-            return Err(Error::InvalidArgument(format!("can't {to} while the stream is being captured")));
+    pub(crate) fn enter(&self, to: &str) -> Result<Entered<'_>> {
+        match self.take()? {
+            (entered, false) => Ok(entered),
+            _ => refuse(&format!("can't {to} while the stream is being captured")),
         }
-        Ok(state)
     }
 
     /// Takes the stream in order to launch kernels on the memory of `handles`.
-    pub(crate) fn enter_launch<'h>(
-        &self,
-        handles: impl Iterator<Item = &'h Handle>,
-    ) -> Result<MutexGuard<'_, State>> {
-        let mut state = self.lock();
-        if !self.is_capturing()? {
-            return Ok(state);
-        }
-        let Some(recording) = state.own_recording() else {
-            return Err(Error::InvalidArgument(
-                "the stream is being captured; record runs inside `Cuda::capture` or `Cuda::in_capture`"
-                    .into(),
-            ));
+    pub(crate) fn enter_launch<'h>(&self, handles: impl Iterator<Item = &'h Handle>) -> Result<Entered<'_>> {
+        let (mut entered, capturing) = self.take()?;
+        let Some(recording) = entered.own_recording() else {
+            if capturing {
+                return refuse(
+                    "the stream is being captured; record runs inside `Cuda::capture` or `Cuda::in_capture`",
+                );
+            }
+            return Ok(entered);
         };
-        for handle in handles {
+        // A run in any other capture would be part of a graph that doesn't own its memory.
+        if let Some(owned) = &recording.owned
+            && owned.id != self.driver.capture_id(&self.stream)?
+        {
+            return refuse("the capture has been ended or invalidated by a call that is not argreduce's");
+        }
+        for handle in handles.filter(|_| capturing) {
             recording.admit(handle)?;
         }
-        Ok(state)
+        Ok(entered)
     }
 }
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        // Waiting would break a caller's capture, so then the modules and the pool are leaked.
-        if self.is_capturing() != Ok(false) {
-            return;
+        // The pool gives memory back only at a wait, which would break a capture of this stream.
+        if let Ok(_entered) = self.enter("close the device") {
+            let _ = self.wait("close the device");
         }
-        let state = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
-        // SAFETY: nothing refers to this queue any more, and once the stream is idle no kernel runs.
-        unsafe {
-            state.allocator.close(&self.stream);
-            let _ = self.stream.synchronize();
-            state.modules.unload();
-        }
+        let _visit = self.visit();
+        self.lock().allocator = Allocator::default();
     }
+}
+
+fn refuse<T>(cause: &str) -> Result<T> {
+    Err(Error::InvalidArgument(cause.into()))
 }

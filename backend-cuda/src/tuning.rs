@@ -1,12 +1,13 @@
 //! Tuning numbers. Times are microseconds on an H100, by graph replay; names in backticks are cases of the
 //! benchmark or points of its sweep. A step is one 16-byte load by each thread of a team.
 
-/// The freed memory that a stream's pool keeps, so that a call's output and workspace don't come from the driver.
+/// The freed memory that a context's pool keeps, so that a call's output and workspace don't come from the driver.
 /// It is a bound on idle memory, not a measured optimum.
 pub(crate) const POOL_KEEPS_BYTES: u64 = 256 << 20;
 
-/// The threads that fill a multiprocessor: all that fit at 64 registers each. Squeezing in 1280 makes `columns`
-/// spill (359, not 353), and 768 leave too few loads in flight (388).
+/// The most threads that a shape counts on for each multiprocessor: all that fit at 64 registers each. Squeezing in
+/// 1280 makes `columns` spill (359, not 353), and 768 leave too few loads in flight (388). The driver says whether
+/// a GPU has room for that many of a kernel's.
 pub(crate) const THREADS_PER_MULTIPROCESSOR: usize = 1024;
 
 /// Work is not spread thinner than this many steps. `decode-8`: 3.07 at two steps, 3.21 at one.

@@ -37,6 +37,14 @@ extern "C" int launch_floor(const uint4* input, size_t reads, uint4* output, siz
     return cudaGetLastError();
 }
 
+// Stands before a timed call, as in src/lead_in.rs.
+__global__ void lead_in_kernel(unsigned* word) { *word = 1; }
+
+extern "C" int launch_lead_in(unsigned* word, cudaStream_t stream) {
+    lead_in_kernel<<<1, 32, 0, stream>>>(word);
+    return cudaGetLastError();
+}
+
 struct Call {
     const char* dtype;
     const void* input;

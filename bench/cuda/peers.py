@@ -32,6 +32,8 @@ DTYPES = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float6
 DTYPES |= {"i8": "int8", "i32": "int32", "i64": "int64"}
 
 Timing = tuple[str, str, float]
+# Gives the microseconds of a call, which is passed its number.
+Clock = Callable[[Callable[[int], object]], float]
 
 
 class WrongAnswer(Exception):
@@ -52,6 +54,7 @@ class Case:
     input_bytes: int
     output_bytes: int
     copies: int
+    behind: bool
     implementations: list[str]
 
     @functools.cached_property
@@ -146,29 +149,48 @@ class Peers:
     def __init__(self, library: ctypes.CDLL) -> None:
         self.library = library
         self.library.launch_floor.argtypes = [ctypes.c_uint64] * 4 + [ctypes.c_int] * 2 + [ctypes.c_uint64]
+        self.library.launch_lead_in.argtypes = [ctypes.c_uint64] * 2
+        self.word = torch.zeros(1, dtype=torch.int32, device="cuda")
         self.stream = torch.cuda.current_stream().cuda_stream
         self.scratch = torch.zeros(16 << 20, dtype=torch.uint8, device="cuda")
-        self.floors: dict[tuple[int, int], float] = {}
+        self.floors: dict[tuple[int, int, Clock], float] = {}
 
     def time(self, case: Case, name: str) -> Iterator[Timing]:
         if name == "step":
             yield from self.step(case)
             return
-        methods: dict[str, Callable[[], float | None]] = {
-            "floor": lambda: self.floor(case),
-            "pytorch": lambda: self.eager(case, case.operation()),
-            "torch.compile": lambda: self.compiled(case),
-            "cub": lambda: self.cub(case, fixed=False),
-            "cub-fixed": lambda: self.cub(case, fixed=True),
-            "jax": lambda: self.jax(case),
+        methods: dict[str, Callable[[Clock], float | None]] = {
+            "floor": lambda clock: self.floor(case, clock),
+            "pytorch": lambda clock: self.eager(case, clock, case.operation()),
+            "torch.compile": lambda clock: self.compiled(case, clock),
+            "cub": lambda clock: self.cub(case, clock, fixed=False),
+            "cub-fixed": lambda clock: self.cub(case, clock, fixed=True),
+            "jax": lambda _: self.jax(case),
         }
-        if (microseconds := methods[name]()) is not None:
-            yield case.name, name, microseconds
+        clocks: dict[str, Clock] = {case.name: replayed}
+        # JAX is timed from the host, where no kernel can be put before each call.
+        if case.behind and name != "jax":
+            clocks[f"behind/{case.name}"] = self.behind
+        for row, clock in clocks.items():
+            if (microseconds := methods[name](clock)) is not None:
+                yield row, name, microseconds
 
-    def floor(self, case: Case) -> float:
+    def behind(self, run: Callable[[int], object]) -> float:
+        """As `behind` of src/clock.rs."""
+
+        def lead_in(_: int) -> None:
+            succeed(self.library.launch_lead_in(self.word.data_ptr(), self.stream))
+
+        def both(call: int) -> None:
+            lead_in(call)
+            run(call)
+
+        return replayed(both) - replayed(lead_in)
+
+    def floor(self, case: Case, clock: Clock) -> float:
         """The best of six grids."""
         reads, writes = case.input_bytes // 16, math.ceil(case.output_bytes / 16)
-        if (reads, writes) not in self.floors:
+        if (reads, writes, clock) not in self.floors:
             inputs = torch.empty([case.copies, (reads + 15) // 16 * 16, 4], dtype=torch.int32, device="cuda").random_()
             output = torch.empty([writes, 4], dtype=torch.int32, device="cuda")
             addresses = [copy.data_ptr() for copy in inputs]
@@ -180,18 +202,18 @@ class Peers:
             units = torch.cuda.get_device_properties(0).multi_processor_count
             grids = [(units, 1024), (2 * units, 1024), (8 * units, 256), (64 * units, 256)]
             grids += [(math.ceil(reads / 256 / vectors), 256) for vectors in (1, 4)]
-            self.floors[reads, writes] = min(replayed(functools.partial(launch, *grid)) for grid in grids)
-        return self.floors[reads, writes]
+            self.floors[reads, writes, clock] = min(clock(functools.partial(launch, *grid)) for grid in grids)
+        return self.floors[reads, writes, clock]
 
-    def eager(self, case: Case, operation: Callable[..., Any]) -> float:
+    def eager(self, case: Case, clock: Clock, operation: Callable[..., Any]) -> float:
         case.check(operation(*case.inputs[0]))
-        return replayed(lambda call: operation(*case.inputs[call % case.copies]))
+        return clock(lambda call: operation(*case.inputs[call % case.copies]))
 
-    def compiled(self, case: Case) -> float:
+    def compiled(self, case: Case, clock: Clock) -> float:
         torch.compiler.reset()
-        return self.eager(case, torch.compile(case.operation(), dynamic=False, fullgraph=True))
+        return self.eager(case, clock, torch.compile(case.operation(), dynamic=False, fullgraph=True))
 
-    def cub(self, case: Case, fixed: bool) -> float | None:
+    def cub(self, case: Case, clock: Clock, fixed: bool) -> float | None:
         [x] = case.inputs[0]
         if not x.is_contiguous() or case.axes[0] != x.dim() - 1 or (fixed and self.library.cub_version() < 300_100):
             return None
@@ -215,7 +237,7 @@ class Peers:
 
         launch(0)
         case.check(output[:rows, 0])
-        return replayed(launch)
+        return clock(launch)
 
     def jax(self, case: Case) -> float | None:
         """From the host, 30 calls back to back, so only where a call is long enough to hide that. It has no views."""

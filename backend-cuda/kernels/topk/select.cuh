@@ -7,7 +7,7 @@
 // 4. The pool is sorted.
 //
 // Threads take vectors in turn, so sorted and constant input sets the bar as high as random input does. The
-// block of a slice's last part then picks from the best k of all parts, by steps 2 and 4.
+// block with a slice's last ticket then picks from the best k of all parts, by steps 2 and 4.
 #pragma once
 
 #include "mailbox.cuh"
@@ -19,14 +19,16 @@ template <class Op> INLINE void topk_select(const Params& p) {
     using Entry = typename Op::Acc;
     constexpr u32 V = LANES<typename Op::Bits>, CHUNK = V < 4 ? V : 4, CHUNKS = V / CHUNK;
     __shared__ u32 count, holders;
-    const u32 thread = threadIdx.x, threads = blockDim.x, part = p.part();
+    const u32 thread = threadIdx.x, threads = blockDim.x;
     const u64 slice = p.tile();
     Pool<Entry> pool{reinterpret_cast<Entry*>(dynamic_shared), count, p.k};
     u16* const holder = reinterpret_cast<u16*>(pool.entries + 2 * threads);
 
     const Op op(p);
-    const Range<Op, true, true> range(p, slice, part);
-    const Entry best = range.reduce(op, thread, threads);
+    Ticket<Op> ticket{p};
+    const Range<Op, true, true> range(p, slice, ticket.part());
+    const Entry best = range.reduce(op, thread, threads, ticket);
+    const u32 own = ticket.number();
 
     if (thread == 0) holders = 0;
     pool.restart(best);
@@ -65,10 +67,10 @@ template <class Op> INLINE void topk_select(const Params& p) {
     Entry winner = pool.drain();
 
     // The best places of all parts come first in the mailbox, so the first entry of each thread sets a high bar.
-    const Mailbox<Entry> mailbox{p.workspace};
+    const Mailbox<Entry> mailbox{p};
     const u32 others = p.parts - 1, posted = others * p.k;
-    if (part < others) {
-        if (thread < p.k) mailbox.post(slice * posted + thread * others + part, winner);
+    if (own < others) {
+        if (thread < p.k) mailbox.post(slice * posted + thread * others + own, winner);
         return;
     }
 #pragma unroll 1

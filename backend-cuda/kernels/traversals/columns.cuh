@@ -17,6 +17,9 @@ template <class Op> INLINE void columns(const Params& p) {
     __shared__ u8 lanes_used[TILE_THREADS];
 
     const Op op(p);
+    Ticket<Op> ticket{p};
+    const u32 part = ticket.part();
+    ticket.draw();
     const u32 rows = p.tile_rows, columns = p.tile_columns;
     const u32 cell = threadIdx.x * V, row = cell / columns, column = cell - row * columns;
     u64 slice = u64(p.tile()) * columns + column;
@@ -31,7 +34,7 @@ template <class Op> INLINE void columns(const Params& p) {
     lanes_used[threadIdx.x] = used;
 
     if (row < rows && used) {
-        const u64 top = p.part() * p.part_len;
+        const u64 top = part * p.part_len;
         const u32 height = least(p.part_len, p.len - top);
         // The last step may be short of rows. Where it has some of a vector's lanes, they are the lower ones.
         const u32 whole_steps = height / rows;
@@ -47,7 +50,7 @@ template <class Op> INLINE void columns(const Params& p) {
             const u32 steps = least(Op::RUN, all_steps - start), whole = least(steps, whole_steps - start);
             typename Op::Part parts[V];
 #pragma unroll
-            for (auto& part : parts) part = op.none();
+            for (auto& run : parts) run = op.none();
 #pragma unroll 1
             for (u32 step = 0; step < whole; step += BATCH) {
                 // A place past the last step loads that step again, which keeps branches from between the loads.
@@ -85,7 +88,7 @@ template <class Op> INLINE void columns(const Params& p) {
         } while (start < all_steps);
     }
 
-    tile.finish(p, op, rows, columns, [&](u32 column) {
+    tile.finish(p, op, ticket.number(), rows, columns, [&](u32 column) {
         return column % V < lanes_used[column / V] ? first_slices[column / V] + column % V : NO_SLICE;
     });
 }

@@ -29,6 +29,9 @@ template <class Op> INLINE void general(const Params& p) {
     using Bits = typename Op::Bits;
     __shared__ Tile<Op, 1> tile;
     const Op op(p);
+    Ticket<Op> ticket{p};
+    const u32 part = ticket.part();
+    ticket.draw();
     const u32 columns = TILE_THREADS >> p.team_shift();
     const u32 member = p.has(LANES_ALONG) ? threadIdx.x & p.team - 1 : threadIdx.x / columns;
     const u32 column = p.has(LANES_ALONG) ? threadIdx.x >> p.team_shift() : threadIdx.x & columns - 1;
@@ -39,7 +42,7 @@ template <class Op> INLINE void general(const Params& p) {
 
     auto acc = op.identity();
     if (const u64 slice = slice_of(column); slice != NO_SLICE) {
-        const u64 start = p.address(p.input, slice), top = p.part() * p.part_len, end = least(top + p.part_len, p.len);
+        const u64 start = p.address(p.input, slice), top = part * p.part_len, end = least(top + p.part_len, p.len);
         const u64 limit = Op::INDEXED ? p.limit(slice) : p.len;
         const u64 mask = Op::INDEXED && p.mask.address ? p.address(p.mask, slice) : 0;
         Cursor input, indices, bools;
@@ -67,5 +70,5 @@ template <class Op> INLINE void general(const Params& p) {
         }
     }
     tile[member * columns + column] = acc;
-    tile.finish(p, op, p.team, columns, slice_of);
+    tile.finish(p, op, ticket.number(), p.team, columns, slice_of);
 }

@@ -7,16 +7,18 @@
 template <class Op, bool MASKED = false> INLINE void rows(const Params& p) {
     using Acc = typename Op::Acc;
     const Op op(p);
-    const u32 member = threadIdx.x & p.team - 1, part = p.part();
+    Ticket<Op> ticket{p};
+    const u32 member = threadIdx.x & p.team - 1;
     const u64 slice = (u64(p.tile()) * blockDim.x + threadIdx.x) >> p.team_shift();
-    Acc acc = Range<Op, MASKED, false>(p, slice, part).reduce(op, member, p.team);
+    Acc acc = Range<Op, MASKED, false>(p, slice, ticket.part()).reduce(op, member, p.team, ticket);
 
-    // The block of the last part finishes the job.
-    const Mailbox<Acc> mailbox{p.workspace};
-    const bool finishes = part + 1 == p.parts;
+    // The block with the last ticket finishes the job.
+    const Mailbox<Acc> mailbox{p};
+    const u32 own = ticket.number();
+    const bool finishes = own + 1 == p.parts;
 #pragma unroll 1
-    for (u32 other = member; finishes && other < part; other += BATCH * p.team) {
-        acc = mailbox.merge_into(op, acc, slice * p.parts + other, p.team, (part - other - 1 >> p.team_shift()) + 1);
+    for (u32 other = member; finishes && other < own; other += BATCH * p.team) {
+        acc = mailbox.merge_into(op, acc, slice * p.parts + other, p.team, (own - other - 1 >> p.team_shift()) + 1);
     }
 
     acc = merge_lanes(op, acc, p.team);
@@ -30,7 +32,7 @@ template <class Op, bool MASKED = false> INLINE void rows(const Params& p) {
 
     if (member != 0 || slice >= p.slices) return;
     if (finishes) op.finish(slice, acc);
-    else mailbox.post(slice * p.parts + part, acc);
+    else mailbox.post(slice * p.parts + own, acc);
 }
 
 template <class Op> INLINE void masked_rows(const Params& p) { rows<Op, true>(p); }

@@ -20,20 +20,20 @@ template <class Op, u32 PER_THREAD> struct Tile {
 
     // Merges the rows, then the parts, and finishes each column that `slice_of` gives a slice for.
     //
-    // Parts merge along a tree whose root is the last. One block alone would take longer to collect a wide tile
-    // from hundreds of others than they took to make it. In a narrow tile, several threads share a column's
-    // collecting, so the tree is flat.
+    // Parts merge along a tree whose root has the last ticket. One block alone would take longer to collect a
+    // wide tile from hundreds of others than they took to make it. In a narrow tile, several threads share a
+    // column's collecting, so the tree is flat.
     template <class SliceOf>
-    INLINE void finish(const Params& p, const Op& op, u32 rows, u32 columns, SliceOf slice_of) {
-        const Mailbox<Acc> mailbox{p.workspace};
-        const u32 node = p.parts - 1 - p.part();
+    INLINE void finish(const Params& p, const Op& op, u32 ticket, u32 rows, u32 columns, SliceOf slice_of) {
+        const Mailbox<Acc> mailbox{p};
+        const u32 node = p.parts - 1 - ticket;
         const u32 shift = most(__clz(columns - 1) - __clz(TILE_THREADS - 1), 0), sharers = 1 << shift,
                   fan_in = BATCH << shift;
 #pragma unroll 1
         for (u32 distance = 1;; distance *= fan_in, rows = sharers) {
             merge_rows(op, rows, columns);
             if (distance >= p.parts || node & distance * fan_in - 1) break;
-            const u32 children = least(fan_in - 1, p.part() >> 31 - __clz(distance));
+            const u32 children = least(fan_in - 1, ticket >> 31 - __clz(distance));
 #pragma unroll 1
             for (u32 cell = threadIdx.x; cell < sharers * columns; cell += TILE_THREADS) {
                 const u32 sharer = cell / columns;

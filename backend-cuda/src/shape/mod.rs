@@ -11,7 +11,6 @@ pub(crate) use topk::topk;
 use argreduce_core::backend::Geometry;
 
 use crate::params::flag;
-use crate::tuning;
 
 /// The bytes that a thread loads at once.
 const VECTOR: usize = 16;
@@ -31,10 +30,15 @@ const PART_GRANULE: usize = 128;
 /// Kernels count the elements of a part in 32 bits.
 const LONGEST_PART: usize = 1 << 30;
 
+/// `COUNTER_BYTES` of `kernels/ticket.cuh`.
+const COUNTER_BYTES: usize = 32;
+
 /// What a shape depends on besides the problem.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Target {
     pub(crate) multiprocessors: usize,
+    /// The threads that fill a multiprocessor.
+    pub(crate) occupancy: usize,
     /// Whether the kernels that are built for `sm_90` can be used.
     pub(crate) sm90: bool,
     /// Whether the operator is `LongArg`, which has only the traversals that a very long axis needs.
@@ -50,7 +54,7 @@ impl Target {
 
     /// The threads that fill the device.
     fn threads(self) -> usize {
-        self.multiprocessors * tuning::THREADS_PER_MULTIPROCESSOR
+        self.multiprocessors * self.occupancy
     }
 }
 
@@ -195,8 +199,11 @@ impl Shape {
     pub(crate) fn workspace_bytes(&self, accumulator: usize) -> usize {
         match self.traversal {
             Traversal::TopKSort => self.slices.saturating_mul(self.width).saturating_mul(accumulator),
-            // A mailbox's cells are half flags.
-            _ if self.parts > 1 => self.slices.saturating_mul(self.parts * self.places * 2 * accumulator),
+            _ if self.parts > 1 => {
+                // A mailbox's cells are half flags.
+                let cells = self.slices.saturating_mul(self.parts * self.places * 2 * accumulator);
+                cells.saturating_add(self.tiles.saturating_mul(COUNTER_BYTES))
+            }
             _ => 0,
         }
     }

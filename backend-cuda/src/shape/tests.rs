@@ -65,7 +65,8 @@ fn geometry([outer, len, inner]: [usize; 3], step: usize) -> Geometry {
     planner.0.lock().unwrap().take().unwrap()
 }
 
-const H100: Target = Target { multiprocessors: 132, sm90: true, long: false, force: Force::Nothing };
+const H100: Target =
+    Target { multiprocessors: 132, occupancy: 1024, sm90: true, long: false, force: Force::Nothing };
 
 /// Calls `check` with each geometry, element size and target.
 fn for_each_problem(check: impl Fn(&Geometry, usize, Target)) {
@@ -73,7 +74,14 @@ fn for_each_problem(check: impl Fn(&Geometry, usize, Target)) {
     let counts = [1, 3, 8, 67, 133, 265, 1100, 4225, 1 << 18];
     let forces = Force::ALL.iter().map(|&(_, force)| force).chain([Force::Nothing]);
     let targets: Vec<_> = forces
-        .flat_map(|force| [4, 40, 132].map(|multiprocessors| Target { multiprocessors, force, ..H100 }))
+        .flat_map(|force| {
+            [(1, 128), (4, 1024), (40, 256), (132, 1024)].map(|(multiprocessors, occupancy)| Target {
+                multiprocessors,
+                occupancy,
+                force,
+                ..H100
+            })
+        })
         .collect();
     for (outer, inner) in counts.iter().flat_map(|&outer| counts.map(|inner| (outer, inner))) {
         for len in lens.into_iter().filter(|&len| len < (1 << 36) / (outer * inner)) {
@@ -138,6 +146,16 @@ fn the_workspace_does_not_grow_with_the_axis() {
             // Parts are rounded to whole batches, which moves their number a little.
             assert!(longer <= shorter + shorter / 8, "{outer} by {inner}: {shorter} bytes, then {longer}");
         }
+    }
+}
+
+#[test]
+fn one_wave_has_as_many_blocks_as_the_device_has_room_for() {
+    let tall = geometry([1, 1 << 24, 8], 1);
+    for occupancy in [256, 512, 1024] {
+        let (shape, room) =
+            (reduction(&tall, 4, false, Target { occupancy, ..H100 }), 132 * occupancy / BLOCK);
+        assert!((room * 9 / 10..=room).contains(&(shape.tiles * shape.parts)), "{occupancy}: {shape:?}");
     }
 }
 

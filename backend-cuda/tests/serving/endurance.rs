@@ -1,14 +1,14 @@
 //! Long runs, long axes, many threads, and running out of memory.
 
-use argreduce_core::{ArgOptions, ArgPlan, Backend, Error, Layout, Result, Tensor, TieBreak};
+use argreduce_core::{ArgOptions, ArgPlan, Error, Layout, Result, Tensor, TieBreak};
 use argreduce_cuda::Cuda;
-use argreduce_cuda::cudarc::driver::result::mem_get_info;
 
-use crate::{Outcome, Test, assert_refused, peaked, scattered, tests};
+use crate::{Outcome, Test, assert_refused, free_memory, peaked, scattered, tests};
 
 pub(crate) const TESTS: &[Test] = tests![
     a_hundred_thousand_replays_follow_the_data,
     eight_threads_have_their_own_streams,
+    the_order_in_which_blocks_start_changes_no_bit,
     a_million_calls_leave_no_memory_behind,
     work_goes_on_after_memory_runs_out,
     a_launch_beyond_the_grid_is_refused,
@@ -46,14 +46,37 @@ fn replays(cuda: &Cuda, seed: usize, count: usize) -> Result<()> {
     Ok(())
 }
 
+/// Streams that compete for the GPU shuffle the starts of each other's blocks. The terms cancel, so a sum's bits
+/// would show any change in the order of its parts.
+fn the_order_in_which_blocks_start_changes_no_bit(cuda: &Cuda) -> Outcome {
+    const HALF: usize = 1 << 21;
+    let term = |at: usize| (scattered(at, 1 << 20) as f32 + 0.1) * 2_f32.powi((at >> 9) as i32 % 61);
+    let terms: Vec<_> = (0..HALF).map(term).chain((0..HALF).rev().map(|at| -term(at))).collect();
+    let sums = |cuda: &Cuda, times: usize| -> Result<Vec<Vec<u32>>> {
+        let row = Tensor::from_slice(&terms, &[2 * HALF], cuda)?;
+        let (columns, spaced) =
+            (row.reshape(&[HALF / 32, 64])?, row.as_strided(Layout::new(&[HALF], &[2], 0)?)?);
+        let queued = (0..times).map(|_| Ok([row.sum(0)?, columns.sum(0)?, spaced.sum(0)?]));
+        let bits = |sums: [Tensor<f32, _>; 3]| {
+            let values = sums.iter().map(|sum| sum.to_vec()).collect::<Result<Vec<_>>>()?;
+            Ok(values.concat().into_iter().map(f32::to_bits).collect())
+        };
+        queued.collect::<Result<Vec<_>>>()?.into_iter().map(bits).collect()
+    };
+    let alone = sums(cuda, 1)?.remove(0);
+    let compete = || sums(&Cuda::new(0)?, 200).map(|all| assert!(all.iter().all(|bits| *bits == alone)));
+    Ok(std::thread::scope(|scope| {
+        [(); 4].map(|()| scope.spawn(compete)).into_iter().try_for_each(|thread| thread.join().unwrap())
+    })?)
+}
+
 fn a_million_calls_leave_no_memory_behind(cuda: &Cuda) -> Outcome {
     let logits = Tensor::from_slice(&peaked(&[5], LEN), &[LEN], cuda)?;
     // Each call allocates an output and a workspace, so a leak would take hundreds of MiB.
     let free_after = |calls: usize| -> Result<usize> {
         (0..calls).try_for_each(|_| logits.argmax(0).map(drop))?;
         assert_eq!(logits.argmax(0)?.item()?, 5);
-        cuda.synchronize()?;
-        Ok(mem_get_info().expect("the context is current").0)
+        free_memory(cuda)
     };
     let (before, after) = (free_after(1000)?, free_after(1_000_000)?);
     assert!(before.saturating_sub(after) < 64 << 20, "{before} bytes were free, and then {after}");
@@ -62,7 +85,7 @@ fn a_million_calls_leave_no_memory_behind(cuda: &Cuda) -> Outcome {
 
 fn work_goes_on_after_memory_runs_out(cuda: &Cuda) -> Outcome {
     let logits = Tensor::from_slice(&peaked(&[5], LEN), &[LEN], cuda)?;
-    let (_, total) = mem_get_info()?;
+    let total = cuda.stream().context().total_mem()?;
     // The first is refused at once; the second fails in the driver.
     for bytes in [total + 1, total] {
         let refused = Tensor::<u8, _>::zeros(&[bytes], cuda);

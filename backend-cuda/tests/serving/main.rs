@@ -6,8 +6,9 @@
 mod endurance;
 mod foreign;
 mod graphs;
+mod guest;
 
-use argreduce_core::{Error, Result};
+use argreduce_core::{Backend, Error, Result};
 use argreduce_cuda::Cuda;
 use libtest_mimic::{Arguments, Trial};
 
@@ -28,9 +29,12 @@ fn main() {
         assert!(matches!(Cuda::new(usize::MAX), Err(Error::Unavailable(_))));
         Ok(())
     })];
-    for (group, tests) in
-        [("foreign", foreign::TESTS), ("graphs", graphs::TESTS), ("endurance", endurance::TESTS)]
-    {
+    for (group, tests) in [
+        ("foreign", foreign::TESTS),
+        ("graphs", graphs::TESTS),
+        ("guest", guest::TESTS),
+        ("endurance", endurance::TESTS),
+    ] {
         for &(name, test) in tests {
             let trial = Trial::test(format!("{group}::{name}"), move || Ok(test(&Cuda::new(0)?)?));
             trials.push(trial.with_ignored_flag(ignored));
@@ -51,6 +55,12 @@ fn peaked(peaks: &[usize], len: usize) -> Vec<f32> {
 /// A number below `bound` that looks unrelated to `seed`.
 fn scattered(seed: usize, bound: usize) -> usize {
     ((seed as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 24) as usize % bound
+}
+
+/// The GPU's free bytes, once the stream is idle.
+fn free_memory(cuda: &Cuda) -> Result<usize> {
+    cuda.synchronize()?;
+    Ok(cuda.stream().context().mem_get_info().expect("the context is live").0)
 }
 
 #[track_caller]

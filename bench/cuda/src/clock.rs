@@ -4,7 +4,11 @@ use std::time::Instant;
 
 use argreduce_cuda::Cuda;
 use argreduce_cuda::cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
+use argreduce_cuda::cudarc::driver::sys::CUgraphInstantiate_flags;
+use argreduce_cuda::cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
 use harness::{Case, Result};
+
+use crate::lead_in::LeadIn;
 
 const CALLS: usize = 20;
 const REPLAYS: usize = 15;
@@ -19,12 +23,37 @@ pub fn copies(case: &Case) -> usize {
 /// The microseconds of one call: the median replay of a graph of calls. `run` is given the call's number.
 pub fn replayed(cuda: &Cuda, mut run: impl FnMut(usize) -> argreduce_core::Result<()>) -> Result<f64> {
     let graph = cuda.capture(|| (0..CALLS).try_for_each(&mut run))?;
+    per_call(cuda, || Ok(graph.launch()?))
+}
+
+/// The microseconds that one call adds behind a kernel that is not ours: the time of both, less that kernel's alone.
+pub fn behind(cuda: &Cuda, run: impl FnMut(usize) -> argreduce_core::Result<()>) -> Result<f64> {
+    let lead_in = LeadIn::new(cuda)?;
+    Ok(led(cuda, &lead_in, run)? - led(cuda, &lead_in, |_| Ok(()))?)
+}
+
+fn led(
+    cuda: &Cuda,
+    lead_in: &LeadIn,
+    mut run: impl FnMut(usize) -> argreduce_core::Result<()>,
+) -> Result<f64> {
+    cuda.stream().begin_capture(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
+    for call in 0..CALLS {
+        lead_in.launch()?;
+        // SAFETY: `run` keeps its plan's memory until it is dropped, after the last replay on this stream.
+        unsafe { cuda.in_capture(|| run(call)) }?;
+    }
+    let graph = cuda.stream().end_capture(CUgraphInstantiate_flags(0))?.ok_or("nothing was captured")?;
+    per_call(cuda, || Ok(graph.launch()?))
+}
+
+fn per_call(cuda: &Cuda, replay: impl Fn() -> Result<()>) -> Result<f64> {
     let stamp = || cuda.stream().record_event(Some(CU_EVENT_DEFAULT));
     // All replays are queued before any is read, so that the GPU doesn't wait for the host.
-    graph.launch()?;
+    replay()?;
     let mut stamps = vec![stamp()?];
     for _ in 0..REPLAYS {
-        graph.launch()?;
+        replay()?;
         stamps.push(stamp()?);
     }
     let times = stamps.windows(2).map(|pair| Ok(f64::from(pair[0].elapsed_ms(&pair[1])?) * 1e3));

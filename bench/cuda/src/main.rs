@@ -1,6 +1,7 @@
 //! The CUDA backend beside the floor and its peers. `--alone` leaves those out, and needs only the driver.
 
 mod clock;
+mod lead_in;
 mod peers;
 mod serving;
 
@@ -34,6 +35,10 @@ fn time(cuda: &Cuda, cases: &[Case], report: &mut Report) -> Result<()> {
         for case in cases {
             let mut job = inputs.job(case)?;
             report.add(&case.name, implementation, clock::replayed(cuda, |call| job.run(call))?);
+            if is_decode(case) {
+                let time = clock::behind(cuda, |call| job.run(call))?;
+                report.add(&format!("behind/{}", case.name), implementation, time);
+            }
             job.check(case, &data, rhs.as_ref())?;
         }
         Ok(())

@@ -41,6 +41,7 @@ fn request(case: &Case, implementations: &[&str]) -> String {
         ("input_bytes", case.input_bytes().to_string()),
         ("output_bytes", case.output_bytes().to_string()),
         ("copies", crate::clock::copies(case).to_string()),
+        ("behind", crate::is_decode(case).to_string()),
         ("implementations", format!("{implementations:?}")),
     ];
     format!("{{{}}}", fields.map(|(name, value)| format!("\"{name}\": {value}")).join(", "))
