@@ -104,7 +104,10 @@ impl Context {
 
     fn compile(&self, shader: Shader) -> wgpu::ComputePipeline {
         let label = format!("argreduce {shader:?}");
-        let source = wgpu::ShaderSource::Wgsl(shader.source(self.features).into());
+        let source = shader.source(self.features);
+        #[cfg(test)]
+        let source = crate::shader::bounds::with_checks(&source);
+        let source = wgpu::ShaderSource::Wgsl(source.into());
         // The counter that wgpu adds to each loop would keep drivers from unrolling those over lanes.
         let checks =
             wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };

@@ -3,7 +3,13 @@
 //! Only what changes an inner loop is a constant. The rest is in [`Params`](crate::params::Params), because
 //! each distinct shader costs a driver compile.
 
+#[cfg(test)]
+pub(crate) mod bounds;
+mod catalog;
+
 use wgpu::Features;
+
+use self::catalog::catalog;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operator {
@@ -74,9 +80,14 @@ impl Shader {
         }
     }
 
+    fn needs_f64(self) -> bool {
+        matches!(self.operator, Operator::Float { .. }) && self.width == 8
+    }
+
     pub(crate) fn source(self, features: Features) -> String {
+        debug_assert!(catalog().contains(&self), "{self:?} is missing from shader/catalog.rs");
         let Self { operator, traversal, width, threads, burst, .. } = self;
-        let real64 = matches!(operator, Operator::Float { .. }) && width == 8;
+        let real64 = self.needs_f64();
         let mut source = String::from(if real64 { "enable wgpu_f64;\n" } else { "" });
         source += &format!("const WIDTH = {width}u;\nconst THREADS = {threads}u;\n");
         source += &format!("const BURST = {burst}u;\nconst SLICES = {}u;\n", self.slices());

@@ -135,8 +135,8 @@ fn fit(shader: &mut Shader, operation: &Operation, lanes: u64, deep: bool) {
 pub(crate) fn topk_teams(operation: &Operation, geometry: &Geometry, k: u64, tuning: &Tuning) -> Teams {
     let (slices, len) = (geometry.slices() as u64, geometry.len() as u64);
     let shader = |traversal| operation.shader(traversal);
-    // A thread's registers hold 8 candidates, so each 8 of k cost a sweep.
-    let sweeps = k.div_ceil(8);
+    // Each sweep of a slice finds as many winners as a thread keeps.
+    let sweeps = k.div_ceil(tuning::MAX_KEPT);
     if k <= tuning.max_insert_k && len * sweeps <= tuning.max_insert_len.min(MAX_ORDINALS) {
         let [least, most] = tuning::INSERT_SHARES.map(|share| len.div_ceil(share).next_power_of_two());
         let lanes = floor_power_of_two(tuning::ROW_WAVES.one / slices).clamp(least, most).min(THREADS);

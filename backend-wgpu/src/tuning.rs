@@ -11,6 +11,12 @@ use crate::shader::Traversal;
 /// The size of a workgroup that every device has.
 pub(crate) const THREADS: u64 = 256;
 
+/// The size of the largest workgroup, which a long row gets on a device that allows it.
+pub(crate) const MAX_ROW_THREADS: u64 = 1024;
+
+/// The most candidates of a top-k that a thread's registers hold.
+pub(crate) const MAX_KEPT: u64 = 8;
+
 /// The most loads that one thread makes. The float error bound rests on it, and so does lavapipe, which
 /// silently ends a thread's loops after 65,535 trips in all.
 pub(crate) const MAX_STEPS: u64 = 1024;
@@ -137,7 +143,7 @@ impl Tuning {
         Self {
             min_steps: BURST,
             large: 1 << 15,
-            row_threads: 1 << u64::from(threads).min(1024).ilog2(),
+            row_threads: 1 << u64::from(threads).min(MAX_ROW_THREADS).ilog2(),
             max_insert_k: 32,
             max_insert_len: 4096,
             sort_groups: 256,

@@ -14,7 +14,8 @@ fn mask_bits(place: Place, index: u32, aligned: bool) -> u32 {
     let shift = index % 32u;
     var bits = second_words[at] >> shift;
     if !aligned {
-        bits |= (second_words[at + select(0u, p.word_stride, shift + LANES > 32u)] << 1u) << (31u - shift);
+        let next = word_or_last(SECOND, at + select(0u, p.word_stride, shift + LANES > 32u));
+        bits |= (next << 1u) << (31u - shift);
     }
     return bits & ALL_LANES;
 }

@@ -31,6 +31,15 @@ fn word(source: u32, at: u32) -> u32 {
     return second_words[at];
 }
 
+// A word that may lie past the end of the binding, and then holds anything. WGSL lets a read out of bounds end
+// the thread, so the last word is read in its place.
+fn word_or_last(source: u32, at: u32) -> u32 {
+    if source == INPUT {
+        return input_words[min(at, arrayLength(&input_words) - 1u)];
+    }
+    return second_words[min(at, arrayLength(&second_words) - 1u)];
+}
+
 fn load(source: u32, at: u32) -> vec2u {
     if WIDTH == 8u {
         return vec2(word(source, 2u * at), word(source, 2u * at + 1u));
@@ -55,7 +64,7 @@ fn in_units(stride: u32, unit: u32) -> u32 {
     return u32(i32(stride) >> countTrailingZeros(unit));
 }
 
-// The vector that starts at any element. Lanes past the end of the binding hold anything.
+// The vector that starts at any element of the binding. Lanes past its end hold anything.
 fn load_unaligned(source: u32, at: u32) -> vec4u {
     return load_beyond(source, at, 0u);
 }
@@ -65,14 +74,14 @@ fn load_beyond(source: u32, at: u32, words: u32) -> vec4u {
     let first = select(at / PER_WORD, 2u * at, WIDTH == 8u) + words;
     let low = vec4(
         word(source, first),
-        word(source, first + 1u),
-        word(source, first + 2u),
-        word(source, first + 3u),
+        word_or_last(source, first + 1u),
+        word_or_last(source, first + 2u),
+        word_or_last(source, first + 3u),
     );
     if WIDTH >= 4u {
         return low;
     }
-    return realigned(low, vec4(low.yzw, word(source, first + 4u)), at);
+    return realigned(low, vec4(low.yzw, word_or_last(source, first + 4u)), at);
 }
 
 // Up to `count` vectors of the input, `stride` elements apart. The last is repeated to fill the burst.

@@ -12,7 +12,7 @@ const PRESENT = 0x8000u;
 alias Run = vec4u;
 
 fn empty() -> Run {
-    return Run();
+    return Run(0u);
 }
 
 fn prepare(vector: vec4u) -> vec4u {
@@ -80,7 +80,7 @@ fn index_of(rank: u32) -> u32 {
 
 fn settle(run: Run, index: u32, at: u32) -> State {
     let key = select(run.xy, vec2(run.x >> 16u, 0u), NARROW);
-    return select(State(), State(key, rank_of(index), at), is_present(run));
+    return select(State(0u), State(key, rank_of(index), at), is_present(run));
 }
 
 fn merge(a: State, b: State) -> State {
@@ -99,7 +99,7 @@ fn save(state: State) -> vec4u {
 }
 
 fn restore(partial: vec4u, at: u32) -> State {
-    return select(State(prepare_one(partial.xy), partial.z, at), State(), partial.z == 0u);
+    return select(State(prepare_one(partial.xy), partial.z, at), State(0u), partial.z == 0u);
 }
 
 fn put_index(place: Place, slot: u32, rank: u32) {

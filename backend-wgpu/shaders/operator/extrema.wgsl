@@ -8,7 +8,7 @@ const ROUNDS = false;
 alias Run = vec4u;
 
 fn empty() -> Run {
-    return Run();
+    return Run(0u);
 }
 
 fn prepare(vector: vec4u) -> vec4u {

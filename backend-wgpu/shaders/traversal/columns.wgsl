@@ -15,8 +15,11 @@ fn shuffled(at: u32) -> u32 {
 fn merge_stage(results: u32, thread: u32) {
     for (var half = STAGED * THREADS / 2u; half >= results; half /= 2u) {
         workgroupBarrier();
-        for (var at = thread; at < half; at += THREADS) {
-            stage[shuffled(at)] = merge(stage[shuffled(at)], stage[shuffled(at + half)]);
+        for (var first = 0u; first < half; first += THREADS) {
+            let at = first + thread;
+            if at < half {
+                stage[shuffled(at)] = merge(stage[shuffled(at)], stage[shuffled(at + half)]);
+            }
         }
     }
     workgroupBarrier();

@@ -6,7 +6,7 @@ fn next_cell(at: u32, low: ptr<function, u32>) -> vec4u {
     if WIDTH >= 4u {
         return vec4(load(INPUT, at), 0u, 0u);
     }
-    let words = vec2(*low, word(INPUT, at / PER_WORD + 1u));
+    let words = vec2(*low, word_or_last(INPUT, at / PER_WORD + 1u));
     *low = words.y;
     return vec4(realigned(vec4(words.x), vec4(words.y), at).x, 0u, 0u, 0u);
 }
@@ -20,7 +20,7 @@ fn traverse(group: u32, part: u32, thread: u32) {
         places[row] = locate(min(first + row * THREADS, p.items - 1u));
     }
     for (var row = 0u; row < SLICES; row++) {
-        lows[row] = word(INPUT, places[row].input / PER_WORD);
+        lows[row] = word_or_last(INPUT, places[row].input / PER_WORD);
         runs[row] = empty();
     }
     for (var cell = 0u; cell < (p.len + PER_WORD - 1u) / PER_WORD; cell++) {

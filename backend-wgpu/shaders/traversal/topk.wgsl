@@ -20,10 +20,10 @@ fn open_part(team: Team, slice: Place) -> Part {
     if MERGING {
         var first = slice;
         first.input = p.merge_at + slice.number * p.slice_stride;
-        return Part(first, team.len, State());
+        return Part(first, team.len, State(0u));
     }
     let first = moved(slice, p.along, team.start);
-    var ceiling = State();
+    var ceiling = State(0u);
     if p.old_ceilings != NOWHERE && team.live {
         ceiling = restore(partials[p.old_ceilings + slice.number], 0u);
     }

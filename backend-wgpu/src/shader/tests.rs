@@ -1,110 +1,108 @@
 //! Every shader is valid, and translates for every platform. None of this needs a GPU.
 
+use std::path::Path;
+
 use naga::back::{hlsl, msl, spv};
-use naga::valid::{Capabilities, ValidationFlags, Validator};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use super::*;
 use crate::operator::REAL64;
 use crate::params::{Binding, Params};
-use crate::tuning::{DEEP_BURST, THREADS};
 
-fn every_shader() -> Vec<Shader> {
-    use {Operator::*, Traversal::*};
-    let reductions = [
-        Scan,
-        Rows { masked: false },
-        ShortRows { rows: 2 },
-        Columns { count: 2 },
-        General { merging: false },
-        General { merging: true },
-    ];
-    let selections = [
-        Rows { masked: true },
-        Insert { kept: 5 },
-        Sort { merging: false },
-        Sort { merging: true },
-        MergeSort,
-    ];
-    let mut shaders = Vec::new();
-    let mut add = |operator, traversals: &[Traversal], widths: &[u64]| {
-        for &traversal in traversals {
-            shaders.extend(widths.iter().map(|&width| Shader {
-                operator,
-                traversal,
-                width,
-                bools: width == 1,
-                threads: THREADS,
-                burst: DEEP_BURST,
-            }));
-        }
-    };
-    add(Arg, &[&reductions[..], &selections].concat(), &[1, 2, 4, 8]);
-    for on in [false, true] {
-        add(Extrema { both: on }, &reductions, &[1, 2, 4, 8]);
-        add(Integer { product: on }, &reductions, &[1, 2, 4, 8]);
-        add(Float { product: on, brain: false, may_skip: on }, &reductions, &[2, 4, 8]);
-        add(Float { product: on, brain: true, may_skip: !on }, &reductions, &[2]);
-        add(Binary { divides: on }, &[Elementwise], &[1, 2, 4, 8]);
-    }
-    shaders
-}
-
-fn needs_f64(shader: Shader) -> bool {
-    matches!(shader.operator, Operator::Float { .. }) && shader.width == 8
-}
-
-fn parse(shader: Shader, features: Features) -> naga::Module {
-    let source = shader.source(features);
-    naga::front::wgsl::parse_str(&source)
-        .unwrap_or_else(|error| panic!("{shader:?}: {}", error.emit_to_string(&source)))
-}
-
-fn translate(shader: Shader, features: Features, capabilities: Capabilities) {
-    let module = parse(shader, features);
+pub(super) fn analyse(source: &str, capabilities: Capabilities) -> (naga::Module, ModuleInfo) {
+    let module = naga::front::wgsl::parse_str(source)
+        .unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
     let info = Validator::new(ValidationFlags::all(), capabilities)
         .validate(&module)
-        .unwrap_or_else(|error| panic!("{shader:?}: {}", error.emit_to_string(&shader.source(features))));
+        .unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
+    (module, info)
+}
 
-    let options = spv::Options { lang_version: (1, 3), ..Default::default() };
-    let words =
-        spv::write_vec(&module, &info, &options, None).unwrap_or_else(|error| panic!("{shader:?}: {error}"));
+/// The HLSL that wgpu's DX12 backend makes with the options of `Context::compile`.
+fn to_hlsl(module: &naga::Module, info: &ModuleInfo, shader_model: hlsl::ShaderModel) -> String {
+    let options = hlsl::Options {
+        shader_model,
+        special_constants_binding: Some(hlsl::BindTarget { register: 1, ..Default::default() }),
+        zero_initialize_workgroup_memory: false,
+        force_loop_bounding: false,
+        ..Default::default()
+    };
+    let entry_point = Some((naga::ShaderStage::Compute, "main"));
+    let (module, info) =
+        naga::back::pipeline_constants::process_overrides(module, info, entry_point, &Default::default())
+            .unwrap();
+    let mut text = String::new();
+    hlsl::Writer::new(&mut text, &options, &Default::default()).write(&module, &info, None).unwrap();
+    text
+}
+
+/// Translates a shader for each backend that can have `features`. Returns what the compilers that
+/// `scripts/shaders/check` runs would be given, by the file's extension.
+fn translate(shader: Shader, features: Features) -> Vec<(&'static str, String)> {
+    let mut capabilities = Capabilities::empty();
+    capabilities.set(Capabilities::SHADER_INT64, features.contains(Features::SHADER_INT64));
+    capabilities.set(Capabilities::FLOAT64, features.contains(Features::SHADER_F64));
+    let source = shader.source(features);
+    let (module, info) = analyse(&source, capabilities);
+
+    let words = spv::write_vec(&module, &info, &Default::default(), None).unwrap();
     assert_eq!(words[0], 0x0723_0203);
-    // Of wgpu's backends, only Vulkan has f64.
-    if needs_f64(shader) {
-        return;
+    // Only Vulkan has f64.
+    if features.contains(Features::SHADER_F64) {
+        return Vec::new();
     }
 
     let options = msl::Options { lang_version: (2, 4), ..Default::default() };
-    let (metal, _) = msl::write_string(&module, &info, &options, &Default::default())
-        .unwrap_or_else(|error| panic!("{shader:?}: {error}"));
+    let (metal, _) = msl::write_string(&module, &info, &options, &Default::default()).unwrap();
     assert!(metal.contains("kernel void"));
 
-    let shader_model = if features.is_empty() { hlsl::ShaderModel::V5_1 } else { hlsl::ShaderModel::V6_0 };
-    let (mut text, options) = (String::new(), hlsl::Options { shader_model, ..Default::default() });
-    hlsl::Writer::new(&mut text, &options, &Default::default())
-        .write(&module, &info, None)
-        .unwrap_or_else(|error| panic!("{shader:?}: {error}"));
-    assert!(text.contains("[numthreads(256, 1, 1)]"));
+    let mut texts = vec![("dxc", to_hlsl(&module, &info, hlsl::ShaderModel::V6_0))];
+    // Browsers and FXC have no 64-bit integers.
+    if features.is_empty() {
+        texts.extend([("fxc", to_hlsl(&module, &info, hlsl::ShaderModel::V5_1)), ("tint", source)]);
+    }
+    texts
 }
 
+/// The sets of features that give `shader` a source of its own.
+fn feature_sets(shader: Shader) -> Vec<Features> {
+    if shader.needs_f64() {
+        return vec![REAL64];
+    }
+    let mut sets = vec![Features::empty(), Features::SHADER_INT64];
+    sets.dedup_by_key(|features| shader.source(*features));
+    sets
+}
+
+/// If `ARGREDUCE_SHADERS` names a folder, the translations are left there. A file's name lists what sets it apart.
 #[test]
-fn every_shader_translates_with_no_features() {
-    for shader in every_shader().into_iter().filter(|&shader| !needs_f64(shader)) {
-        translate(shader, Features::empty(), Capabilities::empty());
+fn every_shader_translates() {
+    let folder = std::env::var_os("ARGREDUCE_SHADERS");
+    for shader in catalog() {
+        for features in feature_sets(shader) {
+            let Shader { operator, traversal, width, bools, threads, burst } = shader;
+            let int64 = features.contains(Features::SHADER_INT64);
+            let name = format!(
+                "{operator:?}-{traversal:?}-width={width},bools={bools}-threads={threads}-burst={burst}-int64={int64}"
+            );
+            let name = name.replace(" { ", ",").replace(": ", "=").replace([' ', '}'], "");
+            println!("{name}");
+            let texts = translate(shader, features);
+            let Some(folder) = &folder else { continue };
+            for (extension, text) in texts {
+                std::fs::write(Path::new(folder).join(&name).with_extension(extension), text).unwrap();
+            }
+        }
     }
 }
 
-#[test]
-fn every_shader_translates_with_all_features() {
-    let capabilities = Capabilities::SHADER_INT64 | Capabilities::FLOAT64;
-    for shader in every_shader() {
-        translate(shader, REAL64, capabilities);
-    }
+fn any_reduction() -> naga::Module {
+    analyse(&catalog()[0].source(Features::empty()), Capabilities::empty()).0
 }
 
 #[test]
 fn params_are_laid_out_as_in_wgsl() {
-    let module = parse(every_shader()[0], Features::empty());
+    let module = any_reduction();
     let (_, params) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some("Params")).unwrap();
     let naga::TypeInner::Struct { members, .. } = &params.inner else { panic!("not a struct") };
     let found: Vec<_> =
@@ -124,7 +122,7 @@ fn params_are_laid_out_as_in_wgsl() {
 
 #[test]
 fn bindings_are_declared_as_the_layout_has_them() {
-    let module = parse(every_shader()[0], Features::empty());
+    let module = any_reduction();
     let declared: Vec<_> = Binding::ALL
         .iter()
         .filter_map(|binding| {
