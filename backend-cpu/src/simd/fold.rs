@@ -133,7 +133,8 @@ fn rows_kernel<S: Simd, L: Lanes>(simd: S, op: L, matrix: Matrix<'_>, states: &m
 /// # Safety
 ///
 /// Each row has `len` words that can be read, and they fill at least a vector.
-#[inline(always)]
+// Unoptimised and inlined, a kernel would pass the 50,000 locals that a WebAssembly function may have.
+#[cfg_attr(not(all(target_family = "wasm", debug_assertions)), inline(always))]
 unsafe fn along<S: Simd, L: Lanes, const N: usize>(
     simd: S,
     op: L,
@@ -252,7 +253,8 @@ fn columns_kernel<S: Simd, L: Lanes>(
 /// # Safety
 ///
 /// Those are rows of the matrix. Unless `top` is 0, the accumulators are initialised.
-#[inline(always)]
+// Not inlined for the same reason as `along`.
+#[cfg_attr(not(all(target_family = "wasm", debug_assertions)), inline(always))]
 unsafe fn band<S: Simd, L: Lanes>(
     simd: S,
     op: L,
