@@ -95,7 +95,7 @@ pub(crate) const TOPK_PIECE: usize = 128 << 10;
 
 // Threads.
 
-/// Work of fewer bytes stays on the caller's thread. Calling a helper that never comes costs 2 µs if the pool is
+/// Work of fewer bytes stays on the caller's thread. Calling a helper costs 2 µs if the pool is
 /// awake, and from 10 to 30 µs if it sleeps. One thread takes 10 µs for 1 MiB in the cache, and 26 µs for 2 MiB.
 /// On a Xeon with 16 cores, 2.3 MiB take 14 µs shared and 69 µs on one thread.
 pub(crate) const THREADS_FROM: usize = 2 << 20;
@@ -124,14 +124,6 @@ pub(crate) const PART_POSITIONS: usize = 512;
 /// The fewest states of parts that a thread is called to merge. This is an estimate of what outweighs the call.
 pub(crate) const MERGES_PER_THREAD: usize = 4096;
 
-/// How often a caller looks whether its helpers are done before it sleeps, which takes about 100 µs. It is a count
-/// because a browser has no `Instant`. On two cores, it makes no measurable difference.
-pub(crate) const SPINS: usize = 2048;
-
-/// The invitations that may wait in one queue of a pool, at about 200 bytes each. Past them, a call goes on alone.
-/// It is an estimate of more calls than can end while a thread wakes.
-pub(crate) const UNANSWERED: usize = 64;
-
 // Memory.
 
 /// Buffers from this size up ask for huge pages. With a new output for each call, rows of 3 take 4.1× with them
@@ -144,7 +136,7 @@ pub(crate) const HUGE_PAGE: usize = 2 << 20;
 // The sizes of buffers. These are capacities, and were not measured.
 
 /// The most scratch memory that lies on the stack. The frames around it take most of the rest of 32 KiB.
-pub(crate) const ON_STACK: usize = 8 << 10;
+pub(crate) const ON_STACK: usize = 4 << 10;
 
 /// The bytes of a mask that are gathered at a time, on the stack.
 pub(crate) const GATHERED_MASK: usize = 1 << 10;

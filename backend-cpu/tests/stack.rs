@@ -93,8 +93,8 @@ fn totals<T: Element>(x: &TensorView<'_, T, Cpu>, axis: usize) -> Result<()> {
     assert_eq!(x.max(axis)?.to_vec()?.pop().map(T::to_raw), Some(1));
     assert_eq!(x.min_max(axis)?.0.to_vec()?.pop().map(T::to_raw), Some(0));
     assert_eq!(x.any(axis)?.to_vec()?.pop(), Some(true));
-    assert_ne!(x.sum_widened(axis)?.to_vec()?.pop().map(Element::to_raw), Some(0));
-    assert_eq!(x.prod_widened(axis)?.to_vec()?.pop().map(Element::to_raw), Some(0));
+    assert_ne!(x.sum(axis)?.to_vec()?.pop().map(Element::to_raw), Some(0));
+    assert_eq!(x.prod(axis)?.to_vec()?.pop().map(Element::to_raw), Some(0));
     Ok(())
 }
 

@@ -155,10 +155,17 @@ INLINE u32 increment(u64 address, u32 last) {
 }
 
 // From sm_90 on, a kernel may be started while the one before it still runs, which hides the cost of a launch.
-// This waits for that kernel's writes, and then allows the next kernel the same. A kernel that is built for sm_90
-// calls it before any use of global memory, and as late as it can.
+// This waits for that kernel's writes. A kernel that is built for sm_90 calls it before it reads an operand, and as
+// late as it can.
 INLINE void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" : : : "memory");
+    asm volatile("griddepcontrol.wait;" : : : "memory");
+#endif
+}
+
+// The next kernel may start once a thread of every block has called this, after `await_previous_kernel`.
+INLINE void allow_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;" : : : "memory");
 #endif
 }

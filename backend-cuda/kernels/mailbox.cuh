@@ -15,7 +15,7 @@ template <class T> struct Mailbox {
 
     // The cells come after the tiles' counters.
     INLINE u64 cell(u64 slot, int word) const {
-        return p.workspace + gridDim.y * COUNTER_BYTES + (slot * CELLS + word) * 8;
+        return p.workspace + most(gridDim.y, FEWEST_COUNTERS) * COUNTER_BYTES + (slot * CELLS + word) * 8;
     }
 
     INLINE void post(u64 slot, const T& value) const {

@@ -43,12 +43,11 @@ template <class Op, bool MASKED, bool STRIDED> struct Range {
     INLINE bool kept(i32 offset) const { return !mask || is_kept(p, mask, position + offset); }
 
     // Reduces every `team`-th vector and edge element, from the `member`-th on. Each batch of vectors is one run.
-    // The block's ticket is drawn meanwhile.
-    INLINE typename Op::Acc reduce(const Op& op, u32 member, u32 team, Ticket<Op>& ticket) const {
+    INLINE typename Op::Acc reduce(const Op& op, u32 member, u32 team, const Ticket<Op>& ticket) const {
         auto acc = op.identity();
         MaskCursor<V> cursor(p, mask, position + member * V, team * V);
         await_previous_kernel();
-        if (vectors == 0) ticket.draw();
+        if (vectors == 0 || p.parts == 1) ticket.release();
 #pragma unroll 1
         for (u32 first = member; first < vectors; first += BATCH * team) {
             const u32 count = least(BATCH, (vectors - first - 1 >> p.team_shift()) + 1);
@@ -71,8 +70,8 @@ template <class Op, bool MASKED, bool STRIDED> struct Range {
             u32 lanes[BATCH];
             if constexpr (MASKED) cursor.next(lanes, mask, position + first * V, count, load);
             else load();
-            // Before the loads, ptxas would make some of them wait for the ticket.
-            if (first == 0) ticket.draw();
+            // Any earlier, the loads would wait for the ticket.
+            if (first == 0 && p.parts > 1) ticket.release();
 
             auto part = op.none();
 #pragma unroll

@@ -10,7 +10,7 @@ use crate::{Memory, Wgpu};
 impl Wgpu {
     /// Works on the caller's device and its queue, within the limits and features that it was opened with.
     ///
-    /// WebGPU's default limits are enough. `SUBGROUP` and `SHADER_INT64` make some operations faster, and sums,
+    /// WebGPU's default limits are enough. `SHADER_INT64` makes 64-bit division faster, and sums,
     /// products and means of `f64` need `SHADER_F64` and `SHADER_INT64`. The device's callbacks are left as
     /// they are.
     pub fn from_device(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self> {

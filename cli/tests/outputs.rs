@@ -143,15 +143,12 @@ fn an_error_leaves_every_file_as_it_was() {
 }
 
 #[test]
-fn a_write_that_fails_half_way_leaves_no_file_that_reads_as_a_result() {
+fn files_that_are_past_the_size_limit_already_are_kept() {
     let scratch = scratch();
     write_big(&scratch, 10_000);
-    // The files need not grow, so the limit is met only as the second is overwritten.
     let script = "argreduce argmax big.npy --axis 1 --index u8 -o i.npy --values v.npy";
     run(&scratch, script);
-    assert_fails(&mut shell(&scratch, &format!("ulimit -f 40; {script}")), "can't write v.npy");
-    scratch.fails("max i.npy", "not a valid .npy");
-    scratch.fails("max v.npy", "not a valid .npy");
+    assert_harmless(&scratch, &[(&format!("ulimit -f 40; {script}"), "can't write v.npy")]);
 }
 
 #[test]

@@ -83,6 +83,10 @@ macro_rules! elements {
 
         impl fmt::Display for Printed {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                if self.0 == DType::Bool {
+                    // A precision is meant for floats, and would cut the word short.
+                    return write!(f, "{:>1$}", self.1 != 0, f.width().unwrap_or(0));
+                }
                 // `Debug` keeps a float's point, and gives a very large or small one an exponent.
                 match self.0 { $(DType::$dtype => fmt::Debug::fmt(&<$type>::from_raw(self.1), f),)* }
             }

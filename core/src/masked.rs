@@ -194,8 +194,8 @@ impl Layout {
 
     /// Describes an input whose batch varies: axis 0 may have any length up to this layout's, which is at most 4096.
     ///
-    /// The plan prepares every such number of rows, so each run has the kernel that a plan of its own would have,
-    /// and allocates nothing. Axis 0 can't be reduced.
+    /// The plan prepares every such number of rows, so each run has the kernel that a plan of its own would have.
+    /// Axis 0 can't be reduced.
     pub fn batched(&self) -> MaskedLayout<'_> {
         self.masked().batched()
     }

@@ -105,6 +105,11 @@ impl Request {
         input: MaskedLayout<'_>,
         axes: AxisSet,
     ) -> Result<Problem> {
+        if matches!(self.operation, Operation::Elementwise(_)) && !input.data.is_contiguous() {
+            return Err(Error::InvalidLayout(
+                "an elementwise plan is built from the contiguous layout of its result".into(),
+            ));
+        }
         let mut problem = Problem {
             operation: self.operation,
             geometry: Geometry::new(input.data, axes, self.operation.gives_indices()),

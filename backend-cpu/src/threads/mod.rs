@@ -1,6 +1,5 @@
 //! Sharing work among the threads of the current rayon pool.
 
-mod helpers;
 mod pool;
 
 use std::ops::Range;
@@ -9,7 +8,6 @@ use std::sync::{Mutex, PoisonError};
 
 use argreduce_core::{Error, Result};
 
-use helpers::with_help;
 pub(crate) use pool::pool_size;
 
 use crate::scratch::{self, Scratch, filled};
@@ -94,8 +92,33 @@ pub(crate) fn collect<T: Copy + Send + Sync>(
     Ok(results)
 }
 
-/// Calls `work` on this thread, and on those of the other `threads` that arrive in time and have the memory.
+/// Calls `work` on this thread, and on each of the other `threads` that has the memory for it.
 fn on_each(threads: usize, scratch: Scratch<'_>, work: &(dyn Fn(Scratch<'_>) + Sync)) {
+    if threads <= 1 {
+        return work(scratch);
+    }
     let bytes = scratch.len();
-    with_help(threads - 1, &|| scratch::with_own(bytes, work), || work(scratch));
+    let help = &|| scratch::with_own(bytes, work);
+    rayon::in_place_scope(|scope| {
+        // The first helper wakes the others, so that the caller pays for only one.
+        scope.spawn(move |scope| {
+            (2..threads).for_each(|_| scope.spawn(move |_| help()));
+            help();
+        });
+        work(scratch);
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::catch_unwind;
+
+    use super::*;
+
+    #[test]
+    fn a_panic_in_a_helper_reaches_the_caller() {
+        let work = |_: Scratch<'_>| assert!(rayon::current_thread_index().is_none(), "a helper failed");
+        let outcome = catch_unwind(|| on_each(2, Scratch::default(), &work));
+        assert_eq!(outcome.unwrap_err().downcast_ref(), Some(&"a helper failed"));
+    }
 }

@@ -19,7 +19,6 @@ template <class Op> INLINE void columns(const Params& p) {
     const Op op(p);
     Ticket<Op> ticket{p};
     const u32 part = ticket.part();
-    ticket.draw();
     const u32 rows = p.tile_rows, columns = p.tile_columns;
     const u32 cell = threadIdx.x * V, row = cell / columns, column = cell - row * columns;
     u64 slice = u64(p.tile()) * columns + column;

@@ -31,7 +31,6 @@ template <class Op> INLINE void general(const Params& p) {
     const Op op(p);
     Ticket<Op> ticket{p};
     const u32 part = ticket.part();
-    ticket.draw();
     const u32 columns = TILE_THREADS >> p.team_shift();
     const u32 member = p.has(LANES_ALONG) ? threadIdx.x & p.team - 1 : threadIdx.x / columns;
     const u32 column = p.has(LANES_ALONG) ? threadIdx.x >> p.team_shift() : threadIdx.x & columns - 1;

@@ -30,8 +30,9 @@ const PART_GRANULE: usize = 128;
 /// Kernels count the elements of a part in 32 bits.
 const LONGEST_PART: usize = 1 << 30;
 
-/// `COUNTER_BYTES` of `kernels/ticket.cuh`.
+/// The constants of `kernels/ticket.cuh`.
 const COUNTER_BYTES: usize = 32;
+const FEWEST_COUNTERS: usize = 128;
 
 /// What a shape depends on besides the problem.
 #[derive(Clone, Copy, Debug)]
@@ -202,7 +203,7 @@ impl Shape {
             _ if self.parts > 1 => {
                 // A mailbox's cells are half flags.
                 let cells = self.slices.saturating_mul(self.parts * self.places * 2 * accumulator);
-                cells.saturating_add(self.tiles.saturating_mul(COUNTER_BYTES))
+                cells.saturating_add(self.tiles.max(FEWEST_COUNTERS).saturating_mul(COUNTER_BYTES))
             }
             _ => 0,
         }

@@ -10,11 +10,14 @@
 //! 4. Write the header.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Output, writing};
 use crate::Result;
+
+/// The bytes that are read and written at a time while a file grows.
+const CHUNK: u64 = 1 << 20;
 
 /// A regular file, open for writing. Dropping it undoes as much of an unfinished write as can be undone.
 pub(super) struct OutputFile {
@@ -29,18 +32,26 @@ impl OutputFile {
     /// Opens or creates the file, and changes nothing in it.
     pub(super) fn open(path: &Path) -> io::Result<Self> {
         let existed = path.try_exists()?;
-        let file = File::options().write(true).create(true).truncate(false).open(path)?;
+        let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
         let created = if existed { None } else { Some(path.canonicalize()?) };
         Ok(Self { file, created, old_len: None })
     }
 
-    /// Adds zeros up to `len` bytes. They are written, since merely setting the length takes no disk space.
+    /// Makes sure that `len` bytes can be written. What the file holds of them is written again, and zeros after
+    /// that: a hole takes no disk space, and a file may be longer than this process's limit.
     fn grow(&mut self, len: u64) -> io::Result<()> {
         let old_len = self.file.seek(SeekFrom::End(0))?;
         self.old_len = (len > old_len).then_some(old_len);
-        let mut to = BufWriter::with_capacity(1 << 16, &self.file);
-        io::copy(&mut io::repeat(0).take(len.saturating_sub(old_len)), &mut to)?;
-        to.flush()
+        self.file.rewind()?;
+        let mut chunk = Vec::new();
+        for start in (0..len).step_by(CHUNK as usize) {
+            let size = CHUNK.min(len - start);
+            chunk.clear();
+            (&self.file).chain(io::repeat(0)).take(size).read_to_end(&mut chunk)?;
+            self.file.seek(SeekFrom::Start(start))?;
+            self.file.write_all(&chunk)?;
+        }
+        Ok(())
     }
 
     fn write_header(&mut self, header: &[u8]) -> io::Result<()> {
