@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::task::Poll;
 
 use argreduce::wgpu::{Wgpu, wgpu};
-use argreduce::{ArgOptions, ArgPlan, Error, Layout, Tensor};
+use argreduce::{ArgPlan, Error, Layout, Tensor};
 
 use crate::support::{SCORES, assert_error, baseline, buffer, encoder, row, scores};
 use crate::{Outcome, Test, tests};
@@ -81,7 +81,7 @@ async fn results_inherit_it() -> Outcome {
 async fn only_a_whole_write_ends_it() -> Outcome {
     let gpu = baseline().await?;
     let (mut bad, good) = (spoiled(&gpu)?, scores(&gpu)?);
-    let plan = ArgPlan::<u32, u32, _>::argmax(&gpu, &row(), &ArgOptions::axis(0))?;
+    let plan = ArgPlan::<u32, u32, _>::argmax(&gpu, &row(), 0)?;
     let (mut token, mut workspace) = (Tensor::zeros(&[], &gpu)?, plan.workspace()?);
 
     // A decode loop recovers from one bad step, with the same plan, output and workspace.
@@ -102,7 +102,7 @@ async fn only_a_whole_write_ends_it() -> Outcome {
 async fn the_callers_buffer_keeps_it() -> Outcome {
     let gpu = baseline().await?;
     let (input, output) = (destroyed(&gpu), buffer(&gpu));
-    let plan = ArgPlan::<u32, u32, _>::argmax(&gpu, &row(), &ArgOptions::axis(0))?;
+    let plan = ArgPlan::<u32, u32, _>::argmax(&gpu, &row(), 0)?;
     let mut slot = gpu.view_mut(&output, Layout::new(&[], &[], 2)?)?;
     plan.run(&gpu.view(&input, row())?, &mut slot, &mut plan.workspace()?)?;
 

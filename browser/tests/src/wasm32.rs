@@ -1,7 +1,7 @@
 //! Nothing panics for lack of threads, a clock, blocking or a 64-bit `usize`.
 
 use argreduce::wgpu::Wgpu;
-use argreduce::{ArgOptions, ArgPlan, Backend, Device, Error, Layout, Tensor};
+use argreduce::{ArgPlan, Backend, Device, Error, Layout, Tensor};
 
 use crate::support::{assert_error, baseline, scores};
 use crate::{Outcome, Test, tests};
@@ -64,7 +64,7 @@ async fn sizes_past_32_bits() -> Outcome {
         assert_error!(many.topk(1 << 30, 0), Error::OutOfMemory { .. }, "bytes");
     }
     let spread = Layout::new(&[1 << 15], &[1 << 15], 0)?;
-    let plan = ArgPlan::<u64, i64, _>::argmax(&baseline().await?, &spread, &ArgOptions::axis(0));
+    let plan = ArgPlan::<u64, i64, _>::argmax(&baseline().await?, &spread, 0);
     assert_error!(plan, Error::OutOfMemory { .. }, "8589672456 bytes");
     Ok(())
 }
