@@ -43,7 +43,9 @@ impl Bench<'_> {
         match case.op {
             Op::Arg(direction) => drop(ArgPlan::<T, i64, _>::new(gpu, layout, direction, options)?),
             Op::TopK(k) => drop(ArgPlan::<T, i64, _>::topk(gpu, layout, k, Direction::Max, options)?),
-            Op::Reduce(op) => drop(ReducePlan::<T, T, _>::new(gpu, layout, op, &case.reduce_options())?),
+            Op::Reduce(op) => {
+                drop(ReducePlan::<T, T, _>::new(gpu, layout, case.narrow(op), &case.reduce_options())?)
+            }
             Op::Binary(_) => {}
         }
         Ok(())
@@ -117,7 +119,7 @@ impl Bench<'_> {
                 })
             }
             Op::Reduce(op) => {
-                let plan = ReducePlan::<T, T, _>::new(gpu, layout, op, &case.reduce_options())?;
+                let plan = ReducePlan::<T, T, _>::new(gpu, layout, case.narrow(op), &case.reduce_options())?;
                 self.repeat(case, inputs, &plan, |x, output, workspace| plan.run(x, output, workspace))
             }
             Op::Binary(_) => Err(format!("{}: a right side is missing", case.name).into()),
