@@ -34,6 +34,7 @@ pub(crate) fn kernel(op: BinaryOp, dtype: DType, scalar: bool) -> Apply {
 /// # Safety
 ///
 /// The operands are those of a launch of `problem`, and `apply` is its [`kernel`].
+#[inline(never)]
 pub(crate) unsafe fn run(problem: &Problem, operands: &Operands<'_, Handle>, apply: Apply, sharing: Sharing) {
     let (len, size) = (problem.geometry().slices(), problem.dtype().size());
     // SAFETY: the caller's contract.

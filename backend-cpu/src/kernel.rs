@@ -192,6 +192,7 @@ fn prepare_topk(cpu: &Cpu, problem: &Problem) -> Prepared<Kernel> {
     Kernel::plain(sharing, topk::scratch_bytes(problem)).named(name!(cpu.isa, "top-k", sharing))
 }
 
+#[inline(never)]
 unsafe fn launch_topk(
     isa: Isa,
     problem: &Problem,

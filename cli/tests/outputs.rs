@@ -114,6 +114,7 @@ fn two_outputs_that_are_one_file_are_refused() {
     ];
     assert_harmless(&scratch, &scripts.map(|script| (script, "are the same file")));
     assert_fails(&mut shell(&scratch, "argreduce argmax x.npy --values v > v"), "are the same file");
+    scratch.fails("argmax x.npy --values v -o v", "are the same file");
     run(&scratch, "argreduce argmax x.npy -o /dev/null --values /dev/null > /dev/null");
 }
 

@@ -79,11 +79,11 @@ pub(crate) trait Operator: Sync {
     /// Adds to `state` a `run` of any length, which holds the elements at `positions` of `slice`.
     fn extend(&self, state: Self::State, slice: usize, positions: Range<usize>, run: &[u8]) -> Self::State {
         let _ = (slice, positions);
-        let mut room = [MaybeUninit::uninit(); STREAMS * BLOCKS];
+        let mut room = [MaybeUninit::uninit(); BLOCKS];
         let (leaf, mut rest, mut state) = (row_leaf(self.isa()), run, state);
         while !rest.is_empty() {
             let width = leaf.min(rest.len());
-            let states = filled(&mut room, (rest.len() / width).min(STREAMS * BLOCKS), self.identity());
+            let states = filled(&mut room, (rest.len() / width).min(BLOCKS), self.identity());
             self.rows(Matrix::over(rest, states.len(), width, width), states);
             state = states.iter().fold(state, |state, &leaf| self.merge(state, leaf));
             rest = &rest[states.len() * width..];

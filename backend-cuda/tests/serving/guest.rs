@@ -28,7 +28,7 @@ fn use_everything(cuda: Cuda, check: impl Fn(&str)) -> Result<()> {
     check("opening");
     let logits = Tensor::from_slice(&peaked(&[77], LEN), &[LEN], &cuda)?;
     check("an upload");
-    let plan = ArgPlan::argmax(&cuda, logits.layout(), &ArgOptions::all())?;
+    let plan = ArgPlan::argmax(&cuda, logits.layout(), ArgOptions::all())?;
     check("planning");
     let (mut token, mut workspace) = (Tensor::<i64, _>::zeros(&[], &cuda)?, plan.workspace()?);
     check("allocating");
@@ -122,7 +122,7 @@ fn the_capture_of_another_stream_goes_on(cuda: &Cuda) -> Outcome {
 
 fn a_capture_cannot_be_taken_through_cudarc(cuda: &Cuda) -> Outcome {
     let (stream, logits) = (cuda.stream(), Tensor::from_slice(&peaked(&[77], LEN), &[LEN], cuda)?);
-    let plan = ArgPlan::argmax(cuda, logits.layout(), &ArgOptions::all())?;
+    let plan = ArgPlan::argmax(cuda, logits.layout(), ArgOptions::all())?;
     let (mut token, mut workspace) = (Tensor::<i64, _>::zeros(&[], cuda)?, plan.workspace()?);
     let outcome = cuda.capture(|| {
         plan.run(&logits, &mut token.view_mut()?, &mut workspace)?;

@@ -64,7 +64,7 @@ fn masked<T: Element>(
 /// A greedy step and the read-back of its pairs, launched plainly and as a graph.
 fn step<T: Element>(case: &Case, data: &Data, logits: &Tensor<T, Cuda>, report: &mut Report) -> Result<()> {
     let cuda = logits.device();
-    let plan = GreedyPlan::new(cuda, logits.layout(), &case.arg_options())?;
+    let plan = GreedyPlan::new(cuda, logits.layout(), case.arg_options())?;
     let (status, mut workspace) = (Tensor::zeros(&[], cuda)?, plan.workspace()?);
     let mut pairs = Tensor::zeros(plan.output_shape(), cuda)?;
     let graph = cuda.capture(|| plan.run(logits, &status, &mut pairs.view_mut()?, &mut workspace))?;

@@ -39,12 +39,12 @@ impl Bench<'_> {
     }
 
     fn plan<T: Element>(&self, case: &Case) -> Result<()> {
-        let (gpu, layout, options) = (self.gpu, &case.layout, &case.arg_options());
+        let (gpu, layout, options) = (self.gpu, &case.layout, case.arg_options());
         match case.op {
             Op::Arg(direction) => drop(ArgPlan::<T, i64, _>::new(gpu, layout, direction, options)?),
             Op::TopK(k) => drop(ArgPlan::<T, i64, _>::topk(gpu, layout, k, Direction::Max, options)?),
             Op::Reduce(op) => {
-                drop(ReducePlan::<T, T, _>::new(gpu, layout, case.narrow(op), &case.reduce_options())?)
+                drop(ReducePlan::<T, T, _>::new(gpu, layout, case.narrow(op), case.reduce_options())?)
             }
             Op::Binary(_) => {}
         }
@@ -108,18 +108,18 @@ impl Bench<'_> {
         let (gpu, layout) = (self.gpu, &case.layout);
         match case.op {
             Op::Arg(direction) => {
-                let plan = ArgPlan::<T, i64, _>::new(gpu, layout, direction, &case.arg_options())?;
+                let plan = ArgPlan::<T, i64, _>::new(gpu, layout, direction, case.arg_options())?;
                 self.repeat(case, inputs, &plan, |x, output, workspace| plan.run(x, output, workspace))
             }
             Op::TopK(k) => {
-                let plan = ArgPlan::<T, i64, _>::topk(gpu, layout, k, Direction::Max, &case.arg_options())?;
+                let plan = ArgPlan::<T, i64, _>::topk(gpu, layout, k, Direction::Max, case.arg_options())?;
                 let mut values = Tensor::zeros(plan.output_shape(), gpu)?;
                 self.repeat(case, inputs, &plan, |x, output, workspace| {
                     plan.run_with_values(x, output, &mut values.view_mut()?, workspace)
                 })
             }
             Op::Reduce(op) => {
-                let plan = ReducePlan::<T, T, _>::new(gpu, layout, case.narrow(op), &case.reduce_options())?;
+                let plan = ReducePlan::<T, T, _>::new(gpu, layout, case.narrow(op), case.reduce_options())?;
                 self.repeat(case, inputs, &plan, |x, output, workspace| plan.run(x, output, workspace))
             }
             Op::Binary(_) => Err(format!("{}: a right side is missing", case.name).into()),
@@ -137,12 +137,12 @@ impl Bench<'_> {
     }
 
     fn narrow<T: Element>(&self, case: &Case, inputs: &[Bytes]) -> Result<f64> {
-        let plan = ArgPlan::<T, u32, _>::argmax(self.gpu, &case.layout, &case.arg_options())?;
+        let plan = ArgPlan::<T, u32, _>::argmax(self.gpu, &case.layout, case.arg_options())?;
         self.repeat(case, inputs, &plan, |x, output, workspace| plan.run(x, output, workspace))
     }
 
     fn masked<T: Element>(&self, case: &Case, inputs: &[Bytes], mask: &Tensor<u32, Wgpu>) -> Result<f64> {
-        let plan = ArgPlan::<T, i64, _>::argmax(self.gpu, case.layout.masked().bits(), &case.arg_options())?;
+        let plan = ArgPlan::<T, i64, _>::argmax(self.gpu, case.layout.masked().bits(), case.arg_options())?;
         self.repeat(case, inputs, &plan, |x, output, workspace| {
             plan.run(x.masked().bits(mask), output, workspace)
         })

@@ -13,7 +13,7 @@ pub const CASE: &str = "decode-1-f32";
 pub fn time(gpu: &Wgpu, clock: &Clock, case: &Case, report: &mut Report) -> Result<()> {
     let data = case.data();
     let logits = Tensor::<f32, _>::from_bytes(data.bytes(), case.layout.shape(), gpu)?;
-    let plan = ArgPlan::<f32, i64, _>::argmax(gpu, logits.layout(), &case.arg_options())?;
+    let plan = ArgPlan::<f32, i64, _>::argmax(gpu, logits.layout(), case.arg_options())?;
     let (mut token, mut workspace) = (Tensor::zeros(plan.output_shape(), gpu)?, plan.workspace()?);
     let mut measure = |implementation: &str, step: &mut dyn FnMut() -> Result<i64>| -> Result<()> {
         let expected = step()?;
