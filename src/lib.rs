@@ -35,9 +35,9 @@ pub mod ndarray;
 
 pub use argreduce_core::{
     ArgOptions, ArgReduce, Arguments, AsView, Axis, Backend, BinaryOp, DType, Determinism, Direction, Dyn,
-    Element, Error, Float, IndexType, Integer, Layout, MAX_RANK, MaskedLayout, NanPolicy, Order, Partial,
-    ReduceOp, ReduceOptions, Request, Result, Rhs, TensorView, TensorViewMut, TieBreak, backend, bf16,
-    broadcast_shapes, f16, unravel,
+    Element, Error, Float, IndexType, Integer, Layout, LengthType, MAX_RANK, MaskedLayout, NanPolicy, Order,
+    Partial, ReduceOp, ReduceOptions, Request, Result, Rhs, TensorView, TensorViewMut, TieBreak, backend,
+    bf16, broadcast_shapes, f16, unravel,
 };
 #[cfg(feature = "cpu")]
 pub use argreduce_cpu as cpu;
@@ -69,8 +69,8 @@ pub use device::Device;
 /// |---|---|
 /// | Make one | `from_vec`, `from_slice`, `from_bytes`, `zeros` |
 /// | Pick elements | `argmax`, `argmin`, `max_indexed`, `min_indexed`, `topk` |
-/// | Reduce to values | `sum`, `prod`, `mean`, `min`, `max`, `min_max`, `any`, `all` |
-/// | Exclude elements first | [`masked`](TensorView::masked) |
+/// | Reduce to values | `sum`, `prod`, `mean`, `mean_var`, `min`, `max`, `min_max`, `any`, `all` |
+/// | Exclude elements first, or cut an axis into segments | [`masked`](TensorView::masked) |
 /// | Compute with integers | `add`, `sub`, `mul`, `floor_divide`, `remainder`, and the bitwise operations |
 /// | See it otherwise | `slice`, `select`, `permute`, `transpose`, `flip`, `reshape`, `unsqueeze`, `squeeze`, `broadcast` |
 /// | Read it | [`to_vec`](TensorView::to_vec), [`item`](TensorView::item), [`as_slice`](TensorView::as_slice), or print it |

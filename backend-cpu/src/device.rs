@@ -1,16 +1,19 @@
 //! The device, and its memory.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::ptr::NonNull;
 
-use argreduce_core::backend::{Capability, HostBackend, Operands, Prepared, Problem};
-use argreduce_core::{Backend, Result};
+use argreduce_core::backend::{ArgProblem, Capability, HostBackend, Operands, Prepared, Problem};
+use argreduce_core::{ArgReduce, Backend, Element, Order, Result};
 
-use crate::kernel::Kernel;
-use crate::memory::{Buffer, Handle};
+use crate::choose::{Forced, Kernel, choose};
+use crate::launch::launch;
+use crate::memory::buffer::{Buffer, Handle};
 use crate::simd::isa::Isa;
+use crate::slice;
 use crate::threads::pool_size;
-use crate::traverse::Traversal;
+use crate::tuning::THREADS_FROM;
 
 /// The host's processor, with the widest vectors that it has.
 ///
@@ -18,18 +21,15 @@ use crate::traverse::Traversal;
 /// so [`ThreadPool::install`](rayon::ThreadPool::install) limits them; small work stays on the caller's thread.
 #[derive(Clone, Debug)]
 pub struct Cpu {
-    pub(crate) isa: Isa,
-    /// For tests: the traversal to use wherever it is possible.
-    pub(crate) traversal: Option<Traversal>,
-    /// For tests: whether even small work is cut up for threads.
-    pub(crate) always_share: bool,
+    isa: Isa,
+    forced: Forced,
 }
 
 impl Cpu {
     /// Detects the instruction set. This is cheap, and can't fail.
     #[inline]
     pub fn new() -> Self {
-        Self { isa: Isa::detect(), traversal: None, always_share: false }
+        Self { isa: Isa::detect(), forced: Forced::Nothing }
     }
 }
 
@@ -86,7 +86,7 @@ unsafe impl Backend for Cpu {
 
     #[inline]
     fn prepare(&self, problem: &Problem) -> Result<Prepared<Kernel>> {
-        Ok(Kernel::prepare(self, problem))
+        Ok(choose(self.isa, self.forced, problem))
     }
 
     #[inline]
@@ -97,7 +97,7 @@ unsafe impl Backend for Cpu {
         operands: &Operands<'_, Handle>,
     ) -> Result<()> {
         // SAFETY: the caller's contract is the same.
-        unsafe { kernel.launch(self.isa, problem, operands) }
+        unsafe { launch(self.isa, problem, kernel, operands) }
     }
 
     #[inline]
@@ -106,22 +106,52 @@ unsafe impl Backend for Cpu {
     }
 
     #[inline]
-    fn supports(&self, capability: Capability) -> bool {
-        use Capability::{BitMask, BoolMask, Lengths, Packed, Status};
-        matches!(capability, Lengths | BoolMask | BitMask | Status | Packed)
+    fn supports(&self, _: Capability) -> bool {
+        true
     }
 
     fn variants(&self) -> Vec<(String, Self)> {
         let isas = std::iter::successors(self.isa.narrower(), |isa| isa.narrower());
         let isas = isas.map(|isa| (isa.name().to_owned(), Self { isa, ..self.clone() }));
-        let traversals = Traversal::ALL
-            .map(|traversal| (format!("{traversal:?}"), Self { traversal: Some(traversal), ..self.clone() }));
-        let shared = ("threads".to_owned(), Self { always_share: true, ..self.clone() });
-        isas.chain(traversals).chain([shared]).collect()
+        let forced = [
+            ("rows", Forced::Rows),
+            ("tiles", Forced::Tiles),
+            ("small tiles", Forced::SmallTiles),
+            ("threads", Forced::Threads),
+        ];
+        isas.chain(forced.map(|(name, forced)| (name.to_owned(), Self { forced, ..self.clone() }))).collect()
     }
 }
 
-// SAFETY: it is a host, and only `Source`, `Sink` and `Matrix` reach an operand, which leave its gaps alone.
+impl<T: Element> ArgReduce<T> for Cpu {
+    #[inline]
+    fn prepare_arg(&self, problem: &ArgProblem) -> Result<Prepared<Kernel>> {
+        self.prepare(problem)
+    }
+
+    #[inline]
+    unsafe fn launch_arg(
+        &self,
+        problem: &ArgProblem,
+        kernel: &Kernel,
+        operands: &Operands<'_, Handle>,
+    ) -> Result<()> {
+        // SAFETY: the caller's contract is the same.
+        unsafe { self.launch(problem, kernel, operands) }
+    }
+
+    #[inline]
+    unsafe fn arg_at_once(&self, input: &Handle, elements: Range<usize>, order: Order) -> Option<usize> {
+        let (start, len) = (elements.start * size_of::<T>(), elements.len() * size_of::<T>());
+        (len < THREADS_FROM && self.forced == Forced::Nothing).then(|| {
+            // SAFETY: the caller vouches for the elements.
+            let bytes = unsafe { std::slice::from_raw_parts(input.address().add(start), len) };
+            slice::winner(self.isa, T::DTYPE, bytes, order)
+        })
+    }
+}
+
+// SAFETY: it is a host, and no traversal reads or writes a gap between an operand's elements.
 unsafe impl HostBackend for Cpu {
     #[inline]
     fn host() -> Self {

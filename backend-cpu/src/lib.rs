@@ -3,26 +3,22 @@
 //! Programs use the `argreduce` crate, which re-exports this one as `argreduce::cpu`. It has the device,
 //! [`Cpu`], and [`argmax`], [`argmin`] and [`argbest`] for plain slices.
 //
-// A reduction is an `operator` over one of the ways to `traverse` an input. Those cut the work into leaves
-// for the kernels in `simd`, which alone are compiled for each instruction set and width.
+// A reduction is one of the `operators`, over one of the `traversals`. Those cut the work into leaves for the kernels in
+// `simd`, which alone are compiled for each operator, instruction set and width.
 
+mod choose;
 mod device;
-mod elementwise;
-mod kernel;
+mod launch;
 mod memory;
-mod operand;
-mod operator;
-mod scratch;
-mod search;
-mod selection;
+mod operators;
 mod simd;
 mod slice;
 mod threads;
 mod topk;
-mod traverse;
+mod traversals;
 mod tuning;
 
+pub use choose::Kernel;
 pub use device::Cpu;
-pub use kernel::Kernel;
-pub use memory::{Buffer, Handle};
+pub use memory::buffer::{Buffer, Handle};
 pub use slice::{argbest, argmax, argmin};

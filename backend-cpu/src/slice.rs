@@ -2,9 +2,9 @@
 
 use argreduce_core::{ArgOptions, DType, Direction, Element, Order, TieBreak};
 
-use crate::search::Search;
 use crate::simd::isa::Isa;
 use crate::simd::key::Keying;
+use crate::traversals::search::Search;
 
 /// The index of the largest element, or `None` if there is none. A NaN wins, and the first of equal elements.
 ///
@@ -43,5 +43,5 @@ pub fn argbest<T: Element>(data: &[T], order: Order) -> Option<usize> {
 #[inline]
 pub(crate) fn winner(isa: Isa, dtype: DType, bytes: &[u8], order: Order) -> usize {
     let keying = Keying::new(dtype, order.direction(), order.nan());
-    Search { isa, keying, later_wins: order.tie() == TieBreak::Last, scattered: None }.whole(bytes)
+    Search { isa, keying, last_wins: order.tie() == TieBreak::Last }.whole(bytes)
 }

@@ -4,8 +4,6 @@
 //! AMD EPYC (Zen 5). A figure such as 1.4× is the time over that of only reading the input and writing the
 //! output. Figures repeat to about a tenth, and can be compared only within one comment.
 
-use crate::simd::LINE;
-
 // Reading memory.
 
 /// Places that a kernel reads from at once. A row of 151,936 in the cache takes 2.6× with 1, 2.1× with 2 and 1.4×
@@ -50,7 +48,7 @@ pub(crate) const RUN_BLOCK: usize = 8;
 /// On a Zen 4, a row of 151,936 with half of it masked takes 8.5 µs with 1 and 7.4 with 8, and 6.1 with no mask.
 pub(crate) const LIKELIEST: usize = 8;
 
-// Columns.
+// Tiles.
 
 /// Rows that the column kernel reads at once. Columns of 21 and of 65 are within a tenth from 2 to 16. With fewer
 /// than 4, a float sum would pass through more additions than its error bound allows.
@@ -65,31 +63,71 @@ pub(crate) const ONE_STREAM_UP_TO: usize = 4 << 10;
 /// and 1.4× with 16 KiB.
 pub(crate) const TILE_WIDTH: usize = 16 << 10;
 
-/// The least of that, when tiles are narrowed to give each thread one. See [`TILE_WIDTH`].
-pub(crate) const NARROWEST_TILE: usize = 4 << 10;
+/// The bytes of a row of a tile that is gathered. Its tables are several times as large, and should stay in the cache too.
+pub(crate) const GATHERED_WIDTH: usize = 4 << 10;
 
-/// After this many leaves of a slice, the next so seldom wins that a branch on it is the quickest merge. On a Zen 3,
-/// four columns of 2<sup>25</sup> `i8` take 9.8 ms with it and 13.3 without. The number itself is an estimate.
-pub(crate) const SELDOM_AFTER: usize = 8;
+/// The bytes of the rows that are read at a time, while as many of the next are prefetched.
+pub(crate) const CHUNK_BYTES: usize = 8 << 10;
 
-// Short and strided slices.
+/// The rows of a copy that are folded at once. With 16, a float sum of a leaf stays within its error bound.
+pub(crate) const GATHERED_BAND: usize = 16;
 
-/// Dense slices of fewer bytes are transposed. Transposed and as rows, 32 bytes take 2.2× and 3.8×, 64 take 2.0×
+/// What the planner of tiles aims for.
+#[derive(Clone, Copy)]
+pub(crate) struct TileLimits {
+    /// The bytes of a row, below which reduced loops get slots.
+    pub(crate) narrowest: usize,
+    /// The most bytes of a row that is gathered, and of one that is read in place.
+    pub(crate) gathered: usize,
+    pub(crate) widest: usize,
+    /// The most steps of a leaf.
+    pub(crate) leaf: usize,
+    /// The fewest steps that make a share of a slice worth its merge.
+    pub(crate) fewest_steps: usize,
+}
+
+impl TileLimits {
+    pub(crate) const USUAL: Self =
+        Self { narrowest: 256, gathered: GATHERED_WIDTH, widest: TILE_WIDTH, leaf: 252, fewest_steps: 64 };
+
+    /// For tests: small tiles have many edges.
+    pub(crate) const SMALL: Self =
+        Self { narrowest: 24, gathered: 88, widest: 136, leaf: 9, fewest_steps: 2 };
+}
+
+/// The runs, in bytes, that a tile covers in its operands, one after the other so that they share the slots evenly.
+pub(crate) const COVERED_RUNS: [usize; 3] = [16, 32, 64];
+
+/// The same for an elementwise operation, whose tiles have no steps to make their runs longer.
+pub(crate) const ELEMENTWISE_RUNS: [usize; 4] = [32, 64, 128, 256];
+
+/// From this many bytes of input for each result, a tile need not cover a run of the output.
+pub(crate) const SHORT_SLICE: usize = 512;
+
+/// The steps that a slab has for a mask whose rows are near each other where the input's are not.
+pub(crate) const MASK_STEPS: usize = 32;
+
+/// Contiguous slots of this many bytes are gathered by a plain copy. Without AVX-512, an eighth as many are.
+pub(crate) const LONG_RUN: usize = 128;
+
+// Rows or tiles.
+
+/// Contiguous slices of fewer bytes go by tiles. As tiles and as rows, 32 bytes take 2.2× and 3.8×, 64 take 2.0×
 /// and 2.3×, 96 take 2.1× and 1.9×, and 192 take 2.2× and 1.4×.
-pub(crate) const SHORT_BYTES: usize = 96;
+pub(crate) const ROW_BYTES: usize = 96;
 
-/// The bytes that are transposed at a time. Rows of 10 take 1.9× with 2 KiB, 1.6× with 4 KiB and 1.8× with 8 KiB.
-pub(crate) const TRANSPOSED: usize = 4 << 10;
+/// The same where slices or their results are evenly spaced only a few at a time.
+pub(crate) const SCATTERED_ROW_BYTES: usize = 512;
 
-/// Contiguous runs of fewer bytes, within a slice that has gaps, are gathered. Gathered and in place, 128 bytes
-/// take 1.7× and 9.7×, 256 take 2.0× and 4.7×, and 512 take 2.9× and 2.8×.
-pub(crate) const RUN_BYTES: usize = 512;
+/// The same under a mask or lengths, where rows are read one by one.
+pub(crate) const MASKED_ROW_BYTES: usize = 2 << 10;
 
-/// Strided slices up to this length are gathered as columns. With a step of 2, as columns and one by one, 32
-/// elements take 4.9× and 6.0×, and 64 take 6.0× and 5.2×.
-pub(crate) const GATHER_ACROSS_UP_TO: usize = 48;
+/// Fewer contiguous slices than this go by rows however short they are, since tiles take longer to plan.
+pub(crate) const FEW_ROWS: usize = 16;
 
-/// The bytes of a slice over which top-k may lift its floor once. The best 50 of 151,936 take from 1.7× to 1.9×
+// Top-k.
+
+/// The bytes of a slice over which top-k may lift its threshold once. The best 50 of 151,936 take from 1.7× to 1.9×
 /// with anything from 16 KiB to 256 KiB. It is also the least that a thread takes of one slice.
 pub(crate) const TOPK_PIECE: usize = 128 << 10;
 
@@ -117,12 +155,15 @@ pub(crate) const SHARES_PER_THREAD: usize = 2;
 /// The least work of a part. On two threads, 4 MiB take the same time with anything from 32 to 512 KiB.
 pub(crate) const PART_BYTES: usize = 128 << 10;
 
-/// The fewest positions of a part, whose states must be kept and merged. A sum down 1024 rows of 4096 takes 710 µs
-/// with 64, 460 µs with 512 and 420 µs in one part.
-pub(crate) const PART_POSITIONS: usize = 512;
+/// The fewest elements of each slice in a part, whose accumulators must be kept and merged. A sum down 1024 rows of 4096
+/// takes 710 µs with 64, 460 µs with 512 and 420 µs in one part.
+pub(crate) const PART_ELEMENTS: usize = 512;
 
-/// The fewest states of parts that a thread is called to merge. This is an estimate of what outweighs the call.
-pub(crate) const MERGES_PER_THREAD: usize = 4096;
+/// The jobs that tiles get narrower to provide: one for each core of a common server.
+pub(crate) const FEWEST_JOBS: usize = 16;
+
+/// The end of a segment takes about as long as reading this many bytes does.
+pub(crate) const SEGMENT_BYTES: usize = 256;
 
 // Memory.
 
@@ -141,17 +182,20 @@ pub(crate) const ON_STACK: usize = 4 << 10;
 /// The bytes of a mask that are gathered at a time, on the stack.
 pub(crate) const GATHERED_MASK: usize = 1 << 10;
 
-/// The bytes of each side of an elementwise operation, and of its result, that are copied at a time.
-pub(crate) const GATHERED_SIDE: usize = ON_STACK / 3 / LINE * LINE;
-
-/// The most slices in a tile, each of which has a state.
+/// The most slices or slots of a tile.
 pub(crate) const TILE_SLICES: usize = 4096;
 
 /// The blocks of each stream that are searched in one call.
 pub(crate) const BLOCKS: usize = 64;
 
-/// The bytes that top-k sieves in one call.
-pub(crate) const SIEVED: usize = 4096;
+/// The bytes that top-k filters in one call.
+pub(crate) const FILTERED: usize = 4096;
 
-/// The bytes of a buffer for gathered or transposed elements: half of a small first-level cache.
-pub(crate) const GATHERED: usize = 16 << 10;
+/// The bytes of a slice with gaps that top-k copies at a time: half of a small first-level cache.
+pub(crate) const TOPK_GATHERED: usize = 16 << 10;
+
+/// The most bytes of a tile that are gathered at a time. The planner aims for half as many.
+pub(crate) const GATHERED_BYTES: usize = 32 << 10;
+
+/// The most cache lines of a slab that are prefetched.
+pub(crate) const PREFETCHED_LINES: usize = 1024;

@@ -26,7 +26,7 @@ fn every_call_fits() {
     // Each instruction set, alone and with small work shared among threads. Then each traversal, forced.
     let mut devices = Cpu::new().variants();
     let shared = devices.iter().find(|(name, _)| name == "threads").unwrap().1.clone();
-    let narrower = shared.variants().into_iter().take_while(|(name, _)| name != "ShortRows");
+    let narrower = shared.variants().into_iter().take_while(|(name, _)| name != "rows");
     devices.extend(narrower.map(|(name, cpu)| (format!("{name} threads"), cpu)));
     devices.push(("default".into(), Cpu::new()));
 

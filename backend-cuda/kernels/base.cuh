@@ -72,6 +72,8 @@ struct alignas(16) Vector {
     }
 };
 
+extern __shared__ Vector dynamic_shared[];
+
 // A load from memory that no thread of this launch writes. From sm_90 on, the kernel before may still be writing
 // it when this one starts, which rules out the non-coherent load.
 #if __CUDA_ARCH__ >= 900
@@ -93,6 +95,16 @@ template <class Bits> INLINE Vector read_spaced(u64 address, i64 stride) {
     Vector vector{};
 #pragma unroll
     for (u32 lane = 0; lane < LANES<Bits>; ++lane, address += stride) vector.put(lane, read<Bits>(address));
+    return vector;
+}
+
+// A vector of which only the bytes within a span are read. The others are zero.
+OUTLINE Vector read_clipped(u64 address, u64 span_start, u64 span_len) {
+    Vector vector{};
+#pragma unroll
+    for (u32 byte = 0; byte < 16; ++byte) {
+        if (address + byte - span_start < span_len) vector.put(byte, read<u8>(address + byte));
+    }
     return vector;
 }
 

@@ -34,10 +34,14 @@ FLOATS = ["F16", "Bf16", "F32", "F64"]
 FORMATS = ["Bool", "I8", "I16", "I32", "I64", *FLOATS]
 
 # For each traversal: the most threads in a block, and the blocks that must fit a multiprocessor together.
-REDUCTIONS = {"rows": "1024,1", "columns": "256,4", "planes": "256,4", "scan": "256,5", "general": "256,4"}
+TILES = "128,4"
+# With a mask or segments, four blocks would spill registers. H200, `ragged-flat`: 363 µs with three, 438 with four.
+WIDE_TILES = "128,3"
+REDUCTIONS = {"rows": "1024,1", "scan": "256,5", "columns": "256,4", "planes": "256,4"}
+REDUCTIONS |= {"tiles": TILES, "masked_tiles": WIDE_TILES, "segments": WIDE_TILES}
 SELECTIONS = {"masked_rows": "1024,1", "topk_select": "1024,1", "topk_insert": "128,8", "topk_sort": "256,4"}
 # Enough for any problem, for the rare axis that is too long for `Arg`.
-LONG_TRAVERSALS = ["rows", "general", "topk_select", "topk_sort"]
+LONG_TRAVERSALS = ["rows", "tiles", "masked_tiles", "segments", "topk_select", "topk_sort"]
 
 OPERATORS = [
     ("Arg", FORMATS, REDUCTIONS | SELECTIONS),
@@ -47,7 +51,8 @@ OPERATORS = [
     ("IntegerProduct", WIDTHS, REDUCTIONS),
     ("FloatSum", FLOATS, REDUCTIONS),
     ("FloatProduct", FLOATS, REDUCTIONS),
-    ("Binary", WIDTHS, {"elementwise": "256,4"}),
+    ("MeanVar", FLOATS, REDUCTIONS),
+    ("Binary", WIDTHS, {"elementwise": "256,4", "elementwise_tiles": TILES}),
 ]
 
 # Everything runs from sm_75 up. What logits meet is built for sm_90 too, where a launch can overlap the kernel
@@ -98,8 +103,9 @@ def kernels() -> list[Kernel]:
         for operator, elements, traversals in OPERATORS
         for element in elements
         for traversal, bounds in traversals.items()
-        for architecture in (75, 90)
         if traversal != "planes" or element.endswith(("32", "64"))  # narrower ones do better as columns
+        if traversal != "columns" or operator != "MeanVar"  # its accumulators would not fit in shared memory
+        for architecture in (75, 90)
         if architecture == 75 or (operator == "Arg" and element in SM90_FORMATS and traversal in SM90_TRAVERSALS)
     ]
 

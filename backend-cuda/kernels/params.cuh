@@ -23,15 +23,17 @@ struct Operand {
 };
 
 enum Flag : u32 {
-    ALIGNED = 1 << 0,      // columns, elementwise: every vector is one load or store at a multiple of 16
-    FLAT = 1 << 1,         // a block's elements are one contiguous run
-    LANES_ALONG = 1 << 2,  // general: neighbouring threads take neighbouring positions, not slices
-    BIT_MASK = 1 << 3,     // the mask has a bit for each index, not a byte for each position
-    PERMUTED = 1 << 4,     // positions are not indices
-    EXTRAS = 1 << 5,       // an argmax writes more than an index
-    PACKED = 1 << 6,       // it writes the packed format of a shard
-    IGNORE_NAN = 1 << 7,
-    TRUTH = 1 << 8,  // elements and results count only as zero or not
+    MERGING = 1 << 0,         // the launch merges the parts that the one before it has left in the workspace
+    FLAT = 1 << 1,            // columns, top-k by insertion: a block's elements are one contiguous run
+    BIT_MASK = 1 << 2,        // the mask has a bit for each index, not a byte for each position
+    PERMUTED = 1 << 3,        // positions are not indices
+    EXTRAS = 1 << 4,          // an argmax writes more than an index
+    PACKED = 1 << 5,          // it writes the packed format of a shard
+    IGNORE_NAN = 1 << 6,      // NaNs are left out
+    TRUTH = 1 << 7,           // elements and results count only as zero or not
+    WIDE_LENGTHS = 1 << 8,    // lengths and offsets have 64 bits
+    SIGNED_LENGTHS = 1 << 9,  // they may be negative
+    ALIGNED = 1 << 10,        // columns: every vector is one load at a multiple of 16
 };
 
 struct Fields {
@@ -44,24 +46,34 @@ struct Fields {
     u64 flip;      // makes the element's bits an unsigned number in the right order
     u64 tie;       // all ones if the first of equals wins, else 0
     u64 infinity;  // a greater magnitude is a NaN
-    u64 scalar;    // the right side, the bits that an element keeps, or the value of a place with no winner
+    u64 scalar;    // the right side, the bits that an element keeps, the value of no winner, or a correction
     u32 op;        // which of the operator's operations this is, or a packed shard's offset
     u32 k;
 
     Operand input, output;
     Operand other;  // values, or the right side
-    Operand lengths, mask;
+    Operand lengths;  // or the offsets of segments
+    Operand mask;
     u64 status;
-
-    // The input's bytes, and the addresses at which a wide load stays within them.
-    u64 span_start, span_len, wide_start, wide_len;
+    u64 segments;
+    i64 segment_stride;  // in the output
 
     u64 first_index;
     Walk indices;
 
-    // Columns, planes and the scan: the slices that lie side by side, and the rows and columns of a block's tile.
-    // Top-k by sorting: the entries of a slice, and the run length and distance of a sorting step.
-    u64 width, tile_rows, tile_columns;
+    // The scan: the rows of a block. Top-k by sorting: the entries of a slice, and the run length and distance of a
+    // sorting step.
+    u64 width, run, distance;
+
+    // Columns and planes have `width` slices side by side. A block of columns loads this many at each step.
+    u64 block_rows, block_columns;
+    // The input's bytes, and the addresses at which a wide load stays within them.
+    u64 span_start, span_len, wide_start, wide_len;
+};
+
+// Where the results of a slice, or of one of its segments, go.
+struct Output {
+    u64 slice, segment, address;
 };
 
 // A kernel argument of its own: once an argument's address is taken, all of it is read through slower loads.
@@ -96,14 +108,23 @@ struct Params : Fields {
         return operand.address + offset(operand.across, slice);
     }
 
-    // A split launch has its parts along x, so that they tend to start together, and its tiles along y.
-    INLINE u32 tile() const { return parts > 1 ? blockIdx.y : blockIdx.x; }
+    INLINE Output output_of(u64 slice) const { return {slice, 0, address(output, slice)}; }
+
+    // A split launch has its parts along x, so that they tend to start together, and its groups of slices along y.
+    INLINE u32 group() const { return parts > 1 ? blockIdx.y : blockIdx.x; }
+
+    // The length or offset at `address`, clamped to the slice.
+    INLINE u64 clamped(u64 address) const {
+        const u64 value = has(WIDE_LENGTHS) ? read<u64>(address) : read<u32>(address);
+        const bool negative = has(SIGNED_LENGTHS) && value >> (has(WIDE_LENGTHS) ? 63 : 31);
+        return negative ? 0 : least(len, value);
+    }
 
     // The number of elements that lengths leave in `slice`.
     INLINE u64 limit(u64 slice) const {
         if (!lengths.address) return len;
         const u64 length = address(lengths, slice);
         await_previous_kernel();
-        return least<u64>(len, read<u32>(length));
+        return clamped(length);
     }
 };

@@ -12,11 +12,11 @@ use cudarc::driver::sys::CUdevice_attribute_enum::{
 };
 use cudarc::driver::{CudaContext, CudaStream, result, sys};
 
+use crate::choose::{Force, Target};
 use crate::driver::{self, DriverResult};
 use crate::kernel::Kernel;
 use crate::memory::{Buffer, Handle};
 use crate::queue::Queue;
-use crate::shape::{Force, Target};
 use crate::tuning;
 use crate::visit::{SavedContext, Stream, Visit};
 
@@ -182,7 +182,7 @@ unsafe impl Backend for Cuda {
     }
 
     fn prepare(&self, problem: &Problem) -> Result<Prepared<Kernel>> {
-        crate::prepare::prepare(self, problem)
+        Kernel::prepare(self, problem)
     }
 
     unsafe fn launch(
@@ -192,7 +192,7 @@ unsafe impl Backend for Cuda {
         operands: &Operands<'_, Handle>,
     ) -> Result<()> {
         // SAFETY: the caller's contract is the same.
-        unsafe { kernel.launch(self, problem.geometry(), operands) }
+        unsafe { kernel.launch(self, problem, operands) }
     }
 
     fn synchronize(&self) -> Result<()> {
@@ -206,8 +206,10 @@ unsafe impl Backend for Cuda {
     }
 
     fn supports(&self, capability: Capability) -> bool {
-        use Capability::{BitMask, BoolMask, Lengths, Packed, Status};
-        matches!(capability, Lengths | BoolMask | BitMask | Status | Packed)
+        use Capability::*;
+        match capability {
+            Lengths | BoolMask | BitMask | Segments | MaskedReduce | LengthTypes | Status | Packed => true,
+        }
     }
 
     fn variants(&self) -> Vec<(String, Self)> {

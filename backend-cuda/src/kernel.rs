@@ -1,33 +1,38 @@
-//! A prepared kernel, and its launch.
+//! From a problem to a loaded kernel. `launch.rs` runs it.
 
-use std::ffi::c_void;
-
-use argreduce_core::backend::{Geometry, Operands, Prepared};
-use argreduce_core::{Error, Result};
+use argreduce_core::backend::{ArgProblem, Operands, Operation, Prepared, Problem};
+use argreduce_core::{ArgReduce, Element, Error, Result};
 use cudarc::driver::sys;
 
-use crate::Cuda;
 use crate::archive::Module;
+use crate::choose::{self, Shape, Target, Tiles, Traversal};
 use crate::driver::{LaunchShape, Raw};
-use crate::memory::Handle;
-use crate::operator::{Operator, repeated};
-use crate::params::{DimTable, Fields, SortStep, flag};
-use crate::shape::{Shape, Target, Traversal};
+use crate::operators::Operator;
+use crate::params::Fields;
+use crate::tiling::{SHARED_BYTES, TILE_THREADS};
+use crate::{Cuda, Handle, tuning};
 
-/// A loaded function, with all of its arguments that don't depend on the operands.
+/// A problem's functions, with all of their arguments that don't depend on the operands.
+///
+/// It has one of the two, except for an elementwise operation, whose strides come only with each launch.
 #[derive(Debug)]
 pub struct Kernel {
-    function: Raw<sys::CUfunction>,
-    traversal: Traversal,
-    shape: LaunchShape,
-    overlap: bool,
-    element_size: usize,
-    fields: Fields,
+    pub(crate) fixed: Option<Fixed>,
+    pub(crate) tiled: Option<(Raw<sys::CUfunction>, Tiles)>,
+    pub(crate) fields: Fields,
 }
 
-/// The kernel of a shape.
+/// A function whose grid is fixed by the problem.
+#[derive(Debug)]
+pub(crate) struct Fixed {
+    pub(crate) function: Raw<sys::CUfunction>,
+    pub(crate) traversal: Traversal,
+    pub(crate) shape: LaunchShape,
+    /// Whether it may start before the kernel ahead of it has ended.
+    pub(crate) overlap: bool,
+}
+
 struct Loaded {
-    shape: Shape,
     module: &'static Module,
     function: Raw<sys::CUfunction>,
     overlap: bool,
@@ -36,207 +41,122 @@ struct Loaded {
 }
 
 impl Loaded {
-    /// The context is current.
-    fn new(device: &Cuda, operator: &Operator, element_size: usize, shape: Shape) -> Result<Self> {
-        let find = |architecture| {
-            Module::find(&[shape.traversal.module(), operator.name, operator.element, architecture])
-        };
+    /// For blocks of `block` threads, whose dynamic shared memory follows from the accumulator's size. The context is
+    /// current.
+    fn new(
+        device: &Cuda,
+        (traversal, operator): (Traversal, &Operator),
+        block: usize,
+        shared_bytes: impl Fn(usize) -> usize,
+    ) -> Result<Self> {
+        let find =
+            |architecture| Module::find(&[traversal.module(), operator.name, operator.element, architecture]);
         let newer = find("sm90").ok().filter(|_| device.target.sm90);
         let module = newer.map_or_else(|| find("sm75"), Ok)?;
         let mut modules = device.queue.context.modules();
         let function = modules.load(module)?;
-        let occupancy =
-            function.occupancy(shape.block, shape.shared_bytes(module.accumulator, element_size))?;
+        let occupancy = function.occupancy(block, shared_bytes(module.accumulator))?;
         if occupancy == 0 {
             return Err(Error::Unsupported(format!("a block of {} on this GPU", module.name)));
         }
-        Ok(Self { shape, module, function: function.raw, overlap: newer.is_some(), occupancy })
+        Ok(Self { module, function: function.raw, overlap: newer.is_some(), occupancy })
     }
 }
 
 impl Kernel {
-    /// `shape_for` picks a shape. It is asked again if the device has room for fewer threads of that shape's kernel
-    /// than `target` assumes.
-    pub(crate) fn prepare(
-        device: &Cuda,
-        operator: &Operator,
-        element_size: usize,
-        target: Target,
-        shape_for: impl Fn(Target) -> Shape,
-    ) -> Result<Prepared<Self>> {
+    pub(crate) fn prepare(device: &Cuda, problem: &Problem) -> Result<Prepared<Self>> {
+        if problem.geometry().slices() as u64 * problem.geometry().len() as u64 >= 1 << 61 {
+            return Err(Error::Unsupported("reducing 2^61 elements or more on CUDA".into()));
+        }
+        let target = device.target.of(problem);
+        let operator = Operator::of(problem, target.long)?;
         // Compiling a kernel must not hold up the stream.
         let _visit = device.queue.visit()?;
         drop(device.queue.enter("build a plan")?);
-        let mut loaded = Loaded::new(device, operator, element_size, shape_for(target))?;
-        if loaded.occupancy < target.occupancy {
-            let shape = shape_for(Target { occupancy: loaded.occupancy, ..target });
-            loaded = Loaded::new(device, operator, element_size, shape)?;
+
+        let mut kernel = Self { fixed: None, tiled: None, fields: operator.constants };
+        (kernel.fields.slices, kernel.fields.len) =
+            (problem.geometry().slices() as u64, problem.geometry().len() as u64);
+        let shape = choose::shape(problem, target);
+        if shape.is_none() || matches!(problem.operation(), Operation::Elementwise(_)) {
+            let traversal = choose::tiled_traversal(problem);
+            let loaded = Loaded::new(device, (traversal, &operator), TILE_THREADS, |_| SHARED_BYTES)?;
+            let occupancy = loaded.occupancy.min(tuning::TILE_BLOCKS * TILE_THREADS);
+            let tiles = Tiles::new(problem, loaded.module.accumulator, Target { occupancy, ..target });
+            kernel.tiled = Some((loaded.function, tiles));
+            if shape.is_none() {
+                return Ok(Prepared::new(traversal.name(), kernel).uninit_workspace(tiles.workspace_bytes()));
+            }
         }
-        let Loaded { shape, module, function, overlap, .. } = loaded;
-        let (tiles, parts) = (shape.tiles, shape.parts);
-        if tiles.saturating_mul(parts) >= 1 << 31 {
+        kernel.with_shape(device, problem, &operator, target)
+    }
+
+    /// Adds the function of the problem's [`choose::shape`]. That is chosen again if the device has room for fewer
+    /// threads of the function than `target` assumes.
+    fn with_shape(
+        mut self,
+        device: &Cuda,
+        problem: &Problem,
+        operator: &Operator,
+        target: Target,
+    ) -> Result<Prepared<Self>> {
+        let size = problem.dtype().size();
+        let load = |target| -> Result<(Shape, Loaded)> {
+            let shape =
+                choose::shape(problem, target).expect("whether there is one doesn't depend on the occupancy");
+            let shared_bytes = |accumulator| shape.shared_bytes(accumulator, size);
+            Ok((shape, Loaded::new(device, (shape.traversal, operator), shape.block, shared_bytes)?))
+        };
+        let (mut shape, mut loaded) = load(target)?;
+        if loaded.occupancy < target.occupancy {
+            (shape, loaded) = load(Target { occupancy: loaded.occupancy, ..target })?;
+        }
+        let (Shape { traversal, groups, parts, .. }, accumulator) = (shape, loaded.module.accumulator);
+        if groups.saturating_mul(parts) >= 1 << 31 {
             return Err(Error::Unsupported("a launch of 2^31 blocks or more".into()));
         }
-        if parts > 1 && tiles > 65_535 {
+        if parts > 1 && groups > 65_535 {
             return Err(Error::Unsupported("more than 65,535 slices of over 2^30 elements on CUDA".into()));
         }
-        let fields = Fields {
-            slices: shape.slices as u64,
-            len: shape.len as u64,
+        self.fields = Fields {
             part_len: shape.part_len as u64,
             parts: parts as u32,
             team: shape.team as u32,
-            flags: operator.constants.flags | shape.flags,
+            flags: self.fields.flags | shape.flags,
             width: shape.width as u64,
-            tile_rows: shape.tile_rows as u64,
-            tile_columns: shape.tile_columns as u64,
-            ..operator.constants
+            block_rows: shape.block_rows as u64,
+            block_columns: shape.block_columns as u64,
+            ..self.fields
         };
-        let kernel = Self {
-            function,
-            traversal: shape.traversal,
-            shape: LaunchShape {
-                grid: if parts > 1 { [parts as u32, tiles as u32, 1] } else { [tiles as u32, 1, 1] },
-                block: [shape.block as u32, 1, 1],
-                shared_bytes: shape.shared_bytes(module.accumulator, element_size) as u32,
-            },
-            overlap,
-            element_size,
-            fields,
+        let launch = LaunchShape {
+            grid: if parts > 1 { [parts as u32, groups as u32, 1] } else { [groups as u32, 1, 1] },
+            block: [shape.block as u32, 1, 1],
+            shared_bytes: shape.shared_bytes(accumulator, size) as u32,
         };
-        let (prepared, bytes) =
-            (Prepared::new(shape.name(), kernel), shape.workspace_bytes(module.accumulator));
+        self.fixed =
+            Some(Fixed { function: loaded.function, traversal, shape: launch, overlap: loaded.overlap });
+        let (prepared, bytes) = (Prepared::new(shape.name(), self), shape.workspace_bytes(accumulator));
         // Every other workspace is a mailbox, which its launch empties.
-        Ok(if shape.traversal == Traversal::TopKSort {
+        Ok(if traversal == Traversal::TopKSort {
             prepared.uninit_workspace(bytes)
         } else {
             prepared.clean_workspace(bytes)
         })
     }
-
-    /// # Safety
-    ///
-    /// The contract of [`Backend::launch`](argreduce_core::Backend::launch).
-    pub(crate) unsafe fn launch(
-        &self,
-        device: &Cuda,
-        geometry: &Geometry,
-        operands: &Operands<'_, Handle>,
-    ) -> Result<()> {
-        let mut table = DimTable::new();
-        let mut fields = self.bind(operands, &mut table);
-        match self.traversal {
-            Traversal::Elementwise => {
-                fields.scalar = repeated(operands.scalar(), self.element_size);
-                let sides = [fields.input, fields.other, fields.output];
-                let dense = sides
-                    .iter()
-                    .all(|side| side.address == 0 || side.is_dense_and_aligned(self.element_size));
-                fields.flags |= if dense { flag::ALIGNED } else { 0 };
-            }
-            _ => self.bind_geometry(geometry, &mut fields, &mut table),
-        }
-
-        let handles = || operands.iter().map(|operand| operand.handle());
-        let mut state = device.queue.enter_launch(handles())?;
-        let mut launch = |fields: &Fields| {
-            let mut arguments: [*mut c_void; 2] =
-                [(&raw const *fields).cast_mut().cast(), (&raw mut table.dims).cast()];
-            // SAFETY: the arguments are the two that every kernel takes, and the driver copies them. The shape
-            // was made for this problem, and the caller vouches for the memory.
-            unsafe {
-                device.queue.driver.launch(
-                    self.function.0,
-                    self.shape,
-                    self.overlap,
-                    device.queue.raw(),
-                    &mut arguments,
-                )
-            }?;
-            state.own_recording().into_iter().for_each(|recording| recording.launches += 1);
-            Ok(())
-        };
-        let launched =
-            if self.traversal == Traversal::TopKSort { sort(&fields, launch) } else { launch(&fields) };
-        // SAFETY: the operands are live.
-        handles().try_for_each(|handle| unsafe { handle.mark_used(&device.queue) }).and(launched)
-    }
-
-    fn bind(&self, operands: &Operands<'_, Handle>, table: &mut DimTable) -> Fields {
-        let mask_size = if self.fields.flags & flag::BIT_MASK != 0 { 4 } else { 1 };
-        let extras = operands.values().is_some()
-            || operands.status().is_some()
-            || self.fields.flags & flag::PACKED != 0;
-        Fields {
-            flags: self.fields.flags | if extras { flag::EXTRAS } else { 0 },
-            input: table.locate(Some(operands.input()), self.element_size),
-            output: table.locate(Some(operands.output()), self.fields.output_size as usize),
-            other: table.locate(operands.values().or(operands.rhs()), self.element_size),
-            lengths: table.locate(operands.lengths(), 4),
-            mask: table.locate(operands.mask(), mask_size),
-            status: table.locate(operands.status(), 4).address,
-            workspace: table.locate(operands.workspace(), 1).address,
-            ..self.fields
-        }
-    }
-
-    fn bind_geometry(&self, geometry: &Geometry, fields: &mut Fields, table: &mut DimTable) {
-        match (self.traversal, geometry.indices()) {
-            (Traversal::Columns, _) => self.bind_span(geometry, fields),
-            (Traversal::General, Some((first, walk))) => {
-                (fields.first_index, fields.indices) = (first as u64, table.walk(walk, 1));
-                fields.flags |= flag::PERMUTED;
-            }
-            // A top-k has one axis, so it is out of order only by running backwards, and is simply read so.
-            (_, Some(_)) => {
-                fields.input.reverse(fields.len);
-                if fields.flags & flag::BIT_MASK == 0 && fields.mask.address != 0 {
-                    fields.mask.reverse(fields.len);
-                }
-            }
-            (_, None) => {}
-        }
-    }
-
-    /// Tells the columns kernel which loads stay within the input, and whether they are aligned.
-    fn bind_span(&self, geometry: &Geometry, fields: &mut Fields) {
-        let size = self.element_size as i64;
-        let (across, along) = (geometry.across().dims(), geometry.along().inner());
-        let reaches =
-            across.iter().chain([&along]).map(|dim| (dim.len() as i64 - 1) * dim.stride() as i64 * size);
-        fields.span_start =
-            fields.input.address.wrapping_add_signed(reaches.clone().map(|reach| reach.min(0)).sum());
-        fields.span_len = (reaches.map(i64::abs).sum::<i64>() + size) as u64;
-
-        let row_pitch = if fields.flags & flag::FLAT == 0 { along.stride() as i64 } else { 0 };
-        let pitches = across[..across.len() - 1].iter().map(|dim| dim.stride() as i64).chain([row_pitch]);
-        let aligned =
-            pitches.fold(fields.input.address as i64, |bits, pitch| bits | (pitch * size)) % 16 == 0;
-        // An unaligned load covers 24 bytes from the multiple of 8 at or before its address.
-        let (start, end) = (fields.span_start, fields.span_start + fields.span_len);
-        let (first, past) =
-            if aligned { (start, end - 15) } else { (start.next_multiple_of(8), end / 8 * 8 - 16) };
-        (fields.wide_start, fields.wide_len) = (first, past.saturating_sub(first));
-        fields.flags |= if aligned { flag::ALIGNED } else { 0 };
-    }
 }
 
-/// The launches of `kernels/topk/sort.cuh`. `part_len` holds k.
-fn sort(fields: &Fields, mut launch: impl FnMut(&Fields) -> Result<()>) -> Result<()> {
-    let step = |step: SortStep| Fields { op: step as u32, ..*fields };
-    let (mut first_index, mut kept) = (0, 0);
-    while first_index < fields.len {
-        launch(&Fields { first_index, part_len: kept, ..step(SortStep::Fill) })?;
-        for run in 1..=fields.width.ilog2() {
-            for distance in (0..run).rev() {
-                launch(&Fields {
-                    tile_rows: 1 << run,
-                    tile_columns: 1 << distance,
-                    ..step(SortStep::Order)
-                })?;
-            }
-        }
-        (first_index, kept) = (first_index + fields.width - kept, fields.part_len);
+impl<T: Element> ArgReduce<T> for Cuda {
+    fn prepare_arg(&self, problem: &ArgProblem) -> Result<Prepared<Kernel>> {
+        Kernel::prepare(self, problem)
     }
-    launch(&step(SortStep::Emit))
+
+    unsafe fn launch_arg(
+        &self,
+        problem: &ArgProblem,
+        kernel: &Kernel,
+        operands: &Operands<'_, Handle>,
+    ) -> Result<()> {
+        // SAFETY: the caller's contract is the same.
+        unsafe { kernel.launch(self, problem, operands) }
+    }
 }

@@ -5,20 +5,21 @@
 //! ([`Cuda::view`]), and record runs into a [`Graph`] ([`Cuda::capture`]).
 
 mod archive;
+mod choose;
 mod context;
 mod device;
 mod driver;
 mod graph;
 mod interop;
 mod kernel;
+mod launch;
 mod memory;
 mod modules;
-mod operator;
+mod operators;
 mod params;
 mod pool;
-mod prepare;
 mod queue;
-mod shape;
+mod tiling;
 mod tuning;
 mod visit;
 

@@ -6,15 +6,17 @@ use argreduce_core::backend::{self, Operand};
 use crate::memory::Handle;
 
 pub(crate) mod flag {
-    pub(crate) const ALIGNED: u32 = 1 << 0;
+    pub(crate) const MERGING: u32 = 1 << 0;
     pub(crate) const FLAT: u32 = 1 << 1;
-    pub(crate) const LANES_ALONG: u32 = 1 << 2;
-    pub(crate) const BIT_MASK: u32 = 1 << 3;
-    pub(crate) const PERMUTED: u32 = 1 << 4;
-    pub(crate) const EXTRAS: u32 = 1 << 5;
-    pub(crate) const PACKED: u32 = 1 << 6;
-    pub(crate) const IGNORE_NAN: u32 = 1 << 7;
-    pub(crate) const TRUTH: u32 = 1 << 8;
+    pub(crate) const BIT_MASK: u32 = 1 << 2;
+    pub(crate) const PERMUTED: u32 = 1 << 3;
+    pub(crate) const EXTRAS: u32 = 1 << 4;
+    pub(crate) const PACKED: u32 = 1 << 5;
+    pub(crate) const IGNORE_NAN: u32 = 1 << 6;
+    pub(crate) const TRUTH: u32 = 1 << 7;
+    pub(crate) const WIDE_LENGTHS: u32 = 1 << 8;
+    pub(crate) const SIGNED_LENGTHS: u32 = 1 << 9;
+    pub(crate) const ALIGNED: u32 = 1 << 10;
 }
 
 /// `op` of a launch of `topk_sort`.
@@ -44,6 +46,11 @@ pub(crate) struct Located {
 impl Located {
     pub(crate) fn is_dense_and_aligned(&self, size: usize) -> bool {
         self.across.end_dim == 0 && self.across.stride == size as i64 && self.address.is_multiple_of(16)
+    }
+
+    /// Gives the positions one stride, in bytes.
+    pub(crate) fn set_along(&mut self, stride: i64) {
+        self.along = Walk { stride, ..Walk::default() };
     }
 
     /// Walks a slice of one dimension from its other end.
@@ -76,15 +83,19 @@ pub(crate) struct Fields {
     pub(crate) lengths: Located,
     pub(crate) mask: Located,
     pub(crate) status: u64,
+    pub(crate) segments: u64,
+    pub(crate) segment_stride: i64,
+    pub(crate) first_index: u64,
+    pub(crate) indices: Walk,
+    pub(crate) width: u64,
+    pub(crate) run: u64,
+    pub(crate) distance: u64,
+    pub(crate) block_rows: u64,
+    pub(crate) block_columns: u64,
     pub(crate) span_start: u64,
     pub(crate) span_len: u64,
     pub(crate) wide_start: u64,
     pub(crate) wide_len: u64,
-    pub(crate) first_index: u64,
-    pub(crate) indices: Walk,
-    pub(crate) width: u64,
-    pub(crate) tile_rows: u64,
-    pub(crate) tile_columns: u64,
 }
 
 /// Each `[len, stride]`. No axis is walked by more than five operands, and an outermost one needs no entry.

@@ -5,9 +5,8 @@
 /// It is a bound on idle memory, not a measured optimum.
 pub(crate) const POOL_KEEPS_BYTES: u64 = 256 << 20;
 
-/// The most threads that a shape counts on for each multiprocessor: all that fit at 64 registers each. Squeezing in
-/// 1280 makes `columns` spill (359, not 353), and 768 leave too few loads in flight (388). The driver says whether
-/// a GPU has room for that many of a kernel's.
+/// The most threads that a shape counts on for each multiprocessor: all that fit at 64 registers each. The driver says
+/// whether a GPU has room for that many of a kernel's.
 pub(crate) const THREADS_PER_MULTIPROCESSOR: usize = 1024;
 
 /// Work is not spread thinner than this many steps. `decode-8`: 3.07 at two steps, 3.21 at one.
@@ -66,16 +65,59 @@ pub(crate) const PLANES: usize = 24;
 /// `i8` 116 against 103.
 pub(crate) const COLUMN_BYTES: usize = 256;
 
-/// The most rows in a tile of wide input, which leaves each 256 bytes. 128 columns of `f64`: 122, and 127 at 4 rows.
+/// The most rows in a block of wide input, which leaves each 256 bytes. 128 columns of `f64`: 122, and 127 at 4 rows.
 pub(crate) const COLUMN_ROWS: usize = 16;
 
-/// Tiles that fill too little of one wave are split into at most this many. `tall` is flat at 181 to 182 from one
+/// Columns that fill too little of one wave are split into at most this many. `tall` is flat at 181 to 182 from one
 /// wave to eight, and takes 187 in half a wave.
-pub(crate) const TILE_WAVES: usize = 4;
+pub(crate) const COLUMN_WAVES: usize = 4;
 
-/// Such a part has at least this many steps, since it ends by merging its tile. `segment-150`: 217 whole, and 245
+/// Such a part has at least this many steps, since it ends by merging its accumulators. `segment-150`: 217 whole, and 245
 /// in shorter parts.
 pub(crate) const STEPS_PER_PART: usize = 64;
+
+/// Columns with gaps between their rows go by tiles below this width, in bytes. It is two sectors, and was not varied.
+pub(crate) const NARROWEST_COLUMNS: usize = 64;
+
+/// So do columns of fewer bytes than this, if the output is in another order. It was not varied.
+pub(crate) const SHORT_COLUMN_BYTES: usize = 256;
+
+// Tiles.
+
+/// The input, with its mask or right side, that a tile aims for.
+pub(crate) const TILE_BYTES: usize = 16 << 10;
+
+/// The blocks that stay on each multiprocessor, each with a tile in flight. On an H200, `batchnorm` takes 72 with
+/// four and 78 with three. Five or six, which have no registers to hold the next tile in, take 88 and 99.
+pub(crate) const TILE_BLOCKS: usize = 4;
+
+/// A gap of up to this many bytes is read with the elements around it, since memory comes in sectors of 32.
+pub(crate) const LARGEST_GAP: usize = 31;
+
+/// From this size up, rows with gaps between them, a mask or a transposed output don't go by tiles.
+pub(crate) const LONG_ROW_BYTES: usize = 1024;
+
+/// The same for dense rows under lengths or a packed mask. `grammar-short` takes 155 as rows, and over 220 by tiles.
+pub(crate) const MASKED_ROW_BYTES: usize = 128;
+
+/// The most waves of blocks that slices are split into.
+pub(crate) const TILE_WAVES: usize = 8;
+
+/// The least time of a wave that doesn't fill the device, as a share of a full one's: a block alone waits about 1 µs
+/// for a tile, and a full wave takes 2.8.
+pub(crate) const THIN_WAVE: f32 = 0.45;
+
+/// The time of the launch that merges parts, in the same unit.
+pub(crate) const MERGE_LAUNCH: f32 = 1.0;
+
+/// The threads of that launch, where slices are few enough to have several each.
+pub(crate) const MERGE_THREADS: usize = 1 << 17;
+
+/// The fewest elements of a slice in each part, so that the parts' totals are small beside the input.
+pub(crate) const SHORTEST_TILED_PART: usize = 32;
+
+/// The most bytes of those totals. It bounds the workspace.
+pub(crate) const TILES_WORKSPACE: usize = 8 << 20;
 
 // Top-k.
 

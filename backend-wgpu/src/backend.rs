@@ -8,9 +8,8 @@ use argreduce_core::backend::{Capability, Operands, Prepared, Problem};
 use argreduce_core::{Backend, Result};
 use wgpu::BufferUsages;
 
-use crate::download::Patience;
+use crate::memory::download::Waiting;
 use crate::open::{block_on, describe};
-use crate::operator::CAPABILITIES;
 use crate::{Kernel, Memory, Wgpu};
 
 // SAFETY: `read` fills its destination or fails, shaders write only their outputs and bools only as 0 or 1, no
@@ -42,7 +41,7 @@ unsafe impl Backend for Wgpu {
     }
 
     unsafe fn read(&self, from: &Memory, offset: usize, bytes: &mut [MaybeUninit<u8>]) -> Result<()> {
-        block_on(self.context.read(&from.buffer, offset as u64, bytes, Patience::Block))
+        block_on(self.context.read(&from.buffer, offset as u64, bytes, Waiting::Block))
     }
 
     async unsafe fn read_async(
@@ -51,7 +50,7 @@ unsafe impl Backend for Wgpu {
         offset: usize,
         bytes: &mut [MaybeUninit<u8>],
     ) -> Result<()> {
-        self.context.read(&from.buffer, offset as u64, bytes, Patience::Yield).await
+        self.context.read(&from.buffer, offset as u64, bytes, Waiting::Yield).await
     }
 
     fn prepare(&self, problem: &Problem) -> Result<Prepared<Kernel>> {
@@ -76,8 +75,8 @@ unsafe impl Backend for Wgpu {
         output.buffer == other.buffer
     }
 
-    fn supports(&self, capability: Capability) -> bool {
-        CAPABILITIES.iter().any(|&(known, _)| known == capability)
+    fn supports(&self, _: Capability) -> bool {
+        true
     }
 
     fn variants(&self) -> Vec<(String, Self)> {

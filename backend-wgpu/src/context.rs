@@ -6,13 +6,10 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use argreduce_core::{Error, Result};
 
 use crate::failure::{Loss, Scopes};
-use crate::params::Binding;
+use crate::params::{ALIGNMENT, Binding};
 use crate::platform::{Access, Call, Waiter, has_failed};
 use crate::shader::Shader;
 use crate::{Memory, Wgpu};
-
-/// Binding offsets are multiples of this, the most that any device asks for.
-pub(crate) const ALIGNMENT: u64 = 256;
 
 pub(crate) struct Context {
     pub(crate) device: wgpu::Device,

@@ -3,8 +3,8 @@
 use argreduce_core::{Element, Error, Layout, Result, TensorView, TensorViewMut};
 
 use crate::context::Context;
+use crate::launch::submit::Recording;
 use crate::platform::lend;
-use crate::submit::Recording;
 use crate::{Memory, Wgpu};
 
 impl Wgpu {

@@ -4,38 +4,31 @@
 
 // A call goes down through these modules:
 //
-//   prepare   operator   what to compute, as a shader file and its constants
-//             strategy   which traversal, and how many threads to a slice, by the numbers in `tuning`
+//   prepare   operators  what to compute, as a shader file and its constants
+//             choose     which traversal, and how many threads to a slice, by the numbers in `tuning`
 //             shader     the WGSL of the two together, which `context` compiles and caches
 //   launch    nest       every operand's loops, cut into pieces that fit a binding
-//             schedule   the work on those pieces, each a `dispatch` with its `params`
-//             submit     bind groups, and the queue or the caller's encoder
+//             launch     the work on those pieces, each a dispatch with its `params`, and its submission
 //
-// Bytes come and go through `memory`, `upload` and `download`. `failure` catches wgpu's errors, and `platform` has
-// all that differs between native wgpu and a browser.
+// Bytes come and go through `memory`. `failure` catches wgpu's errors, and `platform` has all that differs between native
+// wgpu and a browser.
 
 mod backend;
+mod choose;
 mod context;
-mod dispatch;
-mod download;
-mod elementwise;
 mod failure;
 mod interop;
-mod kernel;
+mod launch;
 mod memory;
 mod nest;
 mod open;
-mod operator;
+mod operators;
 mod params;
 mod platform;
-mod schedule;
 mod shader;
 mod signal;
-mod strategy;
-mod submit;
-mod teams;
+mod tiling;
 mod tuning;
-mod upload;
 
 use std::fmt;
 use std::sync::Arc;
@@ -44,7 +37,7 @@ use argreduce_core::Backend;
 pub use wgpu;
 
 #[doc(hidden)]
-pub use {kernel::Kernel, memory::Memory};
+pub use {launch::Kernel, memory::Memory};
 
 /// A wgpu device and its queue. Clones share them, and the pipelines compiled so far.
 ///

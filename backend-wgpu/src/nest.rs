@@ -96,22 +96,12 @@ pub(crate) struct Nest {
 impl Nest {
     /// The fewest loops that make all of these walks over `steps` steps.
     pub(crate) fn new<'a>(steps: usize, walks: impl Iterator<Item = (Field, Walk<'a>)> + Clone) -> Self {
-        // Walks merge the same axes in different ways, so of any two seams one divides the other.
-        let mut seams = vec![1];
-        for (_, walk) in walks.clone() {
-            seams.extend(walk.dims()[1..].iter().rev().scan(1, |inside, dim| {
-                *inside *= dim.len();
-                Some(*inside).filter(|&seam| 0 < seam && seam < steps)
-            }));
-        }
-        seams.sort_unstable_by(|a, b| b.cmp(a));
-        seams.dedup();
-        let loops = seams.iter().scan(steps, |outside, &seam| {
+        let loops = Walk::common(steps, walks.clone().map(|(_, walk)| walk)).map(|(len, seam)| {
             let mut strides = Offsets::default();
             for (field, walk) in walks.clone().filter(|_| seam < steps) {
                 strides[field] = walk.at(seam) as i64;
             }
-            Some(Loop { len: (std::mem::replace(outside, seam) / seam) as u64, strides })
+            Loop { len: len as u64, strides }
         });
         Self { origin: Offsets::default(), loops: loops.collect() }
     }

@@ -1,6 +1,16 @@
 //! The interface of the shaders: their bindings, and the uniform block of `shaders/common/params.wgsl`.
 
+use argreduce_core::MAX_RANK;
 use bytemuck::{Pod, Zeroable};
+
+/// Binding offsets are multiples of this, the most that any device asks for.
+pub(crate) const ALIGNMENT: u64 = 256;
+
+/// The most steps in one loop of one dispatch, which leaves 32-bit arithmetic room to round up.
+pub(crate) const MAX_COUNT: u64 = 1 << 31;
+
+/// The most steps of a tile, over all the slices that a slot takes.
+pub(crate) const TILE_STEPS: u64 = 16;
 
 /// The storage buffers, in the order of their binding numbers from 1 on. Binding 0 is [`Params`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +25,7 @@ pub(crate) enum Binding {
     /// The output, where it is written in pieces of more than a word.
     OutputWide,
     Values,
-    Partials,
+    Spilled,
 }
 
 impl Binding {
@@ -27,7 +37,7 @@ impl Binding {
         Self::OutputWords,
         Self::OutputWide,
         Self::Values,
-        Self::Partials,
+        Self::Spilled,
     ];
 
     pub(crate) fn number(self) -> u32 {
@@ -41,7 +51,7 @@ impl Binding {
     /// The size of the array's elements. A shorter range can't be bound, and would not be used.
     pub(crate) fn granule(self, elementwise: bool) -> u64 {
         match self {
-            Self::InputVectors | Self::Partials => 16,
+            Self::InputVectors | Self::Spilled => 16,
             Self::Extra | Self::OutputWide if elementwise => 16,
             Self::OutputWide => 8,
             _ => 4,
@@ -83,7 +93,7 @@ pub(crate) mod option {
     pub(crate) const DENSE: u32 = 2048;
 }
 
-/// An offset into the partials that stands for none.
+/// An offset into the workspace that stands for none.
 pub(crate) const NOWHERE: u32 = u32::MAX;
 
 /// A loop, or the place where loops start. The offsets are in the order of [`Field`](crate::nest::Field).
@@ -113,44 +123,82 @@ pub(crate) struct Keying {
     pub(crate) keep_low: u32,
 }
 
+/// A loop along which a tile has several slots.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub(crate) struct Side {
+    /// From one slot to the next, and their number.
+    pub(crate) strides: Place,
+    /// 2<sup>16</sup> over that number, rounded up.
+    pub(crate) reciprocal: u32,
+    /// The slots that have one step more than the others in the last tile, and the bit of the loop's [`Cut`].
+    pub(crate) longer: u32,
+    pub(crate) cut_bit: u32,
+    /// What a slot adds to the place of its total in the workgroup's memory.
+    pub(crate) cell_stride: u32,
+}
+
+/// A loop that has several tiles, or one that reaches past its end.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub(crate) struct Cut {
+    /// From one tile to the next, and their number.
+    pub(crate) strides: Place,
+    /// A bit for each step that stays within the loop in the last tile: of most slots, and of the [longer](Side::longer).
+    pub(crate) live: u32,
+    pub(crate) longer_live: u32,
+    pub(crate) padding: [u32; 2],
+}
+
+/// The offsets of a step of a tile.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub(crate) struct Step {
+    pub(crate) input: u32,
+    pub(crate) second: u32,
+    pub(crate) index: u32,
+    pub(crate) padding: u32,
+}
+
 /// Everything that a dispatch is told. Its size is a multiple of any device's uniform alignment.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub(crate) struct Params {
     /// Position 0 of slice 0, from the start of each binding.
     pub(crate) origin: Place,
-    /// The outermost loop from slice to slice, and from position to position.
+    /// The outermost loop from slice to slice, and the one loop from position to position.
     pub(crate) across: Place,
     pub(crate) along: Place,
-    /// The innermost loop from slice to slice, where a thread takes a vector of it.
+    /// The innermost loop from slice to slice, where a thread takes several steps of it. Or the loop over segments.
     pub(crate) column: Place,
     /// The loop over one slice's results.
     pub(crate) slots: Place,
     pub(crate) keying: Keying,
     pub(crate) second_keying: Keying,
 
-    /// How many of [`inner`](Self::inner) go across, and how many after those go along.
+    /// How many loops of [`inner`](Self::inner) there are, inside [`across`](Self::across).
     pub(crate) inner_across: u32,
-    pub(crate) inner_along: u32,
+    /// A bit for each slice that a slot of a tile takes.
+    pub(crate) live_slices: u32,
     /// The number of slices, or of vectors of slices.
     pub(crate) items: u32,
     /// The number of positions in each.
     pub(crate) len: u32,
-    /// The fields of a [`Teams`](crate::teams::Teams).
+    /// The fields of a [`Teams`](crate::choose::teams::Teams).
     pub(crate) lanes_log2: u32,
     pub(crate) gap_log2: u32,
     pub(crate) chunk: u32,
     /// Which of a slice's results is at the origin.
     pub(crate) first_slot: u32,
 
-    /// Whether results go to the partials and not to the output.
+    /// Whether totals go to the workspace and not to the output.
     pub(crate) spills: u32,
-    /// Where partials are written, and where a merge reads them.
+    /// Where they are written, and where a merge reads them.
     pub(crate) spill_at: u32,
     pub(crate) merge_at: u32,
     pub(crate) part_stride: u32,
     pub(crate) slice_stride: u32,
-    /// The winners that this round of a top-k finds.
+    /// The winners that this round of a top-k finds, or the number of segments.
     pub(crate) k: u32,
     /// Where the last winners of the round before are, and where this round's go.
     pub(crate) old_ceilings: u32,
@@ -162,25 +210,52 @@ pub(crate) struct Params {
     pub(crate) tie: u32,
     /// From one word of a bit mask to the next.
     pub(crate) word_stride: u32,
+    /// Where the status word is, or the first offset of the segments.
     pub(crate) status_at: u32,
     /// The sign bit of a signed integer, in its top word.
     pub(crate) sign: u32,
-    /// Which elementwise operation, or which step of a merge sort.
+    /// Which elementwise operation, which step of a merge sort, or which level of a pyramid.
     pub(crate) code: u32,
     /// The length of a whole slice.
     pub(crate) total_len: u32,
 
-    /// A scalar right side, the canonical NaN of an extremum, or the value of a place with no winner.
+    /// A scalar right side, the canonical NaN of an extremum, the correction of a variance, or the value of a place with no winner.
     pub(crate) scalar: [u32; 2],
     pub(crate) shard_offset: u32,
     /// The top 32 bits of a float's +∞.
     pub(crate) infinity: u32,
 
-    pub(crate) inner: [Place; argreduce_core::MAX_RANK],
-    pub(crate) padding: [[u32; 4]; 11],
+    /// The 32-bit words of a length or of an offset, and the sign bit of the last if they are signed.
+    pub(crate) length_words: u32,
+    pub(crate) length_sign: u32,
+    /// A 0 that the shader's compiler can't see.
+    pub(crate) zero: u32,
+    /// The items that a workgroup of tiles takes.
+    pub(crate) turns: u32,
+    /// How many of [`sides`](Self::sides) number the slots that read, and how many after those the slots that write.
+    pub(crate) reading_sides: u32,
+    pub(crate) writing_sides: u32,
+    /// How many of [`cuts`](Self::cuts) are of reduced loops, and how many there are with those of kept loops after them.
+    pub(crate) reduced_cuts: u32,
+    pub(crate) all_cuts: u32,
+    /// The slots of a tile that share a slice, and the slices that it has side by side. With segments, all slices.
+    pub(crate) shares: u32,
+    pub(crate) tile_slices: u32,
+    /// Whether a tile's totals change threads before they are written. With segments, whether slices are numbered first.
+    pub(crate) regroups: u32,
+    /// A bit for each of [`steps`](Self::steps) that a tile has.
+    pub(crate) live_steps: u32,
+
+    pub(crate) inner: [Place; MAX_RANK],
+    /// A tile has up to 2<sup>8</sup> slots, so each of the two lists has up to 8 sides.
+    pub(crate) sides: [Side; 16],
+    pub(crate) cuts: [Cut; MAX_RANK + 2],
+    /// The steps along reduced loops, in the order of their indices.
+    pub(crate) steps: [Step; TILE_STEPS as usize],
+    pub(crate) padding: [u32; 8],
 }
 
-const _: () = assert!((size_of::<Params>() as u64).is_multiple_of(crate::context::ALIGNMENT));
+const _: () = assert!((size_of::<Params>() as u64).is_multiple_of(ALIGNMENT));
 
 impl Params {
     pub(crate) fn new() -> Self {

@@ -10,14 +10,28 @@ mod catalog;
 use wgpu::Features;
 
 use self::catalog::catalog;
+use crate::params::TILE_STEPS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operator {
     Arg,
-    Extrema { both: bool },
+    Extremes { both: bool },
     Integer { product: bool },
     Float { product: bool, brain: bool, may_skip: bool },
+    MeanVar { brain: bool },
     Binary { divides: bool },
+}
+
+impl Operator {
+    /// The size of its `Accumulator`.
+    fn accumulator_bytes(self) -> u64 {
+        if matches!(self, Self::MeanVar { .. }) { 32 } else { 16 }
+    }
+
+    /// Whether it does arithmetic on floats.
+    fn is_real(self) -> bool {
+        matches!(self, Self::Float { .. } | Self::MeanVar { .. })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,7 +40,9 @@ pub(crate) enum Traversal {
     Rows { masked: bool },
     ShortRows { rows: u64 },
     Columns { count: u64 },
-    General { merging: bool },
+    Tiles { masked: bool, slices: u64 },
+    Segments,
+    Merge { counted: bool },
     Insert { kept: u64 },
     Sort { merging: bool },
     MergeSort,
@@ -75,13 +91,25 @@ impl Shader {
     /// The slices that one thread takes, neighbours or not.
     fn slices(self) -> u64 {
         match self.traversal {
-            Traversal::ShortRows { rows } => rows,
+            Traversal::ShortRows { rows: slices } | Traversal::Tiles { slices, .. } => slices,
             _ => self.columns().unwrap_or(1),
         }
     }
 
+    /// Whether its totals have a count. An index shows by itself whether any element was left.
+    pub(crate) fn counts(self) -> bool {
+        use Traversal::{Merge, Segments, Tiles};
+        matches!(self.traversal, Tiles { masked: true, .. } | Segments | Merge { counted: true })
+            && self.operator != Operator::Arg
+    }
+
+    /// The size of a total in the workspace.
+    pub(crate) fn total_bytes(self) -> u64 {
+        self.operator.accumulator_bytes() + if self.counts() { 16 } else { 0 }
+    }
+
     fn needs_f64(self) -> bool {
-        matches!(self.operator, Operator::Float { .. }) && self.width == 8
+        self.operator.is_real() && self.width == 8
     }
 
     pub(crate) fn source(self, features: Features) -> String {
@@ -91,40 +119,48 @@ impl Shader {
         let mut source = String::from(if real64 { "enable wgpu_f64;\n" } else { "" });
         source += &format!("const WIDTH = {width}u;\nconst THREADS = {threads}u;\n");
         source += &format!("const BURST = {burst}u;\nconst SLICES = {}u;\n", self.slices());
+        source += &format!(
+            "const TILE_STEPS = {TILE_STEPS}u;\nconst ACCUMULATOR_BYTES = {}u;\n",
+            operator.accumulator_bytes()
+        );
         if let Traversal::Insert { kept } = traversal {
             source += &format!("const KEPT = {kept}u;\n");
         }
         source.extend(self.switches().map(|(name, on)| format!("const {name} = {on};\n")));
-        source += wgsl!("common/params", "common/memory", "common/wide");
+        source += wgsl!("common/params", "memory/elements", "common/wide");
         if real64 {
-            source += wgsl!("operator/real", "operator/real64");
-        } else if matches!(operator, Operator::Float { .. }) {
-            source += wgsl!("operator/real", "operator/real32");
+            source += wgsl!("operators/real", "operators/real64");
+        } else if operator.is_real() {
+            source += wgsl!("operators/real", "operators/real32");
         }
         source += match operator {
-            Operator::Arg => wgsl!("operator/keys", "operator/arg"),
-            Operator::Extrema { .. } => wgsl!("operator/keys", "operator/extrema", "operator/unindexed"),
-            Operator::Integer { .. } => wgsl!("operator/integer", "operator/unindexed"),
-            Operator::Float { product: true, .. } => wgsl!("operator/float_product", "operator/unindexed"),
-            Operator::Float { .. } => wgsl!("operator/float", "operator/unindexed"),
+            Operator::Arg => wgsl!("operators/keys", "operators/arg"),
+            Operator::Extremes { .. } => wgsl!("operators/keys", "operators/extremes", "operators/defaults"),
+            Operator::Integer { .. } => wgsl!("operators/integer", "operators/defaults"),
+            Operator::Float { product: true, .. } => wgsl!("operators/float_product", "operators/defaults"),
+            Operator::Float { .. } => wgsl!("operators/float_sum", "operators/defaults"),
+            Operator::MeanVar { .. } => wgsl!("operators/mean_var", "operators/defaults"),
             Operator::Binary { .. } if features.contains(Features::SHADER_INT64) => {
-                wgsl!("device/divide_native", "operator/binary")
+                wgsl!("device/divide_native", "operators/binary")
             }
-            Operator::Binary { .. } => wgsl!("device/divide_emulated", "operator/binary"),
+            Operator::Binary { .. } => wgsl!("device/divide_emulated", "operators/binary"),
         };
         if traversal != Traversal::Elementwise {
-            source += wgsl!("common/reduction", "common/exclusion");
+            source += if self.counts() { wgsl!("traversals/counted") } else { wgsl!("traversals/uncounted") };
+            source += wgsl!("traversals/teams", "memory/mask");
         }
         source += match traversal {
-            Traversal::Scan => wgsl!("traversal/scan"),
-            Traversal::Rows { .. } => wgsl!("traversal/rows"),
-            Traversal::ShortRows { .. } => wgsl!("traversal/short_rows"),
-            Traversal::Columns { .. } => wgsl!("traversal/columns"),
-            Traversal::General { .. } => wgsl!("traversal/general"),
-            Traversal::Insert { .. } => wgsl!("traversal/topk", "traversal/topk_insert"),
-            Traversal::Sort { .. } => wgsl!("traversal/topk", "traversal/topk_sort"),
-            Traversal::MergeSort => wgsl!("traversal/topk_merge_sort"),
-            Traversal::Elementwise => wgsl!("traversal/elementwise"),
+            Traversal::Scan => wgsl!("traversals/scan"),
+            Traversal::Rows { .. } => wgsl!("traversals/rows"),
+            Traversal::ShortRows { .. } => wgsl!("traversals/short_rows"),
+            Traversal::Columns { .. } => wgsl!("traversals/columns"),
+            Traversal::Tiles { .. } => wgsl!("traversals/tile_places", "traversals/tiles"),
+            Traversal::Segments => wgsl!("traversals/segments"),
+            Traversal::Merge { .. } => wgsl!("traversals/merge"),
+            Traversal::Insert { .. } => wgsl!("topk/candidates", "topk/insert"),
+            Traversal::Sort { .. } => wgsl!("topk/candidates", "topk/sort"),
+            Traversal::MergeSort => wgsl!("topk/merge_sort"),
+            Traversal::Elementwise => wgsl!("traversals/tile_places", "traversals/elementwise"),
         };
         source + wgsl!("common/main")
     }
@@ -134,14 +170,14 @@ impl Shader {
         let Self { operator, traversal, .. } = self;
         [
             ("BOOLS", self.bools),
-            ("BOTH", operator == Extrema { both: true }),
+            ("BOTH", operator == Extremes { both: true }),
             ("PRODUCT", operator == Integer { product: true }),
-            ("BRAIN", matches!(operator, Float { brain: true, .. })),
-            ("MAY_SKIP", matches!(operator, Float { may_skip: true, .. })),
-            ("IDEMPOTENT", matches!(operator, Arg | Extrema { .. })),
+            ("BRAIN", matches!(operator, Float { brain: true, .. } | MeanVar { brain: true })),
+            ("MAY_SKIP", matches!(operator, Float { may_skip: true, .. } | MeanVar { .. })),
+            ("IDEMPOTENT", matches!(operator, Arg | Extremes { .. })),
             ("DIVIDES", operator == Binary { divides: true }),
-            ("MASKED", traversal == Rows { masked: true }),
-            ("MERGING", matches!(traversal, General { merging: true } | Sort { merging: true })),
+            ("MASKED", matches!(traversal, Rows { masked: true } | Tiles { masked: true, .. })),
+            ("MERGING", traversal == Sort { merging: true }),
         ]
         .into_iter()
     }

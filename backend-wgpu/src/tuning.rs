@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::context::ALIGNMENT;
+use crate::params::ALIGNMENT;
 use crate::shader::Traversal;
 
 /// The size of a workgroup that every device has.
@@ -103,6 +103,27 @@ pub(crate) const MERGE_THREADS: u64 = 1 << 14;
 /// `topk-classes` takes 215 with 63, 159 with 125, 137 with 500 and 158 with 1,000.
 pub(crate) const INSERT_SHARES: [u64; 2] = [512, 128];
 
+/// The most slices that a slot of a tile takes at once.
+pub(crate) const MAX_TILE_SLICES: u64 = 4;
+
+/// The workgroups that tiles are split to provide, and from which on each takes several items.
+pub(crate) const TILE_GROUPS: u64 = 2048;
+
+/// The most items that a workgroup of tiles takes, over which it spreads the cost of finding its slots.
+pub(crate) const MAX_TURNS: u64 = 8;
+
+/// The most tiles in a part, as they would be with no mask. A mask's own strides can make tiles of fewer positions, so a part
+/// under one has at most so many positions too. The error bound of floats rests on both, as does lavapipe.
+pub(crate) const MAX_PART_TILES: u64 = 128;
+pub(crate) const MAX_MASKED_PART: u64 = 8192;
+
+/// Rows or columns that are contiguous for fewer bytes than this go by tiles, unless the whole input is one such matrix and
+/// the output is in its order.
+pub(crate) const TILES_BELOW: u64 = 128;
+
+/// The positions of a segment that a thread of its team takes, on average.
+pub(crate) const SEGMENT_STEPS: u64 = 16;
+
 /// The numbers that depend on the device's limits, or that [variants](Self::variants) change.
 #[derive(Clone, Debug)]
 pub(crate) struct Tuning {
@@ -131,6 +152,9 @@ pub(crate) struct Tuning {
     // Only variants change the rest.
     pub(crate) max_lanes: u64,
     pub(crate) splits: bool,
+    pub(crate) small_tiles: bool,
+    /// The positions of a block of a pyramid, for each thread of a team.
+    pub(crate) block_steps: u64,
     pub(crate) forced_windows: Option<u64>,
     pub(crate) forced: Option<Traversal>,
 }
@@ -154,6 +178,8 @@ impl Tuning {
             buffer: limits.max_buffer_size,
             max_lanes: u64::MAX,
             splits: true,
+            small_tiles: false,
+            block_steps: 128,
             forced_windows: None,
             forced: None,
         }
@@ -164,8 +190,14 @@ impl Tuning {
         self.forced_windows.map_or(self.binding, |windows| (bytes / windows).clamp(64, self.binding))
     }
 
+    /// The slots of a tile, for an input of `elements`. Small tiles leave most threads idle, so only small inputs get them.
+    pub(crate) fn tile_slots(&self, elements: u64) -> u64 {
+        if self.small_tiles { (elements / 1024).clamp(10, THREADS) } else { THREADS }
+    }
+
     /// Settings that take small inputs down the paths that large ones need.
-    pub(crate) fn variants(&self) -> [(&'static str, Self); 5] {
+    pub(crate) fn variants(&self) -> [(&'static str, Self); 6] {
+        let tiles = Traversal::Tiles { masked: false, slices: 1 };
         let forcing = |traversal| Self { forced: Some(traversal), ..self.clone() };
         [
             (
@@ -173,7 +205,8 @@ impl Tuning {
                 Self { max_lanes: 1, splits: false, max_insert_len: u64::MAX, ..forcing(Traversal::Scan) },
             ),
             ("rows", Self { min_steps: 1, ..forcing(Traversal::Rows { masked: false }) }),
-            ("general", Self { max_insert_k: 0, ..forcing(Traversal::General { merging: false }) }),
+            ("tiles", Self { max_insert_k: 0, large: 0, ..forcing(tiles) }),
+            ("small tiles", Self { large: 0, small_tiles: true, block_steps: 1, ..forcing(tiles) }),
             (
                 "split",
                 Self {

@@ -28,7 +28,9 @@ pub(crate) fn cases(family: Family) -> Vec<Fixed> {
     let mut cases: Vec<_> = match family {
         Family::Arg => [small_arg(), giant_arg()].into_iter().flatten().chain(full_devices(false)).collect(),
         Family::TopK => topk(),
-        Family::Reduce => reductions().into_iter().chain(products()).chain(full_devices(true)).collect(),
+        Family::Reduce => {
+            [reductions(), products(), segments()].into_iter().flatten().chain(full_devices(true)).collect()
+        }
         Family::Elementwise => return elementwise(),
     };
     cases.push(open(Size::Small, "a batch that varies", move || varying_batch(family)));
@@ -100,6 +102,12 @@ fn small_arg() -> Vec<Fixed> {
         case!("empty batch", max().of(Array::of::<f32>(&[0, 163_840], &[])) => [0; 0]),
         case!("empty axis", max().along(Some(0)).of(Array::of::<f32>(&[0, 163_840], &[])) => [0; 0]),
     ];
+    let repeats = || {
+        let array = Array::of(&[1, 3], &[1_u8, 2, 0]);
+        Array { layout: array.layout.broadcast(&[1000, 3]).expect("axis 0 has length 1"), ..array }
+    };
+    cases.push(case!("repeats, first", max().along(None).of(repeats()) => [1]));
+    cases.push(case!("repeats, last", max().last().along(None).of(repeats()) => [2998]));
     // The first shard has the winner. The second has a loser of the other sign, or nothing.
     let halves = |packed| Select { form: Form::Shards { cuts: vec![2], packed }, ..max() };
     let (signs, negatives) = (|| row(&[-3.0_f32, 5.0, -3.0]), || row(&[-3.0_f32, -1.0, 9.0]));
@@ -188,10 +196,23 @@ fn topk() -> Vec<Fixed> {
 
 fn reductions() -> Vec<Fixed> {
     let ones = |rows| Array::from_fn(DType::F32, &[rows, 2], |_| 1.0_f32.to_raw());
+    let far_from_zero = |first: f32| {
+        let element = |at: usize| if at < 3 { first } else { 1e4 + (at * at % 1009) as f32 / 300.0 };
+        Array::from_fn(DType::F32, &[40_000, 3], |at| element(at).to_raw())
+    };
     let halves = || Array::of(&[4096, 2], &[f16::ONE; 8192]);
     vec![
         case!("maximum of zeros", reduce(ReduceOp::Max, row(&[-0.0_f32, 0.0])) => [0.0_f32]),
         case!("minimum of zeros", reduce(ReduceOp::Min, row(&[0.0_f32, -0.0])) => [-0.0_f32]),
+        case!("nothing is left", reduce(ReduceOp::MinMax, row(&[NAN, 1.0])).under(&[false; 2]) => [INF, -INF]),
+        case!("an excluded NaN", reduce(ReduceOp::Mean, row(&[NAN, 1.0, 2.0])).under(&[false, true, true]) => [1.5_f32]),
+        open(Size::Small, "cancellation", || {
+            reduce(ReduceOp::MeanVar, row(&[4.0, 7.0, 13.0, 16.0].map(|x| x + 1e9)))
+        }),
+        open(Size::Small, "a mean far above the spread", move || {
+            reduce(ReduceOp::MeanVar, far_from_zero(1e4))
+        }),
+        open(Size::Small, "and an outlier first", move || reduce(ReduceOp::MeanVar, far_from_zero(0.0))),
         case!("half sums stall", reduce(ReduceOp::Sum, halves()) => [f16::from_f32(4096.0); 2]),
         case!(GiantOnce, "accurate on every axis", reduce(ReduceOp::Sum, ones(1 << 25)) => [33_554_432_f32; 2]),
     ]
@@ -205,7 +226,7 @@ fn products() -> Vec<Fixed> {
     let repeated = |factors: &[f64], dtype, times| {
         let array = Array::from_fn(dtype, &[factors.len(), 1], |at| from_float(dtype, factors[at]));
         let layout = array.layout.broadcast(&[factors.len(), times]).expect("the last axis has length 1");
-        let reduction = Reduction { op: ReduceOp::Prod, over: over(None) };
+        let reduction = Reduction { op: ReduceOp::Prod, correction: 0.0, over: over(None) };
         job(Op::Reduce(reduction), Round::new(Array { layout, ..array }, vec![blank(dtype, &[])]))
     };
     let [huge, tiny] = [64, -64].map(|exponent| 2_f64.powi(exponent));
@@ -225,6 +246,27 @@ fn products() -> Vec<Fixed> {
         case!(GiantOnce, "an exponent of 2^32", repeated(&[huge], DType::F32, 1 << 26) => [INF]),
         case!(GiantOnce, "an exponent of -2^32", repeated(&[tiny.powi(8)], DType::F64, 1 << 23) => [0.0]),
         case!(GiantOnce, "far out and back", repeated(&[vast, minute], DType::F64, 1 << 23) => [1.0]),
+    ]
+}
+
+fn segments() -> Vec<Fixed> {
+    let sums = |input: Array, offsets: &[u32]| {
+        let mut job = reduce(ReduceOp::Sum, input);
+        let Op::Reduce(reduction) = &mut job.op else { unreachable!("it is a sum") };
+        reduction.over.segments = Some(offsets.len() - 1);
+        job.rounds[0].outputs[0] =
+            blank(job.rounds[0].outputs[0].dtype, &reduction.output_shape(job.rounds[0].input.shape()));
+        job.rounds[0].offsets = Some(row(offsets));
+        job
+    };
+    let skewed = || (0..5000).chain([290_000; 3000]).chain(290_000..=300_000).collect::<Vec<_>>();
+    let jumbled = || (0..3000_u32).map(|at| at * at % 100_003).collect::<Vec<_>>();
+    vec![
+        case!("empty segments", sums(row(&[1, 2, 3]), &[0, 0, 2, 3, 3]) => [0_i64, 3, 3, 0]),
+        open(Size::Small, "one long segment among short ones", move || {
+            sums(noise(DType::I16, &[300_000, 2]), &skewed())
+        }),
+        open(Size::Small, "offsets that descend", move || sums(noise(DType::F32, &[90_000]), &jumbled())),
     ]
 }
 
@@ -257,7 +299,7 @@ fn peak_last(dtype: DType, len: usize) -> Array {
 }
 
 fn over(axis: Option<isize>) -> Over {
-    Over { axes: axis.map(|axis| vec![axis]), keepdim: false, nan: NanPolicy::Propagate }
+    Over { axes: axis.map(|axis| vec![axis]), keepdim: false, nan: NanPolicy::Propagate, segments: None }
 }
 
 fn max() -> Select {
@@ -306,8 +348,9 @@ fn reduce(op: ReduceOp, input: Array) -> Job {
 
 fn reduce_along(axis: usize, op: ReduceOp, input: Array) -> Job {
     let dtype = if op == ReduceOp::Sum && !input.dtype.is_float() { input.dtype.wide() } else { input.dtype };
-    let output = blank(dtype, &[&input.shape()[..axis], &input.shape()[axis + 1..]].concat());
-    job(Op::Reduce(Reduction { op, over: over(Some(axis as isize)) }), Round::new(input, vec![output]))
+    let reduction = Reduction { op, correction: 0.0, over: over(Some(axis as isize)) };
+    let output = blank(dtype, &reduction.output_shape(input.shape()));
+    job(Op::Reduce(reduction), Round::new(input, vec![output]))
 }
 
 fn binary(op: BinaryOp, lhs: Array, rhs: Array) -> Job {

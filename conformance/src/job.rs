@@ -66,6 +66,7 @@ pub(crate) enum Form {
 #[derive(Clone, Debug)]
 pub(crate) struct Reduction {
     pub(crate) op: ReduceOp,
+    pub(crate) correction: f64,
     pub(crate) over: Over,
 }
 
@@ -76,6 +77,8 @@ pub(crate) struct Over {
     pub(crate) axes: Option<Vec<isize>>,
     pub(crate) keepdim: bool,
     pub(crate) nan: NanPolicy,
+    /// How many the one axis is cut into.
+    pub(crate) segments: Option<usize>,
 }
 
 /// The arguments of one run.
@@ -83,6 +86,8 @@ pub(crate) struct Over {
 pub(crate) struct Round {
     pub(crate) input: Array,
     pub(crate) lengths: Option<Array>,
+    /// Those of the segments.
+    pub(crate) offsets: Option<Array>,
     /// Of `bool`, or of `u32` words.
     pub(crate) mask: Option<Array>,
     /// The right side of an elementwise operation, unless that is the scalar.
@@ -104,7 +109,7 @@ pub(crate) struct Outcome {
 
 impl Round {
     pub(crate) fn new(input: Array, outputs: Vec<Array>) -> Self {
-        Self { input, lengths: None, mask: None, rhs: None, scalar: 0, outputs, repeat: false }
+        Self { input, lengths: None, offsets: None, mask: None, rhs: None, scalar: 0, outputs, repeat: false }
     }
 }
 
@@ -133,8 +138,10 @@ impl Over {
 
     fn output_shape(&self, shape: &[usize]) -> Vec<usize> {
         let axes = shape.iter().zip(self.reduced(shape.len()));
-        axes.filter_map(|(&len, reduced)| if reduced { self.keepdim.then_some(1) } else { Some(len) })
-            .collect()
+        axes.filter_map(
+            |(&len, reduced)| if reduced { self.segments.or(self.keepdim.then_some(1)) } else { Some(len) },
+        )
+        .collect()
     }
 }
 
@@ -163,18 +170,18 @@ impl Select {
 impl Reduction {
     pub(crate) fn options(&self) -> ReduceOptions {
         let options = self.over.axes.as_ref().map_or_else(ReduceOptions::all, ReduceOptions::axes);
-        options.keepdim(self.over.keepdim).nan(self.over.nan)
+        options.keepdim(self.over.keepdim).nan(self.over.nan).correction(self.correction)
     }
 
     pub(crate) fn output_shape(&self, input: &[usize]) -> Vec<usize> {
         let mut shape = self.over.output_shape(input);
-        shape.extend((self.op == ReduceOp::MinMax).then_some(2));
+        shape.extend(matches!(self.op, ReduceOp::MinMax | ReduceOp::MeanVar).then_some(2));
         shape
     }
 
     /// Whether it adds or multiplies, and so rounds floats.
     pub(crate) fn accumulates(&self) -> bool {
-        matches!(self.op, ReduceOp::Sum | ReduceOp::Prod | ReduceOp::Mean)
+        matches!(self.op, ReduceOp::Sum | ReduceOp::Prod | ReduceOp::Mean | ReduceOp::MeanVar)
     }
 }
 
@@ -198,14 +205,19 @@ impl Job {
 
     /// The options that a backend may lack.
     pub(crate) fn capabilities(&self) -> Vec<Capability> {
-        let (Op::Select(select), round) = (&self.op, &self.rounds[0]) else { return Vec::new() };
-        let mask = round.mask.as_ref().map(|mask| mask.dtype);
+        let select = if let Op::Select(select) = &self.op { Some(select) } else { None };
+        let (round, mask) = (&self.rounds[0], self.rounds[0].mask.as_ref().map(|mask| mask.dtype));
+        let mut ranges =
+            self.rounds.iter().filter_map(|round| round.lengths.as_ref().or(round.offsets.as_ref()));
         let options = [
             (round.lengths.is_some(), Capability::Lengths),
             (mask == Some(DType::Bool), Capability::BoolMask),
             (mask == Some(DType::U32), Capability::BitMask),
-            (select.form == Form::Greedy, Capability::Status),
-            (select.is_packed(), Capability::Packed),
+            (round.offsets.is_some(), Capability::Segments),
+            (select.is_none() && (mask.is_some() || round.lengths.is_some()), Capability::MaskedReduce),
+            (ranges.any(|array| array.dtype != DType::U32), Capability::LengthTypes),
+            (select.is_some_and(|select| select.form == Form::Greedy), Capability::Status),
+            (select.is_some_and(Select::is_packed), Capability::Packed),
         ];
         options.into_iter().filter_map(|(needed, capability)| needed.then_some(capability)).collect()
     }
@@ -216,7 +228,12 @@ impl fmt::Display for Job {
         write!(f, "{:?}, called as a {:?}", self.op, self.call)?;
         for (number, round) in self.rounds.iter().enumerate() {
             write!(f, "\nrun {number}:\n  input: {}", round.input)?;
-            for (name, array) in [("lengths", &round.lengths), ("mask", &round.mask), ("rhs", &round.rhs)] {
+            for (name, array) in [
+                ("lengths", &round.lengths),
+                ("offsets", &round.offsets),
+                ("mask", &round.mask),
+                ("rhs", &round.rhs),
+            ] {
                 array.iter().try_for_each(|array| write!(f, "\n  {name}: {array}"))?;
             }
             if round.scalar != 0 {

@@ -32,8 +32,8 @@ pub(crate) async fn judge(
         matches!(&job.op, Op::Reduce(reduction) if reduction.accumulates()) && job.input().dtype.is_float();
     let outcome = match (outcome, lacking) {
         (Err(Error::Unsupported(_)), Some(_)) => return Ok("(unsupported)"),
-        (_, Some(capability)) => return Err(format!("{capability:?} is not supported, yet was not refused")),
         (Err(Error::EmptyReduction), _) if has_no_answer(job) => return Ok("(refused)"),
+        (_, Some(capability)) => return Err(format!("{capability:?} is not supported, yet was not refused")),
         _ if has_no_answer(job) => return Err("an empty axis was not refused".into()),
         (Err(Error::Unsupported(_)), _) if rounds && job.input().dtype == DType::F64 => {
             return Ok("(unsupported)");
@@ -77,7 +77,7 @@ fn has_no_answer(job: &Job) -> bool {
         }
         _ => return false,
     };
-    over.len(job.input().shape()) == 0
+    over.len(job.input().shape()) == 0 && over.segments.is_none()
 }
 
 /// The bits of `first`, but for the sign of a zero and the payload of a NaN, which are unspecified.

@@ -77,8 +77,9 @@ unsafe impl Backend for Toy {
         unsafe { ArgReduce::<u8>::launch_arg(self, problem, &(), operands) }
     }
 
-    fn supports(&self, _: Capability) -> bool {
-        true
+    fn supports(&self, capability: Capability) -> bool {
+        use Capability::{BitMask, BoolMask, Lengths, Packed, Status};
+        matches!(capability, Lengths | BoolMask | BitMask | Status | Packed)
     }
 }
 

@@ -40,6 +40,9 @@ pub trait IndexType: Integer {
     const NONE: Self;
 }
 
+/// A type of lengths, and of the offsets of segments: `i32`, `u32`, `i64` or `u64`.
+pub trait LengthType: Integer {}
+
 macro_rules! elements {
     ($($dtype:ident: $type:ident, $wide:ident, $to_raw:expr, $from_raw:expr, $as_f64:expr;)*) => {
         /// The run-time name of an [`Element`] type.
@@ -140,6 +143,7 @@ macro_rules! mark {
 
 mark!(Float {} for f16, bf16, f32, f64);
 mark!(Integer {} for i8, i16, i32, i64, u8, u16, u32, u64);
+mark!(LengthType {} for i32, u32, i64, u64);
 mark!(IndexType { const NONE: Self = !0; } for i64, i32, u32, u16, u8);
 
 impl DType {

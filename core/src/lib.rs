@@ -23,7 +23,7 @@ mod tensor;
 
 pub use axes::Axis;
 pub use backend::{ArgReduce, Backend, BinaryOp, ReduceOp};
-pub use element::{DType, Element, Float, IndexType, Integer};
+pub use element::{DType, Element, Float, IndexType, Integer, LengthType};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use layout::{Layout, MAX_RANK, broadcast_shapes, unravel};

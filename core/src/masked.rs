@@ -4,17 +4,27 @@ use std::marker::PhantomData;
 
 use crate::backend::{Capabilities, Capability};
 use crate::tensor::RawView;
-use crate::{AsView, Backend, Error, Layout, Result, Tensor, TensorView};
+use crate::{AsView, Backend, Error, Layout, LengthType, Result, Tensor, TensorView};
 
-/// An input with some elements excluded. Start from [`TensorView::masked`].
+/// An input with some elements excluded, or cut into segments. Start from [`TensorView::masked`].
 ///
-/// It takes lengths, one mask, or both. Given a second mask or second lengths, every operation refuses it. Masks and
-/// lengths are read on the device when the kernel runs, so they can change between the replays of a graph.
+/// It takes one mask, and either lengths or segments; every operation refuses more. They are read on the device when
+/// the kernel runs, so they can change between the replays of a graph.
 ///
-/// Excluded elements never win. A place that no element is left for holds the index
-/// [`NONE`](crate::IndexType::NONE) and the worst value: -∞ or the type's least where the largest wins, and the
-/// opposite where the smallest does. Argmax, argmin and top-k can exclude elements; the other reductions answer
-/// [`Error::Unsupported`].
+/// An excluded element has no effect, even if it is NaN. Where none is left, an index is
+/// [`NONE`](crate::IndexType::NONE), a winner, a minimum or a maximum is the [worst value](crate::Direction::worst), and
+/// any other result is that of an empty axis.
+///
+/// ```
+/// # use argreduce::View;
+/// let x = View::from_slice(&[1.0, 3.0, 8.0, 2.0, 4.0, 6.0], &[2, 3])?;
+/// let lengths = View::from_slice(&[2, 3], &[2])?;
+/// assert_eq!(x.masked().lengths(&lengths).mean(1)?.to_vec()?, [2.0, 4.0]);
+///
+/// let offsets = View::from_slice(&[0, 1, 3], &[3])?;
+/// assert_eq!(x.masked().segments(&offsets).sum(1)?.to_vec()?, [1.0, 11.0, 2.0, 10.0]);
+/// # Ok::<(), argreduce::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use]
 pub struct Masked<'a, T, B: Backend> {
@@ -26,6 +36,7 @@ pub struct Masked<'a, T, B: Backend> {
 #[derive(Debug)]
 pub(crate) struct RawInput<'a, B: Backend> {
     pub(crate) data: &'a RawView<B>,
+    /// Or the offsets of segments.
     pub(crate) lengths: Option<&'a RawView<B>>,
     pub(crate) mask: Option<&'a RawView<B>>,
     pub(crate) exclusions: Exclusions,
@@ -37,33 +48,54 @@ pub(crate) struct Exclusions {
     given: Capabilities,
     /// A kind that came after another of its own. A builder can't fail, so the operation reports it.
     repeated: Option<Capability>,
+    /// How many there are.
+    pub(crate) segments: Option<usize>,
 }
 
 impl Exclusions {
     fn with(self, kind: Capability) -> Self {
-        let has_mask = self.given.contains(Capability::BoolMask) || self.given.contains(Capability::BitMask);
-        let repeats = if kind == Capability::Lengths { self.given.contains(kind) } else { has_mask };
-        Self { given: self.given.with(kind), repeated: self.repeated.or(repeats.then_some(kind)) }
+        let rivals = match kind {
+            Capability::BoolMask | Capability::BitMask => [Capability::BoolMask, Capability::BitMask],
+            _ => [Capability::Lengths, Capability::Segments],
+        };
+        let repeats = rivals.into_iter().any(|rival| self.given.contains(rival));
+        Self { given: self.given.with(kind), repeated: self.repeated.or(repeats.then_some(kind)), ..self }
     }
 
     #[inline]
     pub(crate) fn capabilities(self) -> Result<Capabilities> {
         let cause = match self.repeated {
             None => return Ok(self.given),
-            Some(Capability::Lengths) => "the input was given lengths twice; give the lesser of the two",
-            Some(_) => "the input was given two masks; give one that keeps what both keep",
+            Some(Capability::BoolMask | Capability::BitMask) => {
+                "the input was given two masks; give one that keeps what both keep"
+            }
+            Some(_) if self.segments.is_some() => {
+                "the input was given segments, and also lengths or other segments"
+            }
+            Some(_) => "the input was given lengths twice; give the lesser of the two",
         };
         Err(Error::InvalidArgument(cause.into()))
     }
 }
 
 impl<'a, T, B: Backend> Masked<'a, T, B> {
-    /// Keeps only the first `lengths[row]` elements of each row; a length past the row's end is clamped.
+    /// Keeps only the first `lengths[row]` elements of each row; a length outside the row is clamped.
     ///
     /// This needs one reduced axis. `lengths` broadcasts to the input's shape without that axis.
-    pub fn lengths(mut self, lengths: &'a impl AsView<u32, B>) -> Self {
+    pub fn lengths<L: LengthType>(mut self, lengths: &'a impl AsView<L, B>) -> Self {
         self.raw.lengths = Some(&lengths.as_view().raw);
         self.with(Capability::Lengths)
+    }
+
+    /// Cuts the one reduced axis at `m + 1` ascending `offsets`, and gives each of the `m` segments a result.
+    ///
+    /// The axis stays, with length `m`. A segment may be empty, and an offset outside the axis is clamped. An index
+    /// counts from the start of the axis. Offsets that descend give unspecified values. Top-k takes no segments.
+    pub fn segments<L: LengthType>(mut self, offsets: &'a impl AsView<L, B>) -> Self {
+        let offsets = &offsets.as_view().raw;
+        (self.raw.lengths, self.raw.exclusions.segments) =
+            (Some(offsets), Some(offsets.layout.len().saturating_sub(1)));
+        self.with(Capability::Segments)
     }
 
     /// Keeps only the elements where `mask`, broadcast to the input's shape, is true.
@@ -128,7 +160,7 @@ impl<B: Backend> Clone for RawInput<'_, B> {
 }
 
 impl<T, B: Backend> TensorView<'_, T, B> {
-    /// Starts an input with some elements excluded, by lengths, a mask or both.
+    /// Starts an input with some elements excluded by a mask or lengths, or cut into segments.
     #[inline]
     pub fn masked(&self) -> Masked<'_, T, B> {
         Masked { raw: self.input(), element: PhantomData }
@@ -167,6 +199,14 @@ impl MaskedLayout<'_> {
     /// Every run will have [`Masked::lengths`].
     pub fn lengths(self) -> Self {
         Self { exclusions: self.exclusions.with(Capability::Lengths), ..self }
+    }
+
+    /// Every run will have [`Masked::segments`]: `count` of them, and so one more offset.
+    pub fn segments(self, count: usize) -> Self {
+        Self {
+            exclusions: Exclusions { segments: Some(count), ..self.exclusions.with(Capability::Segments) },
+            ..self
+        }
     }
 
     /// Every run will have [`Masked::bools`].

@@ -31,6 +31,8 @@ pub struct ReduceOptions {
     pub(crate) axes: Axes,
     pub(crate) keepdim: bool,
     pub(crate) nan: NanPolicy,
+    /// The bits of an `f64`, which can be compared.
+    pub(crate) correction: u64,
 }
 
 macro_rules! from_lists {
@@ -106,7 +108,16 @@ macro_rules! common_options {
 }
 
 common_options!(ArgOptions { keepdim, nan, tie });
-common_options!(ReduceOptions { keepdim, nan });
+common_options!(ReduceOptions { keepdim, nan, correction });
+
+impl ReduceOptions {
+    /// Sets what a variance takes from its count: 0, the default, for a population, and 1 for a sample. One that is
+    /// negative or not finite is an error.
+    #[inline]
+    pub fn correction(self, correction: impl Into<f64>) -> Self {
+        Self { correction: correction.into().to_bits(), ..self }
+    }
+}
 
 impl ArgOptions {
     /// Sets which of several equal elements wins. The default is [`TieBreak::First`].

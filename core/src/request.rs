@@ -1,7 +1,7 @@
 //! An operation with its options, as a value.
 
 use crate::axes::{Axes, AxisSet};
-use crate::backend::{Capabilities, Capability, Geometry, Operation, Problem};
+use crate::backend::{Capabilities, Capability, Geometry, Needs, Operation, Problem};
 use crate::shard::check_packable;
 use crate::{
     ArgOptions, Backend, BinaryOp, DType, Direction, Error, MaskedLayout, NanPolicy, Order, ReduceOp,
@@ -20,6 +20,8 @@ pub struct Request {
     order: Order,
     output: Option<DType>,
     form: Form,
+    /// The bits of an `f64`.
+    correction: u64,
 }
 
 /// What the output of an argmax or argmin holds.
@@ -37,7 +39,15 @@ impl Request {
         let options = over.into();
         let order = options.order(direction);
         let ArgOptions { axes, keepdim, .. } = options;
-        Self { operation: Operation::Arg, axes, keepdim, order, output: None, form: Form::Plain }
+        Self {
+            operation: Operation::Arg,
+            axes,
+            keepdim,
+            order,
+            output: None,
+            form: Form::Plain,
+            correction: 0,
+        }
     }
 
     /// The `k` best elements along one axis, best first.
@@ -58,8 +68,8 @@ impl Request {
     /// A reduction to a value.
     #[inline]
     pub fn reduce(op: ReduceOp, over: impl Into<ReduceOptions>) -> Self {
-        let ReduceOptions { axes, keepdim, nan } = over.into();
-        Self::unordered(Operation::Reduce(op), axes, keepdim, nan)
+        let ReduceOptions { axes, keepdim, nan, correction } = over.into();
+        Self { correction, ..Self::unordered(Operation::Reduce(op), axes, keepdim, nan) }
     }
 
     /// An elementwise operation on integers. Its plan is built from the contiguous layout of the [result](crate::broadcast_shapes), and a run
@@ -71,7 +81,7 @@ impl Request {
     #[inline]
     fn unordered(operation: Operation, axes: Axes, keepdim: bool, nan: NanPolicy) -> Self {
         let order = Order { direction: Direction::Max, nan, tie: TieBreak::default() };
-        Self { operation, axes, keepdim, order, output: None, form: Form::Plain }
+        Self { operation, axes, keepdim, order, output: None, form: Form::Plain, correction: 0 }
     }
 
     /// Asks for an output of this type. A plan refuses one that the operation can't give.
@@ -81,6 +91,7 @@ impl Request {
     /// | argmax, argmin, top-k | `i64` | `i32`, `u32`, `u16`, `u8` |
     /// | sum, prod | The [wide](crate::Element::Wide) type | The input's, for `f16` and `bf16` |
     /// | mean | The input's | `f32`, for `f16` and `bf16` |
+    /// | mean_var | The [wide](crate::Element::Wide) type | |
     /// | min, max, the wrapping and the elementwise operations | The input's | |
     /// | any, all | `bool` | |
     /// | a greedy step | `u32` | |
@@ -110,18 +121,33 @@ impl Request {
                 "an elementwise plan is built from the contiguous layout of its result".into(),
             ));
         }
+        let correction = f64::from_bits(self.correction);
+        if !(0.0..f64::INFINITY).contains(&correction) {
+            return Err(Error::InvalidArgument(format!(
+                "the correction is {correction}, not a number from 0 up"
+            )));
+        }
+        let given = input.exclusions.capabilities()?;
+        let by_index = [Capability::Lengths, Capability::BitMask, Capability::Segments];
+        let needs = Needs {
+            indices: self.operation.gives_indices() || by_index.into_iter().any(|kind| given.contains(kind)),
+            one_repeat: (self.operation.ignores_repeats() && given == Capabilities::NONE)
+                .then_some(self.order.tie),
+        };
         let mut problem = Problem {
             operation: self.operation,
-            geometry: Geometry::new(input.data, axes, self.operation.gives_indices()),
+            geometry: Geometry::new(input.data, axes, needs),
             dtype,
             output: self.output_dtype(dtype)?,
             order: self.order,
-            needs: input.exclusions.capabilities()?,
+            needs: given,
             shard_offset: 0,
+            segments: input.exclusions.segments,
+            correction,
         };
         self.check_length(&mut problem, axes)?;
         if problem.needs != Capabilities::NONE {
-            check_options(&problem, device, axes)?;
+            self.check_options(&mut problem, device, axes)?;
         }
         Ok(problem)
     }
@@ -144,7 +170,7 @@ impl Request {
     /// Refuses slices that are too short or too long for the output, and notes that output's form in `problem`.
     #[inline]
     fn check_length(&self, problem: &mut Problem, axes: AxisSet) -> Result<()> {
-        let len = problem.geometry.len();
+        let len = problem.geometry.index_end();
         match self.form {
             Form::Plain => {}
             Form::WithStatus => problem.needs = problem.needs.with(Capability::Status),
@@ -156,11 +182,11 @@ impl Request {
                 return Ok(());
             }
         }
-        if len == 0 && self.operation.needs_an_element() {
+        if len == 0 && self.operation.needs_an_element() && problem.segments.is_none() {
             return Err(Error::EmptyReduction);
         }
         if self.operation.gives_indices() {
-            check_indexable(len, problem.output, problem.is_masked())?;
+            check_indexable(len, problem.output, problem.is_masked() || problem.segments.is_some())?;
         }
         if let Operation::TopK { k } = self.operation {
             let axis = axes.single("top-k")?;
@@ -172,29 +198,44 @@ impl Request {
         }
         Ok(())
     }
+
+    /// Refuses an option that doesn't suit the operation or its axes, or that the backend has not opted into.
+    fn check_options(&self, problem: &mut Problem, device: &impl Backend, axes: AxisSet) -> Result<()> {
+        let refuse = |cause: &str| Err(Error::InvalidArgument(cause.into()));
+        match (self.operation, self.form, problem.segments) {
+            (Operation::Elementwise(_), ..) => {
+                return refuse("an elementwise operation takes no mask, lengths or segments");
+            }
+            (Operation::TopK { .. }, _, Some(_)) => return refuse("top-k takes no segments"),
+            (_, Form::WithStatus, Some(_)) => return refuse("a greedy step takes no segments"),
+            (_, Form::Packed { .. }, Some(_)) => return refuse("a packed shard takes no segments"),
+            (Operation::Reduce(_), ..) if problem.is_masked() => {
+                problem.needs = problem.needs.with(Capability::MaskedReduce);
+            }
+            _ => {}
+        }
+        for (capability, what) in [
+            (Capability::Lengths, "a length for each row"),
+            (Capability::BitMask, "a bit mask"),
+            (Capability::Segments, "a cut into segments"),
+        ] {
+            if problem.needs(capability) {
+                axes.single(what)?;
+            }
+        }
+        Capability::PLANNED
+            .into_iter()
+            .filter(|&each| problem.needs(each))
+            .try_for_each(|each| require(device, each))
+    }
 }
 
-/// Refuses an option that doesn't suit the operation or its axes, or that the backend has not opted into.
-fn check_options(problem: &Problem, device: &impl Backend, axes: AxisSet) -> Result<()> {
-    if problem.is_masked() && !problem.operation.gives_indices() {
-        return Err(Error::Unsupported(format!(
-            "masks and lengths serve argmax, argmin and top-k, not {}",
-            problem.operation
-        )));
+/// Refuses a capability that the backend has not opted into.
+pub(crate) fn require(device: &impl Backend, capability: Capability) -> Result<()> {
+    if device.supports(capability) {
+        return Ok(());
     }
-    for (capability, what) in
-        [(Capability::Lengths, "a length for each row"), (Capability::BitMask, "a bit mask")]
-    {
-        if problem.needs(capability) {
-            axes.single(what)?;
-        }
-    }
-    match Capability::ALL.into_iter().find(|&each| problem.needs(each) && !device.supports(each)) {
-        Some(lacking) => {
-            Err(Error::Unsupported(format!("{} lacks the {lacking:?} capability", device.describe())))
-        }
-        None => Ok(()),
-    }
+    Err(Error::Unsupported(format!("{} lacks the {capability:?} capability", device.describe())))
 }
 
 /// Refuses an index type with too few values for `len` elements. A masked unsigned one spares its maximum.

@@ -153,7 +153,6 @@ fn second_masks(device: &Device) -> Result<()> {
         (ArgPlan::<f32, i64>::argmax(device, x.layout().bits(), 0)?, Tensor::zeros(&[], device)?);
     let run = plan.run(x.bits(&bits).bits(&bits), &mut index.view_mut()?, &mut plan.workspace()?);
     refused!(run, InvalidArgument, "two masks");
-    refused!(x.bools(&bools).sum(0), Unsupported, "not sum");
     Ok(())
 }
 

@@ -5,6 +5,7 @@
 mod allocations;
 mod api;
 mod errors;
+mod exclusions;
 mod plans;
 mod shards;
 mod tensors;
@@ -50,10 +51,18 @@ fn main() {
             "cuda" => tests![allocations::none_in_a_run, errors::foreign_devices],
             _ => tests![errors::foreign_devices],
         };
-        for &(name, test) in
-            [api::TESTS, errors::TESTS, plans::TESTS, shards::TESTS, tensors::TESTS, totals::TESTS, own]
-                .into_iter()
-                .flatten()
+        for &(name, test) in [
+            api::TESTS,
+            errors::TESTS,
+            exclusions::TESTS,
+            plans::TESTS,
+            shards::TESTS,
+            tensors::TESTS,
+            totals::TESTS,
+            own,
+        ]
+        .into_iter()
+        .flatten()
         {
             let device = device.clone();
             let trial = Trial::test(format!("{backend}::{name}"), move || Ok(test(&device?)?));

@@ -11,11 +11,11 @@ use super::{Vector, Word};
 #[derive(Clone, Copy)]
 pub(crate) struct Extremes<W: Word, S: Simd> {
     /// The positive float that is farthest from zero, if there is one.
-    pub(super) positive: Vector<W, S>,
+    pub(crate) positive: Vector<W, S>,
     /// The negative float that is farthest from zero, if there is one.
-    pub(super) negative: Vector<W, S>,
+    pub(crate) negative: Vector<W, S>,
     /// The float that is nearest to zero, if all have one sign.
-    pub(super) nearest: Vector<W, S>,
+    pub(crate) nearest: Vector<W, S>,
 }
 
 impl<W: Word, S: Simd> Extremes<W, S> {

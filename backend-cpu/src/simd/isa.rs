@@ -110,14 +110,14 @@ pub(crate) fn outlined<R>(kernel: impl FnOnce() -> R) -> R {
 
 /// Calls `$kernel(token, $arguments..)` in a function of its own, compiled for `$isa`.
 macro_rules! dispatch {
-    ($isa:expr, $kernel:ident($($argument:expr),*)) => {{
+    ($isa:expr, $kernel:ident $(::<$($generic:tt),*>)? ($($argument:expr),*)) => {{
         use $crate::simd::isa::{Isa, base, outlined};
         match $isa {
-            Isa::Base => outlined(#[inline(always)] move || $kernel(base(), $($argument),*)),
+            Isa::Base => outlined(#[inline(always)] move || $kernel$(::<$($generic),*>)?(base(), $($argument),*)),
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx2(simd) => simd.vectorize(#[inline(always)] move || $kernel(simd, $($argument),*)),
+            Isa::Avx2(simd) => simd.vectorize(#[inline(always)] move || $kernel$(::<$($generic),*>)?(simd, $($argument),*)),
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx512(simd) => simd.vectorize(#[inline(always)] move || $kernel(simd, $($argument),*)),
+            Isa::Avx512(simd) => simd.vectorize(#[inline(always)] move || $kernel$(::<$($generic),*>)?(simd, $($argument),*)),
         }
     }};
 }

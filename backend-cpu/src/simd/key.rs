@@ -7,7 +7,7 @@
 use argreduce_core::{DType, Direction, NanPolicy};
 use fearless_simd::prelude::*;
 
-use super::avx2::with_sign;
+use super::x86::with_sign;
 use super::{Mask, Vector, Word, splat};
 
 /// The constants of a [`Key`] of any width.

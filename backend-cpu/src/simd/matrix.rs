@@ -10,8 +10,6 @@ pub(crate) struct Matrix<'a> {
     rows: usize,
     stride: isize,
     width: usize,
-    /// Set for a copy, which is in the cache already. See [`asking_for`](Self::asking_for).
-    pub(super) upcoming: Option<*const u8>,
     borrow: PhantomData<&'a [u8]>,
 }
 
@@ -23,7 +21,7 @@ impl<'a> Matrix<'a> {
     /// For `'a`, each row is aligned elements that can be read.
     #[inline]
     pub(crate) unsafe fn new(start: *const u8, rows: usize, stride: isize, width: usize) -> Self {
-        Self { start, rows, stride, width, upcoming: None, borrow: PhantomData }
+        Self { start, rows, stride, width, borrow: PhantomData }
     }
 
     /// The first `width` of every `stride` bytes, which start at an element.
@@ -53,12 +51,6 @@ impl<'a> Matrix<'a> {
     #[inline]
     pub(super) fn is_dense(&self) -> bool {
         self.stride == self.width as isize
-    }
-
-    /// Has a fold of the columns prefetch from `upcoming` on, half as many bytes as it reads.
-    #[inline]
-    pub(crate) fn asking_for(self, upcoming: *const u8) -> Self {
-        Self { upcoming: Some(upcoming), ..self }
     }
 
     /// `rows` rows, `apart` from each other and from row `first` on.

@@ -7,11 +7,9 @@
 //! Whatever a kernel does with vectors must be inlined into it, or it is compiled without the instruction
 //! set. So such helpers are `#[inline(always)]`, and loops stand where closures otherwise would.
 
-mod avx2;
+pub(crate) mod columns;
 pub(crate) mod extremes;
 pub(crate) mod find;
-pub(crate) mod fold;
-mod gauge;
 pub(crate) mod isa;
 pub(crate) mod key;
 pub(crate) mod matrix;
@@ -19,8 +17,12 @@ pub(crate) mod peaks;
 pub(crate) mod prefetch;
 pub(crate) mod rank;
 pub(crate) mod resize;
+pub(crate) mod rows;
 pub(crate) mod scan;
+pub(crate) mod select;
+mod tracker;
 pub(crate) mod transpose;
+pub(crate) mod x86;
 
 use fearless_simd::prelude::*;
 
@@ -28,7 +30,9 @@ use fearless_simd::prelude::*;
 pub(crate) const LINE: usize = 64;
 
 /// The bits of an element, as the signed integer of its width.
-pub(crate) trait Word: SimdIntElement<Signed = Self, Mask = Self> + Into<i64> + bytemuck::Pod {
+pub(crate) trait Word:
+    SimdIntElement<Signed = Self, Mask = Self> + Into<i64> + bytemuck::Pod + Send + Sync
+{
     const MIN: Self;
     const MAX: Self;
     const ZERO: Self;
@@ -111,6 +115,14 @@ pub(crate) fn nth<W: Word, S: Simd>(simd: S, words: &[W], number: usize) -> Vect
     assert!((number + 1) * lanes::<W, S>() <= words.len());
     // SAFETY: just checked.
     unsafe { load(simd, words.as_ptr().add(number * lanes::<W, S>())) }
+}
+
+/// One lane of some vectors, counted through all of them.
+#[inline(always)]
+pub(crate) fn lane_of<S: Simd, V: SimdBase<S>>(vectors: &[V], lane: usize) -> V::Element {
+    assert!(size_of::<V>() == V::LEN * size_of::<V::Element>() && lane < vectors.len() * V::LEN);
+    // SAFETY: just checked that a vector is nothing but its lanes. Unlike a quotient and a remainder, this is vectorised.
+    unsafe { *vectors.as_ptr().cast::<V::Element>().add(lane) }
 }
 
 /// The value of `word` as an unsigned integer.

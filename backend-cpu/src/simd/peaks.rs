@@ -6,12 +6,12 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::extremes::Extremes;
-use super::gauge::{Farthest, Gauge, Outer};
 use super::isa::{Isa, dispatch};
 use super::key::{Key, Keying, with_key};
 use super::matrix::Matrix;
 use super::prefetch::prefetch;
 use super::scan::GROUP;
+use super::tracker::{BothSigns, OneSign, Tracker};
 use super::{LINE, Vector, Word, lanes, load, splat};
 use crate::tuning::{BLOCKS, STREAMS, lead};
 
@@ -40,8 +40,8 @@ impl Blocks {
     }
 }
 
-/// Room for the peaks of [`STREAMS`] rows of up to [`BLOCKS`] leaves.
-pub(crate) type Room = [MaybeUninit<i64>; STREAMS * BLOCKS];
+/// Memory for the peaks of [`STREAMS`] rows of up to [`BLOCKS`] leaves.
+pub(crate) type Peaks = [MaybeUninit<i64>; STREAMS * BLOCKS];
 
 /// A bound on the keys in each block of each of [`STREAMS`] rows. It is the highest key if the block has a NaN.
 /// Otherwise it is the block's greatest key, or else 0, if that is below 0 and an earlier bound is above.
@@ -51,11 +51,11 @@ pub(crate) fn peaks<'a>(
     keying: &Keying,
     rows: Matrix<'_>,
     blocks: Blocks,
-    room: &'a mut Room,
+    memory: &'a mut Peaks,
 ) -> &'a mut [i64] {
     assert!(rows.rows() == STREAMS && rows.width() == blocks.len * keying.size);
     assert!(blocks.len.min(blocks.block) * keying.size >= isa.bytes());
-    let peaks = &mut room[..STREAMS * blocks.count];
+    let peaks = &mut memory[..STREAMS * blocks.count];
     let to = &mut *peaks;
     let keying = Keying { nan: !keying.lowest(), ..*keying };
     with_key!(keying, key => dispatch!(isa, kernel(key, rows, blocks, to)));
@@ -79,9 +79,9 @@ fn kernel<S: Simd, W: Word, const FLOAT: bool>(
             // Once each row has a key above 0, those below can't win.
             match (FLOAT && above_zero == [true; STREAMS], size_of::<Vector<W, S>>(), key.flip == W::ZERO) {
                 (false, ..) => read::<S, W, FLOAT, Extremes<W, S>>(simd, key, rows, block),
-                (true, ..64, _) => read::<S, W, FLOAT, Outer<W, S>>(simd, key, rows, block),
-                (true, _, true) => read::<S, W, FLOAT, Farthest<W, S, false>>(simd, key, rows, block),
-                (true, _, false) => read::<S, W, FLOAT, Farthest<W, S, true>>(simd, key, rows, block),
+                (true, ..64, _) => read::<S, W, FLOAT, BothSigns<W, S>>(simd, key, rows, block),
+                (true, _, true) => read::<S, W, FLOAT, OneSign<W, S, false>>(simd, key, rows, block),
+                (true, _, false) => read::<S, W, FLOAT, OneSign<W, S, true>>(simd, key, rows, block),
             }
         };
         for (stream, extremes) in extremes.iter().enumerate() {
@@ -95,13 +95,13 @@ fn kernel<S: Simd, W: Word, const FLOAT: bool>(
     }
 }
 
-/// The extremes of a block of each row, as far as `G` finds them.
+/// The extremes of a block of each row, as far as `T` finds them.
 ///
 /// # Safety
 ///
 /// The block lies within the rows, and has a vector or more.
 #[inline(always)]
-unsafe fn read<S: Simd, W: Word, const FLOAT: bool, G: Gauge<W, S>>(
+unsafe fn read<S: Simd, W: Word, const FLOAT: bool, T: Tracker<W, S>>(
     simd: S,
     key: Key<W, FLOAT>,
     rows: Matrix<'_>,
@@ -110,14 +110,14 @@ unsafe fn read<S: Simd, W: Word, const FLOAT: bool, G: Gauge<W, S>>(
     let (lanes, bytes) = (lanes::<W, S>(), size_of::<Vector<W, S>>());
     let (line, lead) = (LINE / bytes, lead());
     let lines = (block.len() / lanes - 1) / line;
-    let mut gauges = [G::of(simd, key, splat(simd, W::ZERO)); STREAMS];
+    let mut trackers = [T::of(simd, key, splat(simd, W::ZERO)); STREAMS];
     let mut aligned = [std::ptr::null::<W>(); STREAMS];
     // SAFETY: the aligned vectors start at most a vector in, and are one fewer than the block holds. The first
     // vector and the last few are loaded where they lie.
     unsafe {
         for stream in 0..STREAMS {
             let start = rows.row::<W>(stream).add(block.start);
-            gauges[stream] = G::of(simd, key, load(simd, start));
+            trackers[stream] = T::of(simd, key, load(simd, start));
             aligned[stream] = start.byte_add(bytes - start.addr() % bytes);
         }
         for number in 0..lines {
@@ -125,21 +125,21 @@ unsafe fn read<S: Simd, W: Word, const FLOAT: bool, G: Gauge<W, S>>(
                 let from = aligned[stream].add(number * line * lanes);
                 prefetch(from.wrapping_byte_add(lead));
                 for vector in 0..line {
-                    gauges[stream] =
-                        gauges[stream].and(G::of(simd, key, load(simd, from.add(vector * lanes))));
+                    trackers[stream] =
+                        trackers[stream].and(T::of(simd, key, load(simd, from.add(vector * lanes))));
                 }
             }
         }
         for vector in lines * line..block.len().div_ceil(lanes) {
             let at = (block.start + vector * lanes).min(block.end - lanes);
-            for (stream, gauge) in gauges.iter_mut().enumerate() {
-                *gauge = gauge.and(G::of(simd, key, load(simd, rows.row::<W>(stream).add(at))));
+            for (stream, tracker) in trackers.iter_mut().enumerate() {
+                *tracker = tracker.and(T::of(simd, key, load(simd, rows.row::<W>(stream).add(at))));
             }
         }
     }
-    let mut extremes = [gauges[0].extremes(simd); STREAMS];
+    let mut extremes = [trackers[0].extremes(simd); STREAMS];
     for stream in 1..STREAMS {
-        extremes[stream] = gauges[stream].extremes(simd);
+        extremes[stream] = trackers[stream].extremes(simd);
     }
     extremes
 }

@@ -10,15 +10,14 @@ use super::isa::{Isa, dispatch};
 use super::key::{Key, Keying, with_key};
 use super::scan::{GROUP, Groups, included_keys};
 use super::{Vector, Word, lanes, nth, splat, store};
-use crate::operand::Room;
-use crate::scratch::{cast, filled};
+use crate::memory::scratch::{Uninit, cast, filled};
 
 const MOST_PILES: usize = 2048;
 
 /// Up to this many piles are ranked by comparing all pairs, which counts in a signed byte.
 const FEW_PILES: usize = 128;
 
-/// The elements that the room of [`bound`] must hold.
+/// The elements that the memory of [`bound`] must hold.
 #[inline]
 pub(crate) fn piles(k: usize) -> usize {
     if k > MOST_PILES / 2 { 0 } else { (2 * k).next_power_of_two().max(GROUP) }
@@ -31,12 +30,12 @@ pub(crate) fn bound(
     run: &[u8],
     included: Option<&[u64]>,
     k: usize,
-    room: Room<'_>,
+    memory: &mut Uninit,
 ) -> i64 {
     if k > MOST_PILES / 2 {
         return keying.lowest();
     }
-    with_key!(keying, key => dispatch!(isa, bound_kernel(key, run, included, k, room)))
+    with_key!(keying, key => dispatch!(isa, bound_kernel(key, run, included, k, memory)))
 }
 
 #[inline(always)]
@@ -46,11 +45,11 @@ fn bound_kernel<S: Simd, W: Word, const FLOAT: bool>(
     run: &[u8],
     included: Option<&[u64]>,
     k: usize,
-    room: Room<'_>,
+    memory: &mut Uninit,
 ) -> i64 {
     let (groups, lanes) = (Groups::<W>::new(run, included), lanes::<W, S>());
     let piles = (2 * k).next_power_of_two().max(lanes);
-    let maxima = filled(cast(room, piles.max(GROUP)), piles.max(GROUP), W::MIN);
+    let maxima = filled(cast(memory, piles.max(GROUP)), piles.max(GROUP), W::MIN);
     let round = maxima.len() - 1;
     for number in 0..groups.len() {
         let (group, maxima) = (groups.get(number), &mut maxima[(number * GROUP) & round..][..GROUP]);

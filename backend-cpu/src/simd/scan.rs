@@ -8,7 +8,7 @@ use super::isa::{Isa, dispatch};
 use super::key::{Key, Keying, with_key};
 use super::prefetch::prefetch_all;
 use super::{Mask, Vector, Word, lanes, nth, splat};
-use crate::tuning::SIEVED;
+use crate::tuning::FILTERED;
 
 pub(crate) const GROUP: usize = 64;
 
@@ -88,36 +88,36 @@ fn peak_kernel<S: Simd, W: Word, const FLOAT: bool>(
     peak.reduce_max().into()
 }
 
-/// Sets a bit of `found` for each `included` element of `run` whose key is at least `floor`.
-pub(crate) fn sieve(
+/// Sets a bit of `found` for each `included` element of `run` whose key is at least `threshold`.
+pub(crate) fn filter(
     isa: Isa,
     keying: &Keying,
     run: &[u8],
     included: Option<&[u64]>,
-    floor: i64,
+    threshold: i64,
     found: &mut [u64],
 ) {
-    with_key!(keying, key => dispatch!(isa, sieve_kernel(key, run, included, floor, found)));
+    with_key!(keying, key => dispatch!(isa, filter_kernel(key, run, included, threshold, found)));
 }
 
 #[inline(always)]
-fn sieve_kernel<S: Simd, W: Word, const FLOAT: bool>(
+fn filter_kernel<S: Simd, W: Word, const FLOAT: bool>(
     simd: S,
     key: Key<W, FLOAT>,
     run: &[u8],
     included: Option<&[u64]>,
-    floor: i64,
+    threshold: i64,
     found: &mut [u64],
 ) {
     let (groups, lanes) = (Groups::<W>::new(run, included), lanes::<W, S>());
     for (number, found) in found[..groups.len()].iter_mut().enumerate() {
         let (group, included) = groups.get(number);
-        // A sieve is often followed by one of the next block, or the next slice.
-        prefetch_all(group.as_ptr().wrapping_byte_add(SIEVED), size_of_val(group));
+        // A filter is often followed by one of the next block, or the next slice.
+        prefetch_all(group.as_ptr().wrapping_byte_add(FILTERED), size_of_val(group));
         let mut below = 0;
         for vector in 0..GROUP / lanes {
             let keys = key.of(simd, nth(simd, group, vector));
-            below |= keys.simd_lt(W::wrap(floor)).to_bitmask() << (vector * lanes);
+            below |= keys.simd_lt(W::wrap(threshold)).to_bitmask() << (vector * lanes);
         }
         *found = included & !below;
     }

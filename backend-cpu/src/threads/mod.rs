@@ -10,8 +10,8 @@ use argreduce_core::{Error, Result};
 
 pub(crate) use pool::pool_size;
 
-use crate::scratch::{self, Scratch, filled};
-use crate::tuning::{BYTES_PER_THREAD, SHARES_PER_THREAD, THREADS_FROM};
+use crate::memory::scratch::{self, Scratch, filled};
+use crate::tuning::{BYTES_PER_THREAD, FEWEST_JOBS, JOBS, JOBS_PER_THREAD, SHARES_PER_THREAD, THREADS_FROM};
 
 /// Whether a problem is shared among threads. Its size decides, and never the pool's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,29 +44,51 @@ impl Sharing {
             Self::Forced => pool_size(),
         }
     }
+
+    /// How many jobs keep the threads busy. If the result `rounds`, that must not depend on their number.
+    #[inline]
+    pub(crate) fn jobs(self, rounds: bool) -> usize {
+        match self {
+            Self::Never => 1,
+            Self::Among(most) if rounds => JOBS.min(most.into()),
+            Self::Among(_) if self.threads() == 1 => 1,
+            Self::Among(_) => self.threads() * JOBS_PER_THREAD,
+            Self::Forced => JOBS,
+        }
+    }
+
+    /// The fewest jobs that it is worth making tiles narrower for, on any number of threads.
+    #[inline]
+    pub(crate) fn fewest_jobs(self) -> usize {
+        if let Self::Among(most) = self { FEWEST_JOBS.min(most.into()) } else { 1 }
+    }
 }
 
-/// Calls `work` with ranges that together cover `0..jobs` once, on up to `threads` threads. The caller's thread
-/// works in `scratch`, and each other one in as much of its own.
+/// The jobs that one thread claims, some at a time.
+pub(crate) type Jobs<'a> = &'a mut dyn Iterator<Item = Range<usize>>;
+
+/// Calls `work` on each of up to `threads` threads, whose jobs together are `0..jobs`. The caller's thread works in
+/// `scratch`, and each other one in as much of its own.
+#[inline]
 pub(crate) fn spread(
     threads: usize,
     jobs: usize,
     scratch: Scratch<'_>,
-    work: &(dyn Fn(Range<usize>, Scratch<'_>) + Sync),
+    work: &(dyn Fn(Jobs<'_>, Scratch<'_>) + Sync),
 ) {
     let threads = threads.min(jobs);
     if threads <= 1 {
-        return work(0..jobs, scratch);
+        return work(&mut std::iter::once(0..jobs), scratch);
     }
     let next = AtomicUsize::new(0);
-    on_each(threads, scratch, &|mut scratch| {
-        // Shares shrink with what is left, so that the threads finish together.
-        let share = |start: usize| start..start + (jobs - start).div_ceil(threads * SHARES_PER_THREAD);
-        let claim = |start| (start < jobs).then(|| share(start).end);
-        while let Ok(start) = next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, claim) {
-            work(share(start), scratch.lend());
-        }
-    });
+    // Shares shrink with what is left, so that the threads finish together.
+    let share = |start: usize| start..start + (jobs - start).div_ceil(threads * SHARES_PER_THREAD);
+    let claim = || {
+        next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |start| {
+            (start < jobs).then(|| share(start).end)
+        })
+    };
+    on_each(threads, scratch, &|scratch| work(&mut std::iter::from_fn(|| claim().ok().map(share)), scratch));
 }
 
 /// Calls `work(job, results, scratch)` for each of `jobs` jobs, which each have `each` results of their own.
@@ -83,11 +105,11 @@ pub(crate) fn collect<T: Copy + Send + Sync>(
     let unclaimed = Mutex::new(results.spare_capacity_mut()[..len].chunks_mut(each).enumerate());
     let claim = || unclaimed.lock().unwrap_or_else(PoisonError::into_inner).next();
     on_each(threads.min(jobs), scratch, &|mut scratch| {
-        while let Some((job, room)) = claim() {
-            work(job, filled(room, each, blank), scratch.lend());
+        while let Some((job, memory)) = claim() {
+            work(job, filled(memory, each, blank), scratch.lend());
         }
     });
-    // SAFETY: this thread went on until every job was claimed, and then waited for them. Each filled its room.
+    // SAFETY: this thread went on until every job was claimed, and then waited for them. Each filled its memory.
     unsafe { results.set_len(len) };
     Ok(results)
 }

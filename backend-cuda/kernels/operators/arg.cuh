@@ -6,6 +6,7 @@
 #pragma once
 
 #include "operators/formats.cuh"
+#include "operators/operator.cuh"
 
 // A key and a rank that fit one integer together.
 template <class Integer, u32 RANK_BITS> struct Fused {
@@ -47,52 +48,51 @@ OUTLINE u64 position_of(const Dim* dims, Walk indices, u64 len, u64 index) {
 }
 
 // Beside a key of 32 bits, a rank has only 32 unless LONG.
-template <class Format, bool LONG = false> struct Arg {
+template <class Format, bool LONG = false> struct Arg : Operator<typename Format::Bits> {
     using Bits = typename Format::Bits;
+    using Operator<Bits>::p;
     static constexpr u32 SIZE = sizeof(Bits);
-    using Part = typename Choose<SIZE <= 2, Fused<u32, 16>,
+    using Partial = typename Choose<SIZE <= 2, Fused<u32, 16>,
                                  typename Choose<SIZE == 4, Fused<u64, 32>, Apart<u64, u32>>::Type>::Type;
-    using Acc = typename Choose<SIZE == 8 || LONG, Apart<Word<Bits>, u64>, Fused<u64, SIZE == 4 ? 32 : 48>>::Type;
-    static constexpr u32 RUN = 1 << 15;
-    static constexpr bool INDEXED = true, ROUNDS = false;
+    using Accumulator = typename Choose<SIZE == 8 || LONG, Apart<Word<Bits>, u64>, Fused<u64, SIZE == 4 ? 32 : 48>>::Type;
+    static constexpr bool INDEXED = true;
 
-    const Params& p;
     // One more on every key wraps a NaN's from the highest to the lowest.
     const u32 bump;
 
-    INLINE explicit Arg(const Params& p) : p(p), bump(Format::FLOAT && p.has(IGNORE_NAN)) {}
+    INLINE explicit Arg(const Params& p) : Operator<Bits>(p), bump(Format::FLOAT && p.has(IGNORE_NAN)) {}
 
-    INLINE Part none() const { return {}; }
-    INLINE Acc identity() const { return {}; }
-    INLINE Part join(Part a, Part b) const { return most(a, b); }
-    INLINE Acc merge(Acc a, Acc b) const { return most(a, b); }
+    INLINE Partial identity() const { return {}; }
+    INLINE Partial combine(Partial a, Partial b) const { return most(a, b); }
+    INLINE Accumulator merge(Accumulator a, Accumulator b) const { return most(a, b); }
 
-    INLINE Part lift(const Vector& vector, u32 lane, u32 ordinal) const {
+    INLINE Partial lift(const Vector& vector, u32 lane, u32 ordinal) const {
         // `ordinal + 1 ^ tie` as a multiplication, which spares the unit that all else here runs on.
         const u32 rank = (ordinal + 1) * (u32(p.tie) | 1) + u32(p.tie);
         if constexpr (SIZE <= 2) {
             const u32 low_byte = lane * SIZE % 4, picks = (low_byte + SIZE - 1) << 12 | low_byte << 8 | 0x54;
             return {permute_bytes(Format::keys(p, vector.words[lane * SIZE / 4]), rank, picks) + (bump << 16)};
         } else {
-            return Part::of(Word<Bits>(Format::keys(p, vector.get<Bits>(lane)) + bump), rank);
+            return Partial::of(Word<Bits>(Format::keys(p, vector.get<Bits>(lane)) + bump), rank);
         }
     }
 
-    template <class IndexOf> INLINE Acc close(Part part, IndexOf index_of) const {
-        const Acc acc = Acc::of(part.key(), index_of(u32(part.untied(p.tie)) - 1) + 1 ^ p.tie);
-        return part.exists() ? acc : Acc{};
+    // The ordinal of no element is 0, so that `index_of` can look it up.
+    template <class IndexOf> INLINE Accumulator widen(Partial partial, IndexOf index_of) const {
+        const u32 ordinal = partial.exists() ? u32(partial.untied(p.tie)) - 1 : 0;
+        const Accumulator acc = Accumulator::of(partial.key(), index_of(ordinal) + 1 ^ p.tie);
+        return partial.exists() ? acc : Accumulator{};
     }
 
     // All ones if there is no element.
-    INLINE u64 index(Acc acc) const { return acc.exists() ? acc.untied(p.tie) - 1 : ~0ull; }
+    INLINE u64 index(Accumulator acc) const { return acc.exists() ? acc.untied(p.tie) - 1 : ~0ull; }
 
-    INLINE void finish(u64 slice, Acc acc) const {
-        const u64 output = p.address(p.output, slice);
-        write_sized(output, p.output_size, p.has(EXTRAS) ? with_extras(slice, output, index(acc)) : index(acc));
+    INLINE void finish(const Output& output, Accumulator acc, u64) const {
+        write_sized(output.address, p.output_size, p.has(EXTRAS) ? with_extras(output, index(acc)) : index(acc));
     }
 
     // Writes one of the places of a top-k, whose positions are always indices.
-    INLINE void finish_place(u64 slice, u64 place, Acc acc) const {
+    INLINE void finish_place(u64 slice, u64 place, Accumulator acc) const {
         const u64 winner = index(acc);
         write_sized(p.address(p.output, slice) + place * p.output.along.stride, p.output_size, winner);
         if (!p.other.address) return;
@@ -116,15 +116,15 @@ template <class Format, bool LONG = false> struct Arg {
     }
 
     // Writes the status word and the value, and gives what goes in the index's place.
-    INLINE u64 with_extras(u64 slice, u64 output, u64 index) const {
-        if (p.status) write(output + p.output.along.stride, read<u32>(p.status));
+    INLINE u64 with_extras(const Output& output, u64 index) const {
+        if (p.status) write(output.address + p.output.along.stride, read<u32>(p.status));
         if (!p.other.address && !p.has(PACKED)) return index;
         Bits bits = Bits(p.scalar);
         if (index != ~0ull) {
             const u64 position = p.has(PERMUTED) ? position_of(p.dims, p.indices, p.len, index) : index;
-            bits = element(p.address(p.input, slice) + p.offset(p.input.along, position));
+            bits = element(p.address(p.input, output.slice) + p.offset(p.input.along, position));
         }
-        if (p.other.address) write(p.address(p.other, slice), bits);
+        if (p.other.address) write(p.address(p.other, output.slice) + output.segment * p.other.along.stride, bits);
         if (SIZE > 4 || !p.has(PACKED)) return index;
         const u32 global = u32(index) + p.op;
         const u64 word = index == ~0ull ? 0 : u64(stable_key(bits)) << 32 | (p.tie ? ~global : global + 1);

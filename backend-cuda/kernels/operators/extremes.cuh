@@ -1,47 +1,59 @@
-// Min and max together, as keys in which -0 is below +0. Any and all are the max and min of the bits that are
-// left once a float's sign is dropped.
+// Min and max together, as keys in which -0 is below +0 and NaNs lie beyond the infinities. Any and all are the max
+// and min of the bits that are left once a float's sign is dropped.
 #pragma once
 
-#include "operators/value.cuh"
+#include "operators/operator.cuh"
 
-// The highest key and the highest inverted key, so that zero is the identity of both.
-template <class Bits> struct Bounds {
-    Word<Bits> high, inverted_low;
-};
-
-template <class B> struct Extremes : ValueOperator<Extremes<B>, Bounds<B>> {
-    using Bits = B;
+template <class B> struct Extremes : Operator<B> {
+    using Operator<B>::p;
     using Key = Word<B>;
+    // With no elements, the least is above the greatest.
+    struct Partial {
+        Key least, greatest;
+    };
+    using Accumulator = Partial;
+    struct Lifted {
+        Key key;
+        bool ignored;
+    };
 
-    const Params& p;
-    const bool is_float;
+    // The magnitude bits of a float, which a negative one has inverted in its key. Of an integer, none.
+    const Key magnitude;
+    // An element of a greater magnitude is a NaN that is ignored.
+    const Key limit;
 
-    INLINE explicit Extremes(const Params& p) : p(p), is_float(sizeof(B) > 1 && p.infinity != 0) {}
+    INLINE explicit Extremes(const Params& p)
+        : Operator<B>(p),
+          magnitude(sizeof(B) > 1 && p.infinity ? ONES<B> >> 1 : 0),
+          limit(p.has(IGNORE_NAN) ? Key(p.infinity) : ONES<B>) {}
 
-    INLINE Bounds<B> none() const { return {}; }
-    INLINE Bounds<B> join(Bounds<B> a, Bounds<B> b) const {
-        return {most(a.high, b.high), most(a.inverted_low, b.inverted_low)};
-    }
+    INLINE Partial identity() const { return {ONES<B>, 0}; }
 
-    INLINE Bounds<B> lift(const Vector& vector, u32 lane, u32) const {
+    INLINE Lifted lift(const Vector& vector, u32 lane, u32) const {
         const Key bits = vector.get<B>(lane) & Key(p.scalar);
-        const Key key = bits ^ (is_float && bits & SIGN<B> ? ONES<B> : Key(p.flip) & ONES<B>);
-        const Key nan_key = p.has(IGNORE_NAN) ? 0 : ONES<B>;
-        return is_nan(bits) ? Bounds<B>{nan_key, nan_key} : Bounds<B>{key, key ^ ONES<B>};
+        return {bits ^ Key(p.flip) & ONES<B> ^ (bits & SIGN<B> ? magnitude : 0), (bits & magnitude) > limit};
     }
 
-    INLINE void finish(u64 slice, Bounds<B> bounds) const {
-        const u64 output = p.address(p.output, slice);
-        write_sized(output, p.output_size, value(p.op == MAX ? bounds.high : bounds.inverted_low ^ ONES<B>));
-        if (p.op == MIN_MAX) write<B>(output + p.output.along.stride, value(bounds.high));
+    INLINE Partial combine(Partial a, Lifted b) const { return b.ignored ? a : merge(a, {b.key, b.key}); }
+    template <class IndexOf> INLINE Accumulator widen(Partial partial, IndexOf) const { return partial; }
+
+    INLINE Accumulator merge(Accumulator a, Accumulator b) const {
+        return {least(a.least, b.least), most(a.greatest, b.greatest)};
+    }
+
+    INLINE void finish(const Output& output, Accumulator keys, u64 count) const {
+        Key low = element(keys.least), high = element(keys.greatest);
+        if (magnitude && most(low & magnitude, high & magnitude) > Key(p.infinity)) {
+            const Key nan = p.infinity | p.infinity >> 1;
+            low = count ? nan : p.infinity;
+            high = count ? nan : p.infinity | SIGN<B>;
+        }
+        if (p.has(TRUTH)) low = low != 0, high = high != 0;
+        write_sized(output.address, p.output_size, p.op == MAX ? high : low);
+        if (p.op == MIN_MAX) write<B>(output.address + p.output.along.stride, high);
     }
 
   private:
-    INLINE bool is_nan(Key bits) const { return is_float && (bits & ~SIGN<B>) > Key(p.infinity); }
-
-    INLINE Key value(Key key) const {
-        const Key bits = key ^ (is_float && !(key & SIGN<B>) ? ONES<B> : Key(p.flip) & ONES<B>);
-        if (p.has(TRUTH)) return bits != 0;
-        return is_nan(bits) ? Key(p.infinity | p.infinity >> 1) : bits;
-    }
+    // The keys of the identity are those of NaNs, or of an integer type's ends.
+    INLINE Key element(Key key) const { return key ^ Key(p.flip) & ONES<B> ^ (key & SIGN<B> ? 0 : magnitude); }
 };

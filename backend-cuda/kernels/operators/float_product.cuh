@@ -6,63 +6,60 @@
 // those follow IEEE 754 with no test for them.
 #pragma once
 
-#include "operators/float.cuh"
+#include "operators/formats.cuh"
+#include "operators/operator.cuh"
 
-template <class Format> struct FloatProduct {
+template <class Format> struct FloatProduct : Operator<typename Format::Bits> {
     using Bits = typename Format::Bits;
+    using Operator<Bits>::Operator, Operator<Bits>::p;
     using Real = typename Format::Real;
-    struct Part {
+    struct Partial {
         Real significand;
         i32 exponent;
     };
     // The exponent is held as words so that there is no padding, which a mailbox would carry.
-    struct Acc {
+    struct Accumulator {
         Real significand;
         Words<i64> exponent;
     };
-    static constexpr u32 RUN = 1 << 15;
-    static constexpr bool INDEXED = false, ROUNDS = true;
+    static constexpr bool ROUNDS = true;
 
-    const Params& p;
+    INLINE Partial identity() const { return {1, 0}; }
 
-    INLINE explicit FloatProduct(const Params& p) : p(p) {}
-    INLINE Part none() const { return {1, 0}; }
-    INLINE Acc identity() const { return accumulator(1, 0); }
-
-    INLINE Part lift(const Vector& vector, u32 lane, u32) const {
+    INLINE Partial lift(const Vector& vector, u32 lane, u32) const {
         const Real value = Format::decode(vector.get<Bits>(lane));
         return split(p.has(IGNORE_NAN) && value != value ? Real(1) : value);
     }
 
-    INLINE Part join(Part a, Part b) const {
-        const Part product = split(a.significand * b.significand);
+    INLINE Partial combine(Partial a, Partial b) const {
+        const Partial product = split(a.significand * b.significand);
         return {product.significand, a.exponent + b.exponent + product.exponent};
     }
 
-    template <class IndexOf> INLINE Acc close(Part part, IndexOf) const {
-        return accumulator(part.significand, part.exponent);
+    template <class IndexOf> INLINE Accumulator widen(Partial partial, IndexOf) const {
+        return accumulator(partial.significand, partial.exponent);
     }
 
-    INLINE Acc merge(Acc a, Acc b) const {
-        const Part product = split(a.significand * b.significand);
+    INLINE Accumulator merge(Accumulator a, Accumulator b) const {
+        const Partial product = split(a.significand * b.significand);
         return accumulator(product.significand, a.exponent.joined() + b.exponent.joined() + product.exponent);
     }
 
-    INLINE void finish(u64 slice, Acc acc) const {
+    INLINE void finish(const Output& output, Accumulator acc, u64) const {
         // The significand is from 1 to 2, so past this exponent the result is zero or an infinity. Only the second
         // multiplication can round.
         constexpr i64 LIMIT = 2 * (BIAS - 1);
-        const Part last = split(acc.significand);
+        const Partial last = split(acc.significand);
         const i32 exponent = i32(most<i64>(least<i64>(acc.exponent.joined() + last.exponent, LIMIT), -LIMIT));
         const i32 half = exponent / 2;
-        write_real<Format>(p, slice, last.significand * power_of_two(half) * power_of_two(exponent - half));
+        write_real<Format>(p, output.address, last.significand * power_of_two(half) * power_of_two(exponent - half));
     }
 
   private:
     using RealBits = Word<Real>;
     static constexpr i32 FRACTION_BITS = sizeof(Real) == 4 ? 23 : 52, BIAS = sizeof(Real) == 4 ? 127 : 1023;
 
-    static INLINE Acc accumulator(Real significand, i64 exponent) {
+    static INLINE Accumulator accumulator(Real significand, i64 exponent) {
         return {significand, bit_cast<Words<i64>>(exponent)};
     }
 
@@ -71,7 +68,7 @@ template <class Format> struct FloatProduct {
 
     // The significand of a normal number is from 1 to 2, or to 4 if it has the highest exponent, whose inverse is
     // not normal. That of a subnormal is less, but normal.
-    static INLINE Part split(Real value) {
+    static INLINE Partial split(Real value) {
         const i32 field = i32(bit_cast<RealBits>(value) >> FRACTION_BITS) & 2 * BIAS + 1;
         const i32 exponent = least<i32>(field - BIAS, BIAS - 1);
         return {value * power_of_two(-exponent), exponent};

@@ -77,3 +77,9 @@ struct F64 : FloatFormat<u64> {
     static INLINE double decode(u64 bits) { return bit_cast<double>(bits); }
     static INLINE u64 encode(double value) { return bit_cast<u64>(value); }
 };
+
+// Writes `value` as the input's type, or as it is if the output is widened.
+template <class Format> INLINE void write_real(const Params& p, u64 address, typename Format::Real value) {
+    if (p.output_size == sizeof(value)) write(address, value);
+    else write<typename Format::Bits>(address, Format::encode(value));
+}

@@ -1,7 +1,7 @@
 // Sums and products of integers, modulo 2^64. A narrower output takes the low bits, which is the wrapped result.
 #pragma once
 
-#include "operators/value.cuh"
+#include "operators/operator.cuh"
 
 // An element as a `Wide`, with its sign extended if `flip` has the sign bit.
 template <class Wide, class Bits> INLINE Wide extend(const Params& p, const Vector& vector, u32 lane) {
@@ -11,34 +11,31 @@ template <class Wide, class Bits> INLINE Wide extend(const Params& p, const Vect
     return Wide(bits ^ sign) - Wide(sign);
 }
 
-template <class B> struct IntegerSum {
-    using Bits = B;
-    // A run of narrow elements can't overflow 32 bits.
-    using Part = typename Choose<sizeof(B) <= 2, i32, u64>::Type;
-    using Acc = u64;
-    static constexpr u32 RUN = 1 << 15;
-    static constexpr bool INDEXED = false, ROUNDS = false;
+template <class B> struct IntegerSum : Operator<B> {
+    using Operator<B>::Operator, Operator<B>::p;
+    // A partial of narrow elements can't overflow 32 bits.
+    using Partial = typename Choose<sizeof(B) <= 2, i32, u64>::Type;
+    using Accumulator = u64;
 
-    const Params& p;
-
-    INLINE explicit IntegerSum(const Params& p) : p(p) {}
-    INLINE Part none() const { return 0; }
-    INLINE Part lift(const Vector& vector, u32 lane, u32) const { return extend<Part, B>(p, vector, lane); }
-    INLINE Part join(Part a, Part b) const { return a + b; }
-    INLINE Acc identity() const { return 0; }
-    template <class IndexOf> INLINE Acc close(Part part, IndexOf) const { return i64(part); }
-    INLINE Acc merge(Acc a, Acc b) const { return a + b; }
-    INLINE void finish(u64 slice, Acc acc) const { write_sized(p.address(p.output, slice), p.output_size, acc); }
+    INLINE Partial identity() const { return 0; }
+    INLINE Partial lift(const Vector& vector, u32 lane, u32) const { return extend<Partial, B>(p, vector, lane); }
+    INLINE Partial combine(Partial a, Partial b) const { return a + b; }
+    template <class IndexOf> INLINE u64 widen(Partial partial, IndexOf) const { return i64(partial); }
+    INLINE u64 merge(u64 a, u64 b) const { return a + b; }
+    INLINE void finish(const Output& output, u64 sum, u64) const { write_sized(output.address, p.output_size, sum); }
 };
 
-template <class B> struct IntegerProduct : ValueOperator<IntegerProduct<B>, u64> {
-    using Bits = B;
+template <class B> struct IntegerProduct : Operator<B> {
+    using Operator<B>::Operator, Operator<B>::p;
+    using Partial = u64;
+    using Accumulator = u64;
 
-    const Params& p;
-
-    INLINE explicit IntegerProduct(const Params& p) : p(p) {}
-    INLINE u64 none() const { return 1; }
+    INLINE u64 identity() const { return 1; }
     INLINE u64 lift(const Vector& vector, u32 lane, u32) const { return extend<u64, B>(p, vector, lane); }
-    INLINE u64 join(u64 a, u64 b) const { return a * b; }
-    INLINE void finish(u64 slice, u64 acc) const { write_sized(p.address(p.output, slice), p.output_size, acc); }
+    INLINE u64 combine(u64 a, u64 b) const { return a * b; }
+    template <class IndexOf> INLINE u64 widen(u64 partial, IndexOf) const { return partial; }
+    INLINE u64 merge(u64 a, u64 b) const { return a * b; }
+    INLINE void finish(const Output& output, u64 product, u64) const {
+        write_sized(output.address, p.output_size, product);
+    }
 };

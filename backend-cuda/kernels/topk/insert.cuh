@@ -1,26 +1,26 @@
 // Top-k for a small k and short slices: one thread keeps each slice's best elements sorted in registers.
 #pragma once
 
-#include "mask.cuh"
-#include "operator.cuh"
-#include "stage.cuh"
+#include "memory/mask.cuh"
+#include "operators/operator.cuh"
+#include "memory/stage.cuh"
 
 constexpr u32 INSERT_THREADS = 128;
 constexpr u32 INSERT_PLACES = 8;
 
 template <class Op> INLINE void topk_insert(const Params& p) {
     using Bits = typename Op::Bits;
-    using Part = typename Op::Part;
+    using Partial = typename Op::Partial;
     const Op op(p);
     const u64 first = u64(blockIdx.x) * INSERT_THREADS;
     const u32 count = least<u64>(INSERT_THREADS, p.slices - first), own = least(threadIdx.x, count - 1);
     const u32 len = p.limit(first + own);
 
-    Part best[INSERT_PLACES] = {};
-    const auto insert = [&](Part carried) {
+    Partial best[INSERT_PLACES] = {};
+    const auto insert = [&](Partial carried) {
 #pragma unroll
-        for (Part& place : best) {
-            const Part better = most(place, carried);
+        for (Partial& place : best) {
+            const Partial better = most(place, carried);
             carried = least(carried, place);
             place = better;
         }
@@ -35,13 +35,13 @@ template <class Op> INLINE void topk_insert(const Params& p) {
         const u64 start = p.address(p.input, first + own), mask = p.mask.address ? p.address(p.mask, first + own) : 0;
 #pragma unroll 1
         for (u32 index = 0; index < len; ++index) {
-            const Part part = op.lift(Vector::of(read<Bits>(start + index * p.input.along.stride)), 0, index);
-            if (!mask || is_kept(p, mask, index)) insert(part);
+            const Partial partial = op.lift(Vector::of(read<Bits>(start + index * p.input.along.stride)), 0, index);
+            if (!mask || is_kept(p, mask, index)) insert(partial);
         }
     }
 
     // Through shared memory, so that neighbouring threads write neighbouring places.
-    __shared__ Part places[INSERT_THREADS][INSERT_PLACES + 1];
+    __shared__ Partial places[INSERT_THREADS][INSERT_PLACES + 1];
 #pragma unroll
     for (u32 place = 0; place < INSERT_PLACES; ++place) places[threadIdx.x][place] = best[place];
     __syncthreads();
@@ -49,6 +49,6 @@ template <class Op> INLINE void topk_insert(const Params& p) {
     if (place >= p.k) return;
 #pragma unroll 1
     for (u32 slice = threadIdx.x / INSERT_PLACES; slice < count; slice += INSERT_THREADS / INSERT_PLACES) {
-        op.finish_place(first + slice, place, op.close(places[slice][place], [](u32 index) { return u64(index); }));
+        op.finish_place(first + slice, place, op.widen(places[slice][place], [](u32 index) { return u64(index); }));
     }
 }

@@ -10,17 +10,17 @@
 // block with a slice's last ticket then picks from the best k of all parts, by steps 2 and 4.
 #pragma once
 
-#include "mailbox.cuh"
-#include "range.cuh"
-#include "stage.cuh"
+#include "memory/mailbox.cuh"
+#include "traversals/range.cuh"
+#include "memory/stage.cuh"
 #include "topk/pool.cuh"
 
 template <class Op> INLINE void topk_select(const Params& p) {
-    using Entry = typename Op::Acc;
+    using Entry = typename Op::Accumulator;
     constexpr u32 V = LANES<typename Op::Bits>, CHUNK = V < 4 ? V : 4, CHUNKS = V / CHUNK;
     __shared__ u32 count, holders;
     const u32 thread = threadIdx.x, threads = blockDim.x;
-    const u64 slice = p.tile();
+    const u64 slice = p.group();
     Pool<Entry> pool{reinterpret_cast<Entry*>(dynamic_shared), count, p.k};
     u16* const holder = reinterpret_cast<u16*>(pool.entries + 2 * threads);
 

@@ -4,22 +4,22 @@
 // front, and the next elements fill the rest.
 #pragma once
 
-#include "mask.cuh"
-#include "operator.cuh"
+#include "memory/mask.cuh"
+#include "operators/operator.cuh"
 #include "topk/pool.cuh"
 
 // Mirrored in src/params.rs.
 enum SortStep : u32 { FILL, ORDER, EMIT };
 
 template <class Op> INLINE void topk_sort(const Params& p) {
-    using Entry = typename Op::Acc;
+    using Entry = typename Op::Accumulator;
     const Op op(p);
     const u64 pairs = p.width / 2, thread = u64(blockIdx.x) * blockDim.x + threadIdx.x;
     const u64 slice = thread / pairs, pair = thread % pairs;
     if (slice >= p.slices) return;
     Entry* const entries = reinterpret_cast<Entry*>(p.workspace) + slice * p.width;
 
-    if (p.op == ORDER) return order_pair<Entry, u64>(entries, pair, p.tile_rows, p.tile_columns);
+    if (p.op == ORDER) return order_pair<Entry, u64>(entries, pair, p.run, p.distance);
 
     // `part_len` entries are kept from the earlier pieces, or written out. A piece starts at `first_index`.
 #pragma unroll 1

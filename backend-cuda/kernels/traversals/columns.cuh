@@ -1,27 +1,27 @@
 // Columns: neighbouring slices are neighbours in memory, so each lane of a vector serves another slice.
 //
-// At each step a block loads a tile of `tile_rows` by `tile_columns` elements, a vector for each thread, and the
-// next step is `tile_rows` further down. Wide input is cut into vectors row by row. Narrow, dense input is FLAT:
-// the tile has all its columns and is one contiguous run, so that no lane is wasted.
+// At each step a block loads `block_rows` by `block_columns` elements, a vector for each thread, and the
+// next step is `block_rows` further down. Wide input is cut into vectors row by row. Narrow, dense input is FLAT:
+// the block has all its columns and is one contiguous run, so that no lane is wasted.
 #pragma once
 
-#include "traversals/tile.cuh"
-#include "traversals/unaligned.cuh"
+#include "memory/unaligned.cuh"
+#include "traversals/column_totals.cuh"
 
 template <class Op> INLINE void columns(const Params& p) {
     using Bits = typename Op::Bits;
     constexpr u32 V = LANES<Bits>;
-    __shared__ Tile<Op, V> tile;
-    // For each vector of the tile's first row: the slice of lane 0, and how many lanes have a slice.
-    __shared__ u64 first_slices[TILE_THREADS];
-    __shared__ u8 lanes_used[TILE_THREADS];
+    __shared__ ColumnTotals<Op, V> totals;
+    // For each vector of the block's first row: the slice of lane 0, and how many lanes have a slice.
+    __shared__ u64 first_slices[COLUMN_THREADS];
+    __shared__ u8 lanes_used[COLUMN_THREADS];
 
     const Op op(p);
     Ticket<Op> ticket{p};
     const u32 part = ticket.part();
-    const u32 rows = p.tile_rows, columns = p.tile_columns;
+    const u32 rows = p.block_rows, columns = p.block_columns;
     const u32 cell = threadIdx.x * V, row = cell / columns, column = cell - row * columns;
-    u64 slice = u64(p.tile()) * columns + column;
+    u64 slice = u64(p.group()) * columns + column;
     u32 used = least(V, columns - column);
     if (!p.has(FLAT)) {
         // Each group of `width` slices is padded to whole vectors.
@@ -45,11 +45,11 @@ template <class Op> INLINE void columns(const Params& p) {
         u32 start = 0;
 #pragma unroll 1
         do {
-            // One run: as many steps as a `Part` can take.
-            const u32 steps = least(Op::RUN, all_steps - start), whole = least(steps, whole_steps - start);
-            typename Op::Part parts[V];
+            // As many steps as a partial can take.
+            const u32 steps = least(Op::PARTIAL_LEN, all_steps - start), whole = least(steps, whole_steps - start);
+            typename Op::Partial partials[V];
 #pragma unroll
-            for (auto& run : parts) run = op.none();
+            for (auto& partial : partials) partial = op.identity();
 #pragma unroll 1
             for (u32 step = 0; step < whole; step += BATCH) {
                 // A place past the last step loads that step again, which keeps branches from between the loads.
@@ -64,30 +64,30 @@ template <class Op> INLINE void columns(const Params& p) {
                     if (step + n >= whole) break;
 #pragma unroll
                     for (u32 lane = 0; lane < V; ++lane)
-                        parts[lane] = op.join(parts[lane], op.lift(vectors[n], lane, step + n));
+                        partials[lane] = op.combine(partials[lane], op.lift(vectors[n], lane, step + n));
                 }
             }
             if (whole < steps) {
-                const Vector vector = read_clipped<Bits>(address, p.span_start, p.span_len);
+                const Vector vector = read_clipped(address, p.span_start, p.span_len);
 #pragma unroll
                 for (u32 lane = 0; lane < V; ++lane) {
-                    if (i32(lane) < last_lanes) parts[lane] = op.join(parts[lane], op.lift(vector, lane, whole));
+                    if (i32(lane) < last_lanes) partials[lane] = op.combine(partials[lane], op.lift(vector, lane, whole));
                 }
             }
 
             u32 first_row = start * rows + row, before_wrap = columns - column;
 #pragma unroll
             for (u32 lane = 0; lane < V; ++lane) {
-                const auto acc = op.close(parts[lane], [&](u32 step) { return top + (first_row + step * rows); });
-                if (start == 0) tile.own(lane) = acc;
-                else tile.own(lane) = op.merge(tile.own(lane), acc);
+                const auto acc = op.widen(partials[lane], [&](u32 step) { return top + (first_row + step * rows); });
+                if (start == 0) totals.own(lane) = acc;
+                else totals.own(lane) = op.merge(totals.own(lane), acc);
                 if (--before_wrap == 0) before_wrap = columns, ++first_row;
             }
             start += steps;
         } while (start < all_steps);
     }
 
-    tile.finish(p, op, ticket.number(), rows, columns, [&](u32 column) {
+    totals.finish(p, op, ticket.number(), rows, columns, [&](u32 column) {
         return column % V < lanes_used[column / V] ? first_slices[column / V] + column % V : NO_SLICE;
     });
 }

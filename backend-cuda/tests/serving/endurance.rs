@@ -98,7 +98,7 @@ fn work_goes_on_after_memory_runs_out(cuda: &Cuda) -> Outcome {
 
 fn a_launch_beyond_the_grid_is_refused(cuda: &Cuda) -> Outcome {
     let ones = Tensor::from_slice(&[1_u8], &[1], cuda)?.broadcast(&[(1 << 62) + (1 << 31)])?;
-    assert_refused(ones.sum(0), "2^31 blocks");
+    assert_refused(ones.sum(0), "2^61 elements");
     Ok(())
 }
 

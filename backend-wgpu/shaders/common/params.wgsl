@@ -25,6 +25,28 @@ struct Keying {
     keep_low: u32,
 }
 
+struct Side {
+    strides: Place,
+    reciprocal: u32,
+    longer: u32,
+    cut_bit: u32,
+    cell_stride: u32,
+}
+
+struct Cut {
+    strides: Place,
+    live: u32,
+    longer_live: u32,
+    padding: vec2u,
+}
+
+struct Step {
+    input: u32,
+    second: u32,
+    index: u32,
+    padding: u32,
+}
+
 struct Params {
     origin: Place,
     across: Place,
@@ -35,7 +57,7 @@ struct Params {
     second_keying: Keying,
 
     inner_across: u32,
-    inner_along: u32,
+    live_slices: u32,
     items: u32,
     len: u32,
     lanes_log2: u32,
@@ -65,7 +87,23 @@ struct Params {
     shard_offset: u32,
     infinity: u32,
 
+    length_words: u32,
+    length_sign: u32,
+    zero: u32,
+    turns: u32,
+    reading_sides: u32,
+    writing_sides: u32,
+    reduced_cuts: u32,
+    all_cuts: u32,
+    shares: u32,
+    tile_slices: u32,
+    regroups: u32,
+    live_steps: u32,
+
     inner: array<Place, 16>,
+    sides: array<Side, 16>,
+    cuts: array<Cut, 18>,
+    steps: array<Step, 16>,
 }
 
 @group(0) @binding(0) var<uniform> p: Params;
@@ -103,22 +141,17 @@ fn moved(place: Place, by: Place, steps: u32) -> Place {
     );
 }
 
-// Takes `steps` steps through a nest of loops: `outer`, and inside it `p.inner[first..first + depth]`.
-fn walk(start: Place, outer: Place, first: u32, depth: u32, steps: u32) -> Place {
-    var place = start;
-    var rest = steps;
-    for (var level = first + depth; level > first; level--) {
+// Position 0 of a slice.
+fn locate(slice: u32) -> Place {
+    var place = p.origin;
+    var rest = slice;
+    for (var level = p.inner_across; level > 0u; level--) {
         let inner = p.inner[level - 1u];
         let above = rest / inner.len;
         place = moved(place, inner, rest - above * inner.len);
         rest = above;
     }
-    return moved(place, outer, rest);
-}
-
-// Position 0 of a slice.
-fn locate(slice: u32) -> Place {
-    return walk(p.origin, p.across, 0u, p.inner_across, slice);
+    return moved(place, p.across, rest);
 }
 
 // The first of the up to `SLICES` neighbouring slices that make an item; `len` counts it and those after it

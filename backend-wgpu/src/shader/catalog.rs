@@ -3,7 +3,9 @@
 //! A debug build refuses to compile a shader that is missing here, so the suite keeps the catalog complete.
 
 use super::{Operator, Shader, Traversal};
-use crate::tuning::{BURST, DEEP_BURST, LONE_COLUMN_THREADS, MAX_KEPT, MAX_ROW_THREADS, THREADS};
+use crate::tuning::{
+    BURST, DEEP_BURST, LONE_COLUMN_THREADS, MAX_KEPT, MAX_ROW_THREADS, MAX_TILE_SLICES, THREADS,
+};
 
 pub(crate) fn catalog() -> Vec<Shader> {
     let mut shaders = Vec::new();
@@ -13,7 +15,10 @@ pub(crate) fn catalog() -> Vec<Shader> {
                 let (sizes, bursts) = sizes_and_bursts(traversal, width);
                 for threads in sizes {
                     let shader = |&burst| Shader { operator, traversal, width, bools, threads, burst };
-                    shaders.extend(bursts.iter().map(shader));
+                    // WebGPU's default limits have 16 KiB of workgroup memory, and a thread passes a total through it.
+                    shaders.extend(
+                        bursts.iter().map(shader).filter(|shader| threads * shader.total_bytes() <= 16 << 10),
+                    );
                 }
             }
         }
@@ -25,8 +30,9 @@ fn operators(width: u64, bools: bool) -> Vec<Operator> {
     use Operator::*;
     let mut operators = vec![Arg];
     for on in [false, true] {
-        operators.extend([Extrema { both: on }, Integer { product: on }]);
+        operators.extend([Extremes { both: on }, Integer { product: on }]);
         operators.extend((!bools).then_some(Binary { divides: on }));
+        operators.extend((width == 2 || width > 2 && !on).then_some(MeanVar { brain: on }));
         for may_skip in [false, true] {
             operators.extend((width > 1).then_some(Float { product: on, brain: false, may_skip }));
             operators.extend((width == 2).then_some(Float { product: on, brain: true, may_skip }));
@@ -42,7 +48,11 @@ fn traversals(operator: Operator, width: u64) -> Vec<Traversal> {
     }
     let mut traversals = vec![Scan, Rows { masked: false }, ShortRows { rows: 1 }, ShortRows { rows: 2 }];
     traversals.extend(powers_of_two(2, 16 / width).map(|count| Columns { count }));
-    traversals.extend([General { merging: false }, General { merging: true }]);
+    for masked in [false, true] {
+        traversals.extend(powers_of_two(1, MAX_TILE_SLICES).map(|slices| Tiles { masked, slices }));
+        traversals.extend((!masked || operator != Operator::Arg).then_some(Merge { counted: masked }));
+    }
+    traversals.push(Segments);
     if operator == Operator::Arg {
         traversals.extend([
             Rows { masked: true },
@@ -55,7 +65,7 @@ fn traversals(operator: Operator, width: u64) -> Vec<Traversal> {
     traversals
 }
 
-/// The sizes of a workgroup and of a burst that [`teams`](crate::teams) chooses from.
+/// The sizes of a workgroup and of a burst that [`teams`](crate::choose::teams) chooses from.
 fn sizes_and_bursts(traversal: Traversal, width: u64) -> (Vec<u64>, &'static [u64]) {
     match traversal {
         Traversal::Rows { .. } => (powers_of_two(THREADS, MAX_ROW_THREADS).collect(), &[BURST, DEEP_BURST]),

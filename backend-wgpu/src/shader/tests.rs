@@ -6,7 +6,7 @@ use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use super::*;
-use crate::operator::REAL64;
+use crate::operators::REAL64;
 use crate::params::{Binding, Params};
 
 pub(super) fn analyse(source: &str, capabilities: Capabilities) -> (naga::Module, ModuleInfo) {
@@ -112,10 +112,12 @@ fn params_are_laid_out_as_in_wgsl() {
     }
     let expected = offsets! {
         origin across along column slots keying second_keying
-        inner_across inner_along items len lanes_log2 gap_log2 chunk first_slot
+        inner_across live_slices items len lanes_log2 gap_log2 chunk first_slot
         spills spill_at merge_at part_stride slice_stride k old_ceilings new_ceilings
         options output_size tie word_stride status_at sign code total_len
-        scalar shard_offset infinity inner
+        scalar shard_offset infinity
+        length_words length_sign zero turns reading_sides writing_sides reduced_cuts all_cuts
+        shares tile_slices regroups live_steps inner sides cuts steps
     };
     assert_eq!(found, expected);
 }

@@ -38,10 +38,11 @@ pub(super) fn run<B: Backend>(
 }
 
 fn input_layout(job: &Job) -> MaskedLayout<'_> {
-    let Round { input, lengths, mask, .. } = &job.rounds[0];
+    let Round { input, lengths, offsets, mask, .. } = &job.rounds[0];
     let varies = job.rounds.iter().any(|round| round.input.shape() != input.shape());
     let layout = if varies { input.layout.batched() } else { input.layout.masked() };
     let layout = if lengths.is_some() { layout.lengths() } else { layout };
+    let layout = offsets.iter().fold(layout, |layout, offsets| layout.segments(offsets.layout.len() - 1));
     match mask {
         Some(mask) if mask.dtype == DType::Bool => layout.bools(),
         Some(_) => layout.bits(),

@@ -13,10 +13,43 @@ pub(crate) type Download<T> = Pin<Box<dyn Future<Output = Result<T>>>>;
 /// What a round reads, on the device.
 pub(super) struct Inputs<B: Backend> {
     pub(super) data: Tensor<Dyn, B>,
-    pub(super) lengths: Option<Tensor<u32, B>>,
+    lengths: Option<Lengths<B>>,
+    offsets: Option<Lengths<B>>,
     pub(super) bools: Option<Tensor<bool, B>>,
     pub(super) bits: Option<Tensor<u32, B>>,
     pub(super) rhs: Option<Tensor<Dyn, B>>,
+}
+
+/// Lengths or offsets, of any of their types.
+enum Lengths<B: Backend> {
+    I32(Tensor<i32, B>),
+    U32(Tensor<u32, B>),
+    I64(Tensor<i64, B>),
+    U64(Tensor<u64, B>),
+}
+
+/// Evaluates `$body` with `$tensor` as the tensor in some [`Lengths`].
+macro_rules! typed {
+    ($lengths:ident, $tensor:ident => $body:expr) => {
+        match $lengths {
+            Lengths::I32($tensor) => $body,
+            Lengths::U32($tensor) => $body,
+            Lengths::I64($tensor) => $body,
+            Lengths::U64($tensor) => $body,
+        }
+    };
+}
+
+impl<B: Backend> Lengths<B> {
+    fn upload(device: &B, array: &Array) -> Result<Self> {
+        let tensor = upload(device, array)?;
+        Ok(match array.dtype {
+            DType::I32 => Self::I32(tensor.into_typed()?),
+            DType::U32 => Self::U32(tensor.into_typed()?),
+            DType::I64 => Self::I64(tensor.into_typed()?),
+            _ => Self::U64(tensor.into_typed()?),
+        })
+    }
 }
 
 impl<B: Backend> Inputs<B> {
@@ -24,7 +57,8 @@ impl<B: Backend> Inputs<B> {
         let mask = |dtype: DType| round.mask.as_ref().filter(|mask| mask.dtype == dtype);
         Ok(Self {
             data: upload(device, &round.input)?,
-            lengths: upload_typed(device, round.lengths.as_ref())?,
+            lengths: round.lengths.as_ref().map(|array| Lengths::upload(device, array)).transpose()?,
+            offsets: round.offsets.as_ref().map(|array| Lengths::upload(device, array)).transpose()?,
             bools: upload_typed(device, mask(DType::Bool))?,
             bits: upload_typed(device, mask(DType::U32))?,
             rhs: round.rhs.as_ref().map(|rhs| upload(device, rhs)).transpose()?,
@@ -33,7 +67,12 @@ impl<B: Backend> Inputs<B> {
 
     /// `data`, which is the input under any static type, with the round's exclusions.
     pub(super) fn masked<'a, T>(&'a self, data: &'a Tensor<T, B>) -> Masked<'a, T, B> {
-        let masked = self.lengths.iter().fold(data.masked(), |masked, lengths| masked.lengths(lengths));
+        let masked = self
+            .lengths
+            .iter()
+            .fold(data.masked(), |masked, lengths| typed!(lengths, it => masked.lengths(it)));
+        let masked =
+            self.offsets.iter().fold(masked, |masked, offsets| typed!(offsets, it => masked.segments(it)));
         let masked = self.bools.iter().fold(masked, |masked, bools| masked.bools(bools));
         self.bits.iter().fold(masked, |masked, bits| masked.bits(bits))
     }

@@ -96,3 +96,10 @@ pub(super) fn place(dtype: DType, shape: &[usize], strides: &[isize], lead: usiz
     let len = layout.span().end.max(lead) + trail;
     Array::blank(dtype, layout, len)
 }
+
+/// A shape that broadcasts to `shape`, and has all of the axis `whole`.
+pub(super) fn narrowed(shape: &[usize], whole: Option<usize>, random: &mut Random) -> Vec<usize> {
+    let dropped = if random.one_in(2) { random.below(whole.unwrap_or(shape.len()) + 1) } else { 0 };
+    let axes = shape.iter().enumerate().skip(dropped);
+    axes.map(|(axis, &len)| if whole != Some(axis) && random.one_in(2) { 1 } else { len }).collect()
+}

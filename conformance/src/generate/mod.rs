@@ -1,6 +1,7 @@
 //! Random cases. Proptest draws a small [`Recipe`], which it can shrink; the recipe's seed fills in the bulk.
 
-mod cook;
+mod exclusions;
+mod jobs;
 mod layouts;
 mod random;
 mod shapes;
@@ -13,6 +14,7 @@ use proptest::sample::select;
 
 use crate::array::Array;
 use crate::job::{Call, Family};
+use exclusions::Exclusions;
 use layouts::Arrangement;
 use shapes::Axis;
 use values::Values;
@@ -22,10 +24,10 @@ pub(crate) const BINARY_OPS: [BinaryOp; 10] = {
     [Add, Sub, Mul, FloorDivide, Remainder, BitAnd, BitOr, BitXor, Shl, Shr]
 };
 
-/// The choices that make a job. Any mix of them is valid: [`job`](Self::job) settles those that conflict.
+/// The choices that make a job. Any mix of them is valid: [`job`](Self::job) resolves those that conflict.
 #[derive(Clone, Debug)]
 pub(crate) struct Recipe {
-    dish: Dish,
+    task: Task,
     axes: Vec<Axis>,
     dtype: DType,
     pub(crate) values: Values,
@@ -39,18 +41,16 @@ pub(crate) struct Recipe {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Dish {
+enum Task {
     Select(Selection),
-    Reduce { op: ReduceOp, widen: bool },
+    Reduce { op: ReduceOp, widen: bool, exclusions: Exclusions },
     Elementwise { op: BinaryOp, right: Right },
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Selection {
     kind: Kind,
-    lengths: bool,
-    /// The type of the mask's elements.
-    mask: Option<DType>,
+    exclusions: Exclusions,
     values: bool,
     index: DType,
     direction: Direction,
@@ -84,9 +84,9 @@ pub(crate) fn recipes(family: Family) -> BoxedStrategy<Recipe> {
     let call = one_of(&[(2, Call::Method), (3, Call::Plan)]);
     let nan = select(&[NanPolicy::Propagate, NanPolicy::Ignore][..]);
     let (input, others, seed) = (Arrangement::any(), Arrangement::any(), any::<u64>().no_shrink());
-    (shapes::any(), call, dishes(family), input, others, dtypes, Values::any(), weighted(0.3), nan, seed)
-        .prop_map(|(axes, call, dish, input, others, dtype, values, keepdim, nan, seed)| Recipe {
-            dish,
+    (shapes::any(), call, tasks(family), input, others, dtypes, Values::any(), weighted(0.3), nan, seed)
+        .prop_map(|(axes, call, task, input, others, dtype, values, keepdim, nan, seed)| Recipe {
+            task,
             axes,
             dtype,
             values,
@@ -100,7 +100,7 @@ pub(crate) fn recipes(family: Family) -> BoxedStrategy<Recipe> {
         .boxed()
 }
 
-fn dishes(family: Family) -> BoxedStrategy<Dish> {
+fn tasks(family: Family) -> BoxedStrategy<Task> {
     use ReduceOp::*;
     match family {
         Family::Arg => {
@@ -115,29 +115,31 @@ fn dishes(family: Family) -> BoxedStrategy<Dish> {
                 (6, Sum),
                 (2, Prod),
                 (3, Mean),
+                (3, MeanVar),
                 (2, Max),
                 (2, Min),
                 (2, MinMax),
                 (1, Any),
                 (1, All),
             ]);
-            (ops, weighted(0.4)).prop_map(|(op, widen)| Dish::Reduce { op, widen }).boxed()
+            (ops, weighted(0.4), Exclusions::any())
+                .prop_map(|(op, widen, exclusions)| Task::Reduce { op, widen, exclusions })
+                .boxed()
         }
         Family::Elementwise => {
             let right = one_of(&[(2, Right::SameShape), (1, Right::Scalar), (1, Right::Broadcast)]);
-            (select(&BINARY_OPS[..]), right).prop_map(|(op, right)| Dish::Elementwise { op, right }).boxed()
+            (select(&BINARY_OPS[..]), right).prop_map(|(op, right)| Task::Elementwise { op, right }).boxed()
         }
     }
 }
 
-fn selections(kinds: BoxedStrategy<Kind>) -> BoxedStrategy<Dish> {
-    let mask = one_of(&[(15, None), (2, Some(DType::Bool)), (3, Some(DType::U32))]);
+fn selections(kinds: BoxedStrategy<Kind>) -> BoxedStrategy<Task> {
     let index = select(&[DType::I64, DType::I32, DType::U32, DType::U16, DType::U8][..]);
     let direction = select(&[Direction::Max, Direction::Min][..]);
     let tie = select(&[TieBreak::First, TieBreak::Last][..]);
-    (kinds, weighted(0.15), mask, weighted(0.6), index, direction, tie)
-        .prop_map(|(kind, lengths, mask, values, index, direction, tie)| {
-            Dish::Select(Selection { kind, lengths, mask, values, index, direction, tie })
+    (kinds, Exclusions::any(), weighted(0.6), index, direction, tie)
+        .prop_map(|(kind, exclusions, values, index, direction, tie)| {
+            Task::Select(Selection { kind, exclusions, values, index, direction, tie })
         })
         .boxed()
 }

@@ -31,6 +31,9 @@ const CLASSES: &[(usize, Class)] = &[
     // Two axes, together and apart.
     (3, &[(0, 4, false), (0, 6, true), (0, 6, true)]),
     (3, &[(0, 5, true), (0, 4, false), (0, 7, true)]),
+    // Kept and reduced axes in turn, which no kernel can take as a matrix.
+    (4, &[(0, 7, true), (0, 7, false), (1, 3, true), (1, 3, false)]),
+    (4, &[(0, 7, false), (1, 6, true), (0, 6, false), (1, 3, true)]),
     // Many rows: very short, short and middling.
     (6, &[(5, 13, false), (1, 4, true)]),
     (6, &[(7, 17, false), (1, 7, true)]),
@@ -71,7 +74,7 @@ fn classed() -> impl Strategy<Value = Vec<Axis>> {
         (1, Snap::Power(1)),
         (1, Snap::Prime),
     ]);
-    ([Ceiling; 3], one_of(CLASSES), vec((0..=1024_u32, snaps), 3)).prop_map(|(ceilings, class, sizes)| {
+    ([Ceiling; 4], one_of(CLASSES), vec((0..=1024_u32, snaps), 4)).prop_map(|(ceilings, class, sizes)| {
         let mut left = BUDGET;
         let mut axes = Vec::new();
         for ((&(low, high, reduced), (part, snap)), ceiling) in class.iter().rev().zip(sizes).zip(ceilings) {

@@ -29,7 +29,7 @@ impl Accept {
         }
     }
 
-    fn around(value: f64, error: f64) -> Self {
+    pub(super) fn around(value: f64, error: f64) -> Self {
         if value.is_finite() {
             Self::Between(value - error, value + error)
         } else {

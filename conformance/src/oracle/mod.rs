@@ -2,6 +2,8 @@
 
 mod elementwise;
 mod float;
+mod groups;
+mod moments;
 mod product;
 mod reduce;
 mod select;

@@ -1,22 +1,32 @@
 //! Reductions to a value.
 
-use argreduce_core::{DType, NanPolicy, ReduceOp};
+use argreduce_core::{DType, Direction, NanPolicy, ReduceOp};
 
-use super::{Expected, float};
+use super::groups::Groups;
+use super::select::worst;
+use super::{Accept, Expected, float, moments};
 use crate::array::{from_float, ones, to_float, to_integer};
 use crate::job::{Reduction, Round};
 
 pub(super) fn reduce(reduction: &Reduction, round: &Round) -> Expected {
-    let (input, dtype, output) = (&round.input, round.input.dtype, round.outputs[0].dtype);
-    let slices = input.slices(input.shape(), &reduction.over.reduced(input.layout.rank()));
+    let (dtype, output) = (round.input.dtype, round.outputs[0].dtype);
+    if descends(round) {
+        return Expected::Floats(vec![Accept::Anything; round.outputs[0].layout.len()]);
+    }
+    let groups = Groups::new(&reduction.over, round);
     let ops = match reduction.op {
         ReduceOp::MinMax => vec![ReduceOp::Min, ReduceOp::Max],
         op => vec![op],
     };
     let drops_nans = reduction.over.nan == NanPolicy::Ignore && output != DType::Bool;
     let (mut exact, mut rounded, mut floats) = (Vec::new(), Vec::new(), Vec::new());
-    for slice in 0..slices.starts.len() {
-        let elements = (0..slices.steps.len()).map(|index| input.get(slices.at(slice, index)));
+    for group in 0..groups.len() {
+        let elements = groups.elements(group).map(|(_, bits)| bits);
+        if matches!(ops[0], ReduceOp::Min | ReduceOp::Max) && elements.clone().next().is_none() {
+            let direction = |op| if op == ReduceOp::Min { Direction::Min } else { Direction::Max };
+            exact.extend(ops.iter().map(|&op| worst(direction(op), dtype)));
+            continue;
+        }
         if !dtype.is_float() {
             let integers = elements.map(|bits| to_integer(dtype, bits));
             exact.extend(ops.iter().map(|&op| of_integers(op, integers.clone()) as u64 & ones(output)));
@@ -24,7 +34,9 @@ pub(super) fn reduce(reduction: &Reduction, round: &Round) -> Expected {
         }
         floats.clear();
         floats.extend(elements.map(|bits| to_float(dtype, bits)).filter(|x| !(drops_nans && x.is_nan())));
-        if reduction.accumulates() {
+        if reduction.op == ReduceOp::MeanVar {
+            rounded.extend(moments::mean_var(&floats, reduction.correction, output));
+        } else if reduction.accumulates() {
             rounded.push(float::accumulate(reduction.op, &floats, output));
         } else {
             exact.extend(ops.iter().map(|&op| of_floats(op, &floats, dtype)));
@@ -35,6 +47,14 @@ pub(super) fn reduce(reduction: &Reduction, round: &Round) -> Expected {
     } else {
         Expected::Bits(exact)
     }
+}
+
+/// Whether there are segments whose offsets descend, and whose results may therefore be anything.
+fn descends(round: &Round) -> bool {
+    round
+        .offsets
+        .iter()
+        .any(|offsets| !offsets.elements().is_sorted_by_key(|&bits| to_integer(offsets.dtype, bits)))
 }
 
 fn of_integers(op: ReduceOp, mut values: impl Iterator<Item = i128>) -> i128 {

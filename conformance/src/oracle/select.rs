@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use argreduce_core::{DType, Direction, NanPolicy, TieBreak};
 
-use crate::array::{Array, from_float, ones, to_float, to_integer, width};
+use super::groups::Groups;
+use crate::array::{from_float, ones, to_float, to_integer, width};
 use crate::job::{Form, Round, Select};
 
 /// The indices, in the selection's form, and the values.
@@ -37,27 +38,23 @@ pub(super) fn select(select: &Select, round: &Round) -> [Vec<u64>; 2] {
     [indices, values]
 }
 
-/// For each slice, `k` places that hold an index and its element's bits.
+/// For each group, `k` places that hold an index and its element's bits.
 fn winners<V: PartialOrd>(
     select: &Select,
     round: &Round,
     k: usize,
     value: impl Fn(u64) -> V,
 ) -> Vec<Option<(usize, u64)>> {
-    let (input, shape) = (&round.input, round.input.shape());
-    let reduced = select.over.reduced(shape.len());
-    let (slices, keeps) = (input.slices(shape, &reduced), keeps(round, &reduced));
+    let groups = Groups::new(&select.over, round);
     let (mut winners, mut left) = (Vec::new(), Vec::new());
-    for slice in 0..slices.starts.len() {
-        let bits = |index| input.get(slices.at(slice, index));
+    for group in 0..groups.len() {
         left.clear();
-        let indices = (0..slices.steps.len()).filter(|&index| keeps(slice, index));
-        left.extend(indices.map(|index| (index, value(bits(index)))));
+        left.extend(groups.elements(group).map(|element| (element, value(element.1))));
         if select.tie == TieBreak::Last {
             left.reverse();
         }
-        let best_first = |a: &(usize, V), b: &(usize, V)| best_first(select, &a.1, &b.1);
-        let winner = |&(index, _): &(usize, V)| (index, bits(index));
+        let best_first = |a: &(_, V), b: &(_, V)| best_first(select, &a.1, &b.1);
+        let winner = |&(element, _): &((usize, u64), V)| element;
         if k == 1 {
             winners.push(left.iter().min_by(|a, b| best_first(a, b)).map(winner));
         } else {
@@ -79,28 +76,8 @@ fn best_first<V: PartialOrd>(select: &Select, a: &V, b: &V) -> Ordering {
     }
 }
 
-/// Whether the lengths and the mask keep an index of a slice.
-fn keeps<'a>(round: &'a Round, reduced: &[bool]) -> impl Fn(usize, usize) -> bool + use<'a> {
-    let axes = || round.input.shape().iter().zip(reduced);
-    let kept: Vec<_> = axes().filter(|(_, reduced)| !**reduced).map(|(&len, _)| len).collect();
-    let lengths = round.lengths.as_ref().map(|lengths| lengths.broadcast(&kept));
-    let mask = round.mask.as_ref().map(|mask: &Array| {
-        let per_element = if mask.dtype == DType::Bool { 1 } else { 32 };
-        let shape: Vec<_> =
-            axes().map(|(&len, &reduced)| if reduced { len.div_ceil(per_element) } else { len }).collect();
-        (mask, mask.slices(&shape, reduced))
-    });
-    move |slice, index| {
-        lengths.as_ref().is_none_or(|lengths| (index as u64) < lengths[slice])
-            && mask.as_ref().is_none_or(|(mask, slices)| match mask.dtype {
-                DType::Bool => mask.get(slices.at(slice, index)) != 0,
-                _ => mask.get(slices.at(slice, index / 32)) >> (index % 32) & 1 == 1,
-            })
-    }
-}
-
 /// The value of a place that no element is left for.
-fn worst(direction: Direction, dtype: DType) -> u64 {
+pub(super) fn worst(direction: Direction, dtype: DType) -> u64 {
     let ends = [0, ones(dtype) / 2, ones(dtype) / 2 + 1, ones(dtype)].map(|bits| normal(dtype, bits));
     let value = |&bits: &u64| to_integer(dtype, bits);
     match direction {

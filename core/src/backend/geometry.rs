@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Dim, Dims, Walk};
 use crate::axes::AxisSet;
-use crate::{Layout, MAX_RANK};
+use crate::{Layout, MAX_RANK, TieBreak};
 
 /// How the input of a reduction lies in memory, which decides the traversal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,28 +36,52 @@ pub struct Geometry {
     first_index: usize,
     slices: usize,
     len: usize,
+    index_end: usize,
+    row_major: bool,
     /// From the input's offset to position 0 of slice 0.
     pub(crate) shift: isize,
     pub(crate) kept: Loops,
     pub(crate) reduced: Loops,
 }
 
+/// What a result depends on, besides the values in its slice.
+#[derive(Clone, Copy)]
+pub(crate) struct Needs {
+    /// The elements' indices.
+    pub(crate) indices: bool,
+    /// Unless it depends on how often a value comes: which of the repeats along a broadcast axis stands for them all.
+    pub(crate) one_repeat: Option<TieBreak>,
+}
+
 impl Geometry {
-    /// `indexed` says whether the result depends on the order of the reduced elements.
-    pub(crate) fn new(layout: &Layout, axes: AxisSet, indexed: bool) -> Self {
+    pub(crate) fn new(layout: &Layout, axes: AxisSet, Needs { indices: indexed, one_repeat }: Needs) -> Self {
         let (shape, strides) = (layout.shape(), layout.strides());
         let (mut kept, mut reduced) = (Loops::default(), Loops::default());
-        let (mut slices, mut len) = (1, 1);
+        let (mut slices, mut len, mut index_end, mut first_index) = (1, 1, 1, 0);
+        let index_stride = |axis: usize| -> isize {
+            (axis + 1..shape.len()).filter(|&a| axes.contains(a)).map(|a| shape[a] as isize).product()
+        };
         for (axis, &axis_len) in shape.iter().enumerate() {
             let (loops, count) =
                 if axes.contains(axis) { (&mut reduced, &mut len) } else { (&mut kept, &mut slices) };
+            if axes.contains(axis) {
+                index_end *= axis_len;
+                if let Some(repeat) = one_repeat.filter(|_| strides[axis] == 0 && axis_len > 1) {
+                    first_index += if repeat == TieBreak::Last {
+                        (axis_len as isize - 1) * index_stride(axis)
+                    } else {
+                        0
+                    };
+                    continue;
+                }
+            }
             *count *= axis_len;
             if axis_len != 1 {
                 loops.0.push(Loop { axis: axis as u8, reversed: false });
             }
         }
 
-        kept.follow_memory(strides);
+        let row_major = !kept.follow_memory(strides);
         // Where lanes will run across slices, the order along them is free, and index order makes ties cheap.
         let reordered =
             (!indexed || reduced.finest(strides) < kept.finest(strides)) && reduced.follow_memory(strides);
@@ -68,14 +92,14 @@ impl Geometry {
         if len == 0 {
             along = SmallVec::from_elem(Dim::new(0, 0), 1);
         }
-        let mut first_index = 0;
-        if indexed && reordered {
-            let index_stride = |axis: usize| {
-                (axis + 1..shape.len()).filter(|&a| axes.contains(a)).map(|a| shape[a] as isize).product()
-            };
-            first_index = reduced.walk(shape, index_stride, &mut indices) as usize;
+        if indexed && (reordered || len != index_end) {
+            first_index += reduced.walk(shape, index_stride, &mut indices);
+            if indices.is_empty() {
+                indices.push(Dim::new(1, 1));
+            }
         }
-        Self { across, along, indices, first_index, slices, len, shift, kept, reduced }
+        let first_index = first_index as usize;
+        Self { across, along, indices, first_index, slices, len, index_end, row_major, shift, kept, reduced }
     }
 
     /// The number of slices, each of which gives a result.
@@ -88,6 +112,19 @@ impl Geometry {
     #[inline]
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// One more than the highest index. It is above [`len`](Self::len) only where a broadcast axis has been left out,
+    /// because its repeats can't change the result.
+    #[inline]
+    pub fn index_end(&self) -> usize {
+        self.index_end
+    }
+
+    /// Whether the slices are numbered in the result's row-major order.
+    #[inline]
+    pub fn is_row_major(&self) -> bool {
+        self.row_major
     }
 
     /// Whether the slices have no positions.
@@ -108,8 +145,8 @@ impl Geometry {
         self.along.walk()
     }
 
-    /// Whether each position is its own index. This fails only for an argmax or top-k over axes that run
-    /// backwards or are permuted in memory.
+    /// Whether each position is its own index. This fails only where indices matter, and the reduced axes run
+    /// backwards, are permuted in memory or are broadcast.
     #[inline]
     pub fn in_order(&self) -> bool {
         self.indices.is_empty()
@@ -121,10 +158,24 @@ impl Geometry {
         (!self.in_order()).then(|| (self.first_index, self.indices.walk()))
     }
 
-    /// The index that `position` has for the caller. Ties, lengths and bit masks go by it.
+    /// The index that `position` has for the caller. Ties, lengths, segments and bit masks go by it.
     #[inline]
     pub fn index(&self, position: usize) -> usize {
         self.indices().map_or(position, |(first, walk)| first.wrapping_add_signed(walk.at(position)))
+    }
+
+    /// The position that has an `index`: the inverse of [`index`](Self::index).
+    #[inline]
+    pub fn position(&self, index: usize) -> usize {
+        let digit = |dim: &Dim| {
+            let steps = index / dim.stride().unsigned_abs() % dim.len();
+            if dim.stride() < 0 { dim.len() - 1 - steps } else { steps }
+        };
+        if self.in_order() {
+            index
+        } else {
+            self.indices.iter().fold(0, |position, dim| position * dim.len() + digit(dim))
+        }
     }
 
     /// Which traversal suits the input.

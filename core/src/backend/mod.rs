@@ -8,10 +8,12 @@
 
 mod arg;
 mod geometry;
+mod nest;
 mod operand;
 mod operation;
 mod prepared;
 mod problem;
+mod tile;
 mod walk;
 
 use std::fmt;
@@ -21,12 +23,15 @@ use std::ptr::NonNull;
 
 pub use arg::{ArgProblem, ArgReduce};
 pub use geometry::{Class, Geometry};
+pub use nest::{Loop, Nest, Offsets};
 pub use operand::{Operand, Operands};
 pub use operation::{BinaryOp, Operation, ReduceOp};
 pub use prepared::Prepared;
 pub use problem::{Capability, Problem};
+pub use tile::{Budget, Side, Sizes, Tile};
 pub use walk::{Dim, Walk};
 
+pub(crate) use geometry::Needs;
 pub(crate) use operand::{Bound, Role};
 pub(crate) use prepared::Contents;
 pub(crate) use problem::Capabilities;

@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::{Dim, Dims, Walk};
-use crate::MAX_RANK;
+use crate::{DType, MAX_RANK};
 
 /// One argument of a launch, in the numbering of the problem's [`Geometry`](super::Geometry).
 ///
@@ -42,7 +42,7 @@ impl<'a, H> Operand<'a, H> {
         self.across
     }
 
-    /// The walk from position to position. Only an input or a bool mask can have more than one dimension.
+    /// The walk from position to position. Only an input, a bool mask or the pairs of segments can have more than one dimension.
     #[inline]
     pub fn along(&self) -> Walk<'a> {
         self.along
@@ -83,6 +83,7 @@ impl<H> Bound<'_, H> {
 pub(crate) enum Role {
     Values,
     Lengths,
+    Segments,
     Mask,
     Status,
     Rhs,
@@ -101,12 +102,13 @@ pub struct Operands<'a, H> {
     output: Operand<'a, H>,
     optional: [Option<Operand<'a, H>>; ROLES],
     pub(crate) scalar: u64,
+    pub(crate) length_dtype: DType,
 }
 
 impl<'a, H> Operands<'a, H> {
     #[inline]
     pub(crate) fn new(input: Operand<'a, H>, output: Operand<'a, H>) -> Self {
-        Self { input, output, optional: [None; ROLES], scalar: 0 }
+        Self { input, output, optional: [None; ROLES], scalar: 0, length_dtype: DType::U32 }
     }
 
     #[inline]
@@ -132,10 +134,24 @@ impl<'a, H> Operands<'a, H> {
         self.optional[Role::Values as usize]
     }
 
-    /// With [`Capability::Lengths`](super::Capability::Lengths): a `u32` for each slice.
+    /// With [`Capability::Lengths`](super::Capability::Lengths): a [length](Self::length_dtype) for each slice.
     #[inline]
     pub fn lengths(&self) -> Option<Operand<'a, H>> {
         self.optional[Role::Lengths as usize]
+    }
+
+    /// With [`Capability::Segments`](super::Capability::Segments): the [offsets](Self::length_dtype), at positions 0
+    /// to [`Problem::segments`](super::Problem::segments). They are the same for every slice.
+    #[inline]
+    pub fn segments(&self) -> Option<Operand<'a, H>> {
+        self.optional[Role::Segments as usize]
+    }
+
+    /// The type of the lengths, or of the segments' offsets. It is `u32`, unless the backend has
+    /// [`Capability::LengthTypes`](super::Capability::LengthTypes).
+    #[inline]
+    pub fn length_dtype(&self) -> DType {
+        self.length_dtype
     }
 
     /// With [`Capability::BoolMask`](super::Capability::BoolMask): a byte for each position. With
@@ -181,7 +197,7 @@ impl<'a, H> Operands<'a, H> {
             Some(Operand { handle: unwrap(handle)?, base, across, along })
         };
         let mut mapped = Operands::new(map(self.input)?, map(self.output)?);
-        mapped.scalar = self.scalar;
+        (mapped.scalar, mapped.length_dtype) = (self.scalar, self.length_dtype);
         for (to, from) in mapped.optional.iter_mut().zip(&self.optional) {
             if let Some(from) = from {
                 *to = Some(map(*from)?);

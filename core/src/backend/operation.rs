@@ -20,7 +20,7 @@ pub enum Operation {
         k: usize,
     },
     /// A reduction to a value, which goes to position 0 of the output. Slices may be empty, except for a minimum
-    /// or maximum.
+    /// or maximum without segments.
     Reduce(ReduceOp),
     /// Each slice is one element, in the result's row-major order. The output gets the input combined with
     /// [`Operands::rhs`](super::Operands::rhs) or, if there is no such operand, with
@@ -42,6 +42,11 @@ pub enum ReduceOp {
     WrappingProd,
     /// The mean of floats; NaN if empty.
     Mean,
+    /// The mean and the variance of floats from one pass, as a pair like that of [`MinMax`](Self::MinMax).
+    ///
+    /// The variance divides by the count less the [correction](crate::ReduceOptions::correction), and is NaN unless
+    /// that is positive. An infinite element makes both NaN.
+    MeanVar,
     /// IEEE 754-2019 `minimum`: -0 is below +0, and a NaN result is the canonical one.
     Min,
     /// IEEE 754-2019 `maximum`: +0 is above -0, and a NaN result is the canonical one.
@@ -88,7 +93,7 @@ impl Operation {
     /// default. Nothing else decides output types.
     pub(crate) fn output_dtype(self, input: DType, asked: Option<DType>) -> Result<DType> {
         use DType::{Bool, I32, I64, U8, U16, U32};
-        use ReduceOp::{All, Any, Max, Mean, Min, MinMax, Prod, Sum, WrappingProd, WrappingSum};
+        use ReduceOp::{All, Any, Max, Mean, MeanVar, Min, MinMax, Prod, Sum, WrappingProd, WrappingSum};
         let refuse = |cause: fmt::Arguments<'_>| Err(Error::InvalidArgument(format!("{self} {cause}")));
 
         // The default comes first.
@@ -97,7 +102,8 @@ impl Operation {
             Self::Reduce(Sum | Prod) if input.is_float() => &[input.wide(), input],
             Self::Reduce(Sum | Prod) => &[input.wide()],
             Self::Reduce(Mean) if input.is_float() => &[input, input.wide()],
-            Self::Reduce(Mean) => return refuse(format_args!("needs floats, not {input}")),
+            Self::Reduce(MeanVar) if input.is_float() => &[input.wide()],
+            Self::Reduce(Mean | MeanVar) => return refuse(format_args!("needs floats, not {input}")),
             Self::Reduce(WrappingSum | WrappingProd) | Self::Elementwise(_) if input.is_integer() => &[input],
             Self::Reduce(WrappingSum | WrappingProd) | Self::Elementwise(_) => {
                 return refuse(format_args!("needs integers, not {input}"));
@@ -126,6 +132,19 @@ impl Operation {
         matches!(self, Self::Arg | Self::TopK { .. })
     }
 
+    /// Whether a slice has two results.
+    #[inline]
+    pub(crate) fn gives_pairs(self) -> bool {
+        matches!(self, Self::Reduce(ReduceOp::MinMax | ReduceOp::MeanVar))
+    }
+
+    /// Whether one of several equal elements gives the same result as all of them do.
+    #[inline]
+    pub(crate) fn ignores_repeats(self) -> bool {
+        use ReduceOp::{All, Any, Max, Min, MinMax};
+        matches!(self, Self::Arg | Self::Reduce(Min | Max | MinMax | Any | All))
+    }
+
     /// Whether an empty slice has no result.
     #[inline]
     pub(crate) fn needs_an_element(self) -> bool {
@@ -134,7 +153,9 @@ impl Operation {
 
     pub(crate) fn determinism(self, input: DType) -> Determinism {
         match self {
-            Self::Reduce(ReduceOp::Sum | ReduceOp::Prod | ReduceOp::Mean) if input.is_float() => {
+            Self::Reduce(ReduceOp::Sum | ReduceOp::Prod | ReduceOp::Mean | ReduceOp::MeanVar)
+                if input.is_float() =>
+            {
                 Determinism::PerDevice
             }
             _ => Determinism::Exact,
@@ -153,6 +174,7 @@ impl fmt::Display for Operation {
             Self::Reduce(ReduceOp::WrappingSum) => "a wrapping sum",
             Self::Reduce(ReduceOp::WrappingProd) => "a wrapping product",
             Self::Reduce(ReduceOp::Mean) => "mean",
+            Self::Reduce(ReduceOp::MeanVar) => "mean_var",
             Self::Reduce(ReduceOp::Min) => "min",
             Self::Reduce(ReduceOp::Max) => "max",
             Self::Reduce(ReduceOp::MinMax) => "min_max",

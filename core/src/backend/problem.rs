@@ -6,8 +6,8 @@ use crate::{DType, Error, NanPolicy, Order};
 /// An option of a [`Problem`] that changes its answer. A backend opts into each through
 /// [`Backend::supports`](super::Backend::supports).
 ///
-/// With any of the first three, a place that no element is left for gets an index with all bits set, and
-/// the [worst value](crate::Direction::worst).
+/// Where lengths, a mask or a segment leave no element, an index has all bits set, and a winner, a minimum or a maximum
+/// is the [worst value](crate::Direction::worst). Any other result is that of an empty slice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Capability {
     /// Indices from [`Operands::lengths`](super::Operands::lengths) up are excluded.
@@ -16,6 +16,14 @@ pub enum Capability {
     BoolMask,
     /// Indices whose bit in [`Operands::mask`](super::Operands::mask) is 0 are excluded.
     BitMask,
+    /// Each slice is cut at the indices in [`Operands::segments`](super::Operands::segments), and each segment has a
+    /// result. Position `s` of the outputs is that of segment `s`, and a pair is at `2s` and `2s + 1`. An offset is
+    /// clamped to the slice. Offsets that descend may give any values, but every result must still be written.
+    Segments,
+    /// Lengths and masks serve [`Operation::Reduce`] too, and not only argmax, argmin and top-k.
+    MaskedReduce,
+    /// Lengths and offsets may be `i32`, `i64` or `u64` as well as `u32`. A negative one counts as 0.
+    LengthTypes,
     /// Argmax and argmin only: [`Operands::status`](super::Operands::status) is copied to position 1 of each
     /// slice of the output, which is `u32`.
     Status,
@@ -26,15 +34,18 @@ pub enum Capability {
 }
 
 impl Capability {
-    /// Those that exclude elements.
-    pub(crate) const EXCLUSIONS: [Self; 3] = [Self::Lengths, Self::BoolMask, Self::BitMask];
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Lengths, Self::BoolMask, Self::BitMask, Self::Status, Self::Packed];
+    /// Those that an input can have.
+    pub(crate) const EXCLUSIONS: [Self; 4] = [Self::Lengths, Self::BoolMask, Self::BitMask, Self::Segments];
+    /// Those that a problem can need. The type of the lengths comes with each run.
+    pub(crate) const PLANNED: [Self; 7] = {
+        use Capability::*;
+        [Lengths, BoolMask, BitMask, Segments, MaskedReduce, Status, Packed]
+    };
 }
 
 /// A set of capabilities, one bit each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Capabilities(u8);
+pub(crate) struct Capabilities(u16);
 
 impl Capabilities {
     pub(crate) const NONE: Self = Self(0);
@@ -60,6 +71,8 @@ pub struct Problem {
     pub(crate) order: Order,
     pub(crate) needs: Capabilities,
     pub(crate) shard_offset: u32,
+    pub(crate) segments: Option<usize>,
+    pub(crate) correction: f64,
 }
 
 impl Problem {
@@ -114,7 +127,25 @@ impl Problem {
     /// Whether lengths or a mask may exclude elements.
     #[inline]
     pub fn is_masked(&self) -> bool {
-        Capability::EXCLUSIONS.iter().any(|&exclusion| self.needs(exclusion))
+        self.needs(Capability::Lengths) || self.needs(Capability::BoolMask) || self.needs(Capability::BitMask)
+    }
+
+    /// With [`Capability::Segments`]: how many there are.
+    #[inline]
+    pub fn segments(&self) -> Option<usize> {
+        self.segments
+    }
+
+    /// The results of each slice, or of each of its segments: `k`, a pair, or one.
+    #[inline]
+    pub fn results(&self) -> usize {
+        if self.operation.gives_pairs() || self.needs(Capability::Status) { 2 } else { self.k() }
+    }
+
+    /// What a variance takes from its count.
+    #[inline]
+    pub fn correction(&self) -> f64 {
+        self.correction
     }
 
     /// With [`Capability::Packed`]: the global index of index 0.

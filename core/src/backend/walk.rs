@@ -70,6 +70,27 @@ impl<'a> Walk<'a> {
         }
         offset + step as isize * self.0[0].stride
     }
+
+    /// The fewest loops that make all of some `walks` over the same `steps` steps, outermost first. Each is its length
+    /// and its *seam*, the steps inside it. A walk's stride along a loop that is longer than 1 is `walk.at(seam)`.
+    pub fn common(steps: usize, walks: impl Iterator<Item = Self>) -> impl Iterator<Item = (usize, usize)> {
+        // Walks merge the same axes in different ways, so of any two seams one divides the other.
+        let mut seams = ArrayVec::<usize, MAX_RANK>::from_iter([1]);
+        for walk in walks {
+            let mut seam = 1;
+            for dim in walk.0[1..].iter().rev() {
+                seam *= dim.len;
+                if (1..steps).contains(&seam) && !seams.contains(&seam) {
+                    seams.push(seam);
+                }
+            }
+        }
+        seams.sort_unstable();
+        seams
+            .into_iter()
+            .rev()
+            .scan(steps, |outside, seam| Some((std::mem::replace(outside, seam) / seam, seam)))
+    }
 }
 
 /// Storage for a [`Walk`], built from the outermost dimension inwards.

@@ -55,12 +55,7 @@ integer_methods!(TensorView<'_, T, B>, Tensor<T, B>);
 impl<T, B: Backend> TensorView<'_, T, B> {
     /// Copies the elements into a new row-major tensor on the same device. No reduction needs that.
     pub fn contiguous(&self) -> Result<Tensor<T, B>> {
-        // A copy is `x | 0` of the elements' bits.
-        let (dtype, mut bits) = (self.dtype(), self.raw.relaid(self.layout().clone()));
-        bits.dtype = dtype.unsigned();
-        let mut copy = bits.elementwise(BinaryOp::BitOr, RawRhs::Scalar { dtype: bits.dtype, bits: 0 })?;
-        copy.dtype = dtype;
-        Ok(Tensor::wrap(copy))
+        self.raw.contiguous().map(Tensor::wrap)
     }
 }
 
@@ -73,6 +68,15 @@ impl<T, B: Backend> Tensor<T, B> {
 }
 
 impl<B: Backend> RawView<B> {
+    pub(crate) fn contiguous(&self) -> Result<Self> {
+        // A copy is `x | 0` of the elements' bits.
+        let mut bits = self.relaid(self.layout.clone());
+        bits.dtype = self.dtype.unsigned();
+        let mut copy = bits.elementwise(BinaryOp::BitOr, RawRhs::Scalar { dtype: bits.dtype, bits: 0 })?;
+        copy.dtype = self.dtype;
+        Ok(copy)
+    }
+
     fn elementwise(&self, op: BinaryOp, rhs: RawRhs<'_, B>) -> Result<Self> {
         let shape = broadcast_shapes(self.layout.shape(), rhs.view().map_or(&[], |rhs| rhs.layout.shape()))?;
         let plan =

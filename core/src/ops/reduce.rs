@@ -1,6 +1,7 @@
 //! Reductions to a value.
 
 use crate::layout::PerAxis;
+use crate::masked::RawInput;
 use crate::plan::{Entry, OutputForm};
 use crate::{Backend, Element, Layout, ReduceOp, ReduceOptions, Request, Result, Tensor};
 
@@ -118,12 +119,40 @@ methods! {
 
     /// [`min`](Self::min) and [`max`](Self::max) from one pass. The two share their storage.
     pub fn min_max(&self, over: impl Into<ReduceOptions>) -> Result<(Tensor<T, B>, Tensor<T, B>)> {
+        self.input().pair(ReduceOp::MinMax, over.into())
+    }
+
+    /// The mean and the variance from one pass, as at least `f32`; see [`ReduceOp::MeanVar`]. The two share their
+    /// storage.
+    ///
+    /// ```
+    /// # use argreduce::{ReduceOptions, View};
+    /// let x = View::from_slice(&[4.0_f64, 7.0, 13.0, 16.0].map(|x| x + 1e9), &[4])?.contiguous()?;
+    /// assert_eq!(x.mean_var(0)?.1.item()?, 22.5);
+    /// assert_eq!(x.mean_var(ReduceOptions::axis(0).correction(1))?.1.item()?, 30.0);
+    /// # Ok::<(), argreduce::Error>(())
+    /// ```
+    #[expect(clippy::type_complexity, reason = "it is a pair of tensors")]
+    pub fn mean_var(&self, over: impl Into<ReduceOptions>) -> Result<(Tensor<T::Wide, B>, Tensor<T::Wide, B>)>
+    where
+        T: crate::Float,
+    {
+        self.input().pair(ReduceOp::MeanVar, over.into())
+    }
+}
+
+impl<B: Backend> RawInput<'_, B> {
+    /// The two results of `op`, as views of one tensor of pairs.
+    fn pair<O: Element>(self, op: ReduceOp, options: ReduceOptions) -> Result<(Tensor<O, B>, Tensor<O, B>)> {
         // The reduced axes are put back afterwards, because at the highest rank they leave the pair no axis.
-        let (options, input) = (over.into(), &self.input().data.layout);
-        let (_, shape) = OutputForm::reduced(input.shape(), options.axes.resolve(input.rank())?, options.keepdim);
-        let pairs = self.reduce(ReduceOp::MinMax, options.keepdim(false))?;
-        let strides: PerAxis<_> = Layout::contiguous(&shape)?.strides().iter().map(|stride| 2 * stride).collect();
-        let half = |offset| pairs.as_strided(Layout::new(&shape, &strides, offset)?);
+        let (input, keepdim) = (&self.data.layout, options.keepdim && self.exclusions.segments.is_none());
+        let axes = options.axes.resolve(input.rank())?;
+        let pairs: Tensor<O, B> = self.run(Entry::general(), Request::reduce(op, options.keepdim(false)))?;
+        let kept = OutputForm::reduced(input.shape(), axes, true).1;
+        let shape = if keepdim { &kept } else { &pairs.shape()[..pairs.shape().len() - 1] };
+        let strides: PerAxis<_> =
+            Layout::contiguous(shape)?.strides().iter().map(|stride| 2 * stride).collect();
+        let half = |offset| pairs.as_strided(Layout::new(shape, &strides, offset)?);
         Ok((half(0)?, half(1)?))
     }
 }

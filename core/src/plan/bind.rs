@@ -35,15 +35,20 @@ impl<B: Backend> Plan<B> {
         let mut operands = Operands::new(first, output.operand());
 
         if let Some(values) = values {
-            let slots = self.form.slots.filter(|_| status.is_none());
-            bound_values = binder.output(values, OutputForm { slots, ..self.form });
+            bound_values = binder.output(values, OutputForm { pair: None, ..self.form });
             operands.set(Role::Values, bound_values.operand());
         }
         if let Some(view) = input.lengths {
-            let rank = binder.shape.len() - 1;
-            lengths =
-                binder.across(view, |axis| view.layout.broadcast_stride(self.axes.renumber(axis), rank));
-            operands.set(Role::Lengths, lengths.operand());
+            operands.length_dtype = view.dtype;
+            if problem.segments.is_some() {
+                lengths = binder.offsets(view);
+                operands.set(Role::Segments, lengths.operand());
+            } else {
+                let rank = binder.shape.len() - 1;
+                lengths =
+                    binder.across(view, |axis| view.layout.broadcast_stride(self.axes.renumber(axis), rank));
+                operands.set(Role::Lengths, lengths.operand());
+            }
         }
         if let Some(view) = input.mask {
             let packed = problem.needs(Capability::BitMask);
@@ -110,9 +115,16 @@ impl<'a> Binder<'a> {
     fn output<B: Backend>(&self, view: &'a RawView<B>, form: OutputForm) -> Bound<'a, B::Handle> {
         let (lens, strides) = (view.layout.shape(), view.layout.strides());
         let mut bound = self.across(view, |axis| strides[form.removed.renumber(axis)]);
-        if let Some(axis) = form.slots.filter(|&axis| lens[axis] > 1) {
+        for axis in [form.places, form.pair].into_iter().flatten().filter(|&axis| lens[axis] > 1) {
             bound.along.push(Dim::new(lens[axis], strides[axis]));
         }
+        bound
+    }
+
+    /// The offsets of segments, which have one axis.
+    fn offsets<B: Backend>(&self, view: &'a RawView<B>) -> Bound<'a, B::Handle> {
+        let mut bound = self.across(view, |_| 0);
+        bound.along.push(Dim::new(view.layout.len(), view.layout.strides()[0]));
         bound
     }
 

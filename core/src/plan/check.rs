@@ -5,8 +5,9 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 
 use super::{Arguments, Batch, Plan, RawRhs, Workspace};
-use crate::backend::{Capability, Operation, Problem};
+use crate::backend::{Capabilities, Capability, Operation, Problem};
 use crate::masked::RawInput;
+use crate::request::require;
 use crate::tensor::RawView;
 use crate::{Backend, DType, Error, MAX_RANK, Result};
 
@@ -52,7 +53,7 @@ impl<B: Backend> Plan<B> {
         let reads = [
             (input_name, Some(input.data)),
             ("right side", rhs.as_ref().and_then(RawRhs::view)),
-            ("lengths", input.lengths),
+            (if problem.segments.is_some() { "offsets" } else { "lengths" }, input.lengths),
             (if problem.needs(Capability::BitMask) { "bit mask" } else { "mask" }, input.mask),
             ("status word", status),
         ];
@@ -111,7 +112,7 @@ impl<B: Backend> Plan<B> {
                 "the plan was built {plan} {kind:?}, which this input {run}"
             )));
         }
-        if !problem.is_masked() {
+        if given == Capabilities::NONE {
             return Ok(());
         }
 
@@ -132,11 +133,15 @@ impl<B: Backend> Plan<B> {
             Some(bools) => bools.check_broadcasts_to(&shape)?,
             None => {}
         }
-        if let Some(lengths) = input.lengths {
-            shape.remove(axis);
-            lengths.layout.check_broadcasts_to(&shape)?;
+        let Some(lengths) = input.lengths else { return Ok(()) };
+        if lengths.dtype != DType::U32 {
+            require(&self.device, Capability::LengthTypes)?;
         }
-        Ok(())
+        if let Some(segments) = problem.segments {
+            return check_shape("offsets", lengths, &[segments.saturating_add(1)], None);
+        }
+        shape.remove(axis);
+        lengths.layout.check_broadcasts_to(&shape)
     }
 
     /// Checks that every argument is on this plan's device, and that what is written overlaps nothing else.

@@ -30,8 +30,8 @@ use crate::{Backend, DType, Layout, MaskedLayout, Request, Result};
 pub enum Determinism {
     /// The same bits on every backend, device, thread count and memory layout.
     Exact,
-    /// The same bits from run to run, at any address and thread count, for this shape, these strides and
-    /// this device. Float sums, products and means are.
+    /// The same bits from run to run, at any address and thread count, for this device and these shapes and
+    /// strides, those of the output and a mask too. Float sums, products, means and variances are.
     PerDevice,
 }
 

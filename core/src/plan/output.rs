@@ -1,6 +1,5 @@
 //! The shape of an output, and how its axes relate to the input's.
 
-use crate::ReduceOp;
 use crate::axes::AxisSet;
 use crate::backend::{Capability, Operation, Problem};
 use crate::layout::PerAxis;
@@ -10,8 +9,10 @@ use crate::layout::PerAxis;
 pub(crate) struct OutputForm {
     /// The input's axes that the output lacks.
     pub(super) removed: AxisSet,
-    /// The output's axis along which one slice has several results.
-    pub(super) slots: Option<usize>,
+    /// The output's axis that has a top-k's places, or the segments.
+    pub(super) places: Option<usize>,
+    /// The output's last axis, if that holds pairs.
+    pub(super) pair: Option<usize>,
 }
 
 impl OutputForm {
@@ -23,24 +24,25 @@ impl OutputForm {
         axes: AxisSet,
         keepdim: bool,
     ) -> (Self, PerAxis<usize>) {
-        match problem.operation {
+        let (mut form, mut output) = match (problem.operation, problem.segments) {
             // The best one of a rank-0 input has rank 0 too.
-            Operation::TopK { k: 1 } if shape.is_empty() => Self::reduced(shape, axes, false),
-            Operation::TopK { k } => {
-                let (axis, mut output) = (axes.first(), PerAxis::from_slice(shape));
-                output.resize(shape.len().max(1), 0);
-                output[axis] = k;
-                (Self { removed: AxisSet::EMPTY, slots: Some(axis) }, output)
-            }
-            operation => {
-                let (mut form, mut output) = Self::reduced(shape, axes, keepdim);
-                if operation == Operation::Reduce(ReduceOp::MinMax) || problem.needs(Capability::Status) {
-                    form.slots = Some(output.len());
-                    output.push(2);
-                }
-                (form, output)
-            }
+            (Operation::TopK { k: 1 }, _) if shape.is_empty() => Self::reduced(shape, axes, false),
+            (Operation::TopK { k: count }, _) | (_, Some(count)) => Self::resized(shape, axes.first(), count),
+            _ => Self::reduced(shape, axes, keepdim),
+        };
+        if problem.operation.gives_pairs() || problem.needs(Capability::Status) {
+            form.pair = Some(output.len());
+            output.push(2);
         }
+        (form, output)
+    }
+
+    /// The form and shape of `count` results for each slice along `axis`.
+    fn resized(shape: &[usize], axis: usize, count: usize) -> (Self, PerAxis<usize>) {
+        let mut output = PerAxis::from_slice(shape);
+        output.resize(shape.len().max(1), 0);
+        output[axis] = count;
+        (Self { removed: AxisSet::EMPTY, places: Some(axis), pair: None }, output)
     }
 
     /// The form and shape of one result for each slice.
@@ -54,6 +56,6 @@ impl OutputForm {
                 output.push(1);
             }
         }
-        (Self { removed: if keepdim { AxisSet::EMPTY } else { axes }, slots: None }, output)
+        (Self { removed: if keepdim { AxisSet::EMPTY } else { axes }, places: None, pair: None }, output)
     }
 }

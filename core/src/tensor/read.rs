@@ -5,8 +5,14 @@ use std::mem::MaybeUninit;
 use arrayvec::ArrayVec;
 
 use super::{RawView, Tensor, TensorView};
-use crate::backend::Dims;
+use crate::backend::{Dim, Dims};
 use crate::{Backend, DType, Element, Error, MAX_RANK, Result};
+
+/// A strided view of at least this many elements is gathered by its device. For fewer, planning takes longer.
+const MANY: usize = 1024;
+
+/// On a host, runs of this many bytes are copied as they are.
+const LONG_RUN: usize = 256;
 
 /// Memory of the host that is about to be filled.
 type Blank = [MaybeUninit<u8>];
@@ -58,6 +64,9 @@ impl<B: Backend> RawView<B> {
 
     /// The elements in row-major order. `U` is their type, or `u8` for their bytes.
     fn to_vec<U: Element>(&self) -> Result<Vec<U>> {
+        if let Some(copy) = self.gathered_by_device()? {
+            return copy.to_vec();
+        }
         let mut elements = Incoming::new(self.dtype, self.layout.len())?;
         if self.layout.is_empty() {
             return Ok(Vec::new());
@@ -79,6 +88,24 @@ impl<B: Backend> RawView<B> {
         if self.device.is_host() || self.layout.is_empty() {
             return self.to_vec();
         }
+        self.gathered_by_device()?.as_ref().unwrap_or(self).read_span_async().await
+    }
+
+    /// A contiguous copy on the device, where that is the faster way and the device can make one.
+    fn gathered_by_device(&self) -> Result<Option<Self>> {
+        if self.layout.len() < MANY
+            || self.layout.is_contiguous()
+            || (self.device.is_host() && self.runs().1 * self.dtype.size() >= LONG_RUN)
+        {
+            return Ok(None);
+        }
+        match self.contiguous() {
+            Err(Error::Unsupported(_) | Error::OutOfMemory { .. }) => Ok(None),
+            copy => copy.map(Some),
+        }
+    }
+
+    async fn read_span_async<U: Element>(&self) -> Result<Vec<U>> {
         let mut span = Incoming::new(self.dtype, self.layout.span().len())?;
         // SAFETY: the span lies in this view's buffer, which stays borrowed while the future lives.
         unsafe { self.device.read_async(&self.handle, self.span_start(), span.bytes()) }.await?;
@@ -105,13 +132,19 @@ impl<B: Backend> RawView<B> {
         })
     }
 
+    /// The loops over the elements in row-major order, and the length of their contiguous runs.
+    fn runs(&self) -> (ArrayVec<Dim, MAX_RANK>, usize) {
+        let mut dims = ArrayVec::new();
+        self.layout.axes().filter(|&(len, _)| len != 1).for_each(|(len, stride)| dims.nest(len, stride));
+        let inner = dims.walk().inner();
+        (dims, if inner.stride() == 1 { inner.len() } else { 1 })
+    }
+
     /// Fills `elements` of a view that is not empty, with one `read(byte offset, destination)` for each
     /// contiguous run.
     fn gather(&self, elements: &mut Blank, read: &impl Fn(usize, &mut Blank) -> Result<()>) -> Result<()> {
-        let (mut dims, size) = (ArrayVec::<_, MAX_RANK>::new(), self.dtype.size());
-        self.layout.axes().filter(|&(len, _)| len != 1).for_each(|(len, stride)| dims.nest(len, stride));
+        let ((dims, run), size) = (self.runs(), self.dtype.size());
         let walk = dims.walk();
-        let run = if walk.inner().stride() == 1 { walk.inner().len() } else { 1 };
         for (number, to) in elements.chunks_exact_mut(run * size).enumerate() {
             read(self.layout.offset().wrapping_add_signed(walk.at(number * run)) * size, to)?;
         }

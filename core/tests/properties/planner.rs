@@ -118,7 +118,9 @@ proptest! {
         }
         let found = input_base as i128 + geometry.across().at(slice) as i128 + geometry.along().at(position) as i128;
         prop_assert_eq!(found, place(&layout, &at));
-        prop_assert_eq!(geometry.slices() * geometry.len(), layout.len());
+        // An argmax doesn't walk the repeats of a broadcast axis.
+        let repeats: usize = reduced.iter().filter(|&&axis| layout.strides()[axis] == 0).map(|&axis| shape[axis]).product();
+        prop_assert_eq!(geometry.slices() * geometry.len() * repeats, layout.len());
     }
 
     #[test]

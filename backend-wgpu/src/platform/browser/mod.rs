@@ -9,7 +9,7 @@ use std::mem::MaybeUninit;
 use argreduce_core::Result;
 
 use crate::context::Context;
-use crate::download::{Mapping, Patience};
+use crate::memory::download::{Mapping, Waiting};
 pub(crate) use call::{Call, has_failed};
 pub(crate) use owner::{Owner, lend};
 
@@ -65,5 +65,5 @@ pub(crate) fn copy_mapped(mapped: &wgpu::BufferView, start: usize, to: &mut [May
 pub(crate) struct Waiter {}
 
 impl Waiter {
-    pub(crate) async fn drive(&self, _device: &wgpu::Device, _mapping: &Mapping, _patience: Patience) {}
+    pub(crate) async fn drive(&self, _device: &wgpu::Device, _mapping: &Mapping, _waiting: Waiting) {}
 }

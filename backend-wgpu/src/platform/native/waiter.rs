@@ -6,7 +6,7 @@ use std::task::Poll;
 use std::thread::{self, JoinHandle};
 
 use crate::context::lock;
-use crate::download::{Mapping, Patience};
+use crate::memory::download::{Mapping, Waiting};
 
 /// How often the device is polled before a thread sleeps on it. A driver is slow to wake a thread: on an H100, a
 /// decode step takes 57 µs when polled and 90 µs when waited for.
@@ -18,17 +18,17 @@ pub(crate) struct Waiter(Mutex<Option<(mpsc::Sender<Mapping>, JoinHandle<()>)>>)
 
 impl Waiter {
     /// Sees to it that `mapping` finishes.
-    pub(crate) async fn drive(&self, device: &wgpu::Device, mapping: &Mapping, patience: Patience) {
+    pub(crate) async fn drive(&self, device: &wgpu::Device, mapping: &Mapping, waiting: Waiting) {
         for _ in 0..SPINS {
             poll(device, mapping, wgpu::PollType::Poll);
             if mapping.mapped.is_set() {
                 return;
             }
-            if patience == Patience::Yield {
+            if waiting == Waiting::Yield {
                 yield_to_other_tasks().await;
             }
         }
-        if patience == Patience::Block || self.hand_over(device, mapping).is_none() {
+        if waiting == Waiting::Block || self.hand_over(device, mapping).is_none() {
             sleep_until_finished(device, mapping);
         }
     }

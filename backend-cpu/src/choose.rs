@@ -1,0 +1,116 @@
+//! Choosing a traversal for a problem, and adding up the memory that it needs.
+
+use argreduce_core::backend::{Capability, Operation, Prepared, Problem};
+
+use crate::memory::output::Writer;
+use crate::memory::scratch::{Scratch, workspace_size};
+use crate::operators::{LargestAccumulator, excludes_nans};
+use crate::simd::isa::{Isa, named};
+use crate::threads::Sharing;
+use crate::topk;
+use crate::traversals::{accumulators, elementwise, rows, tiles};
+use crate::tuning::{FEW_ROWS, MASKED_ROW_BYTES, ON_STACK, ROW_BYTES, SCATTERED_ROW_BYTES};
+
+/// What the variants of a device change, so that small tests reach every path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Forced {
+    Nothing,
+    /// Rows serve wherever they can.
+    Rows,
+    /// Tiles serve everywhere.
+    Tiles,
+    /// So do tiles of a few slots and steps, which have many edges.
+    SmallTiles,
+    /// Even small work is cut up for threads.
+    Threads,
+}
+
+/// What was chosen for a problem.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Kernel {
+    /// Whether a reduction goes by rows, and not by tiles.
+    pub(crate) by_rows: bool,
+    pub(crate) forced: Forced,
+    pub(crate) sharing: Sharing,
+    /// The bytes of scratch memory that each thread needs.
+    pub(crate) scratch: usize,
+}
+
+#[inline]
+pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Kernel> {
+    let (geometry, size) = (problem.geometry(), problem.dtype().size());
+    let slice = geometry.len().saturating_mul(size);
+    // How long a slice takes, as the bytes that could be read in that time.
+    let cost = match problem.operation() {
+        Operation::TopK { k } => slice.saturating_mul(2).saturating_add(k.saturating_mul(256)),
+        Operation::Elementwise(_) => 3 * size,
+        _ => slice.saturating_add(problem.segments().unwrap_or(1).saturating_mul(8)),
+    };
+    let sharing = match forced {
+        Forced::Threads => Sharing::Forced,
+        _ => Sharing::for_bytes(geometry.slices().saturating_mul(cost)),
+    };
+    // A kernel's name is its instruction set, its kind, and whether it is shared among threads.
+    macro_rules! name {
+        ($kind:literal) => {
+            if sharing == Sharing::Never {
+                named!(isa, "/", $kind)
+            } else {
+                named!(isa, "/", $kind, "/threads")
+            }
+        };
+    }
+    let by_rows = can_go_by_rows(problem) && suits_rows(forced, problem);
+    let (name, scratch) = match problem.operation() {
+        Operation::TopK { .. } => (name!("top-k"), topk::scratch_bytes(problem)),
+        Operation::Elementwise(_) => (
+            name!("elementwise"),
+            Scratch::measure(|scratch| _ = elementwise::Buffers::new(scratch, isa, problem)),
+        ),
+        _ if by_rows => (
+            name!("rows"),
+            Scratch::measure(|scratch| {
+                accumulators::<LargestAccumulator>(scratch, rows::capacity(isa, problem), sharing);
+                Writer::new(scratch, rows::capacity(isa, problem));
+            }),
+        ),
+        _ => (
+            name!("tiles"),
+            // Tiles have the deepest frames, so even the smallest gets a workspace.
+            Scratch::measure(|scratch| {
+                accumulators::<LargestAccumulator>(scratch, tiles::capacity(problem), sharing);
+                tiles::Buffers::new(scratch, isa, problem);
+            })
+            .max(ON_STACK + 1),
+        ),
+    };
+    Prepared::new(name, Kernel { by_rows, forced, sharing, scratch })
+        .uninit_workspace(workspace_size(scratch))
+}
+
+#[inline]
+fn has_mask(problem: &Problem) -> bool {
+    problem.needs(Capability::BoolMask) || problem.needs(Capability::BitMask)
+}
+
+/// Whether each slice is one contiguous run. Along rows, only argmax reads a mask.
+#[inline]
+fn can_go_by_rows(problem: &Problem) -> bool {
+    let geometry = problem.geometry();
+    let is_run = !geometry.is_empty() && geometry.in_order() && geometry.along().linear() == Some(1);
+    is_run && (problem.operation() == Operation::Arg || !has_mask(problem) && !excludes_nans(problem))
+}
+
+#[inline]
+fn suits_rows(forced: Forced, problem: &Problem) -> bool {
+    let (geometry, across) = (problem.geometry(), problem.geometry().across());
+    let least = match forced {
+        Forced::Tiles | Forced::SmallTiles => return false,
+        _ if forced == Forced::Rows || geometry.slices() < FEW_ROWS => return true,
+        _ if problem.is_masked() => MASKED_ROW_BYTES,
+        _ if !geometry.is_row_major() || across.inner().len() < FEW_ROWS => SCATTERED_ROW_BYTES,
+        _ => ROW_BYTES,
+    };
+    (geometry.len() / problem.segments().unwrap_or(1).max(1)).saturating_mul(problem.dtype().size()) >= least
+}

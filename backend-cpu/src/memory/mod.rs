@@ -1,0 +1,9 @@
+//! Reaching memory: allocations, the operands of a launch, and the buffers that threads work in.
+
+pub(crate) mod buffer;
+pub(crate) mod gather;
+pub(crate) mod mask;
+pub(crate) mod operand;
+pub(crate) mod output;
+pub(crate) mod places;
+pub(crate) mod scratch;

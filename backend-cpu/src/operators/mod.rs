@@ -1,0 +1,184 @@
+//! Operators: what becomes of an element, apart from how the input is walked.
+//!
+//! A new reduction implements [`Operator`] and gets a line in [`with_operator`]. Every traversal then serves it, under
+//! masks, lengths and segments too. `docs/architecture.md` describes the contract, which all backends share.
+
+pub(crate) mod arg;
+pub(crate) mod binary;
+mod compiled;
+mod extremes;
+mod float_product;
+mod float_sum;
+mod formats;
+mod integer;
+mod mean_var;
+
+use argreduce_core::backend::{Operation, Problem};
+use argreduce_core::{DType, NanPolicy, ReduceOp};
+use fearless_simd::prelude::*;
+
+pub(crate) use compiled::{Compiled, Counted, Kernels};
+use extremes::{FloatExtremes, IntegerExtremes};
+use float_product::FloatProduct;
+use float_sum::FloatSum;
+use formats::{Brain, Double, Half, Single};
+use integer::{IntegerProduct, WideSum, WrappingSum};
+use mean_var::MeanVar;
+
+use crate::simd::isa::Isa;
+use crate::simd::{Mask, Vector, Word, splat, with_word};
+
+/// A reduction of one type of element. Its functions are inlined into the kernels of [`simd`](crate::simd).
+pub(crate) trait Operator: Copy + Sync {
+    /// The bits of an element.
+    type Word: Word;
+
+    /// The result so far in each lane of a vector. It takes up to 254 elements a lane, so it can be narrow and cheap.
+    type Partial<S: Simd>: Copy;
+
+    /// The result so far of a slice of any length.
+    type Accumulator: Copy + Send + Sync + 'static;
+
+    /// The bits of a result. An output that is narrower gets the low bits of an integer, or the rounded float.
+    type Result: Word;
+
+    /// The partial of no elements.
+    #[inline(always)]
+    fn identity<S: Simd>(self, simd: S) -> Self::Partial<S> {
+        let zero = splat(simd, Self::Word::ZERO);
+        self.lift(simd, zero, zero, Some(<Mask<Self::Word, S>>::splat(simd, false)))
+    }
+
+    /// The partial of one element in each lane, or of none in the lanes that are not `included`.
+    /// The `ordinals` of a lane's elements count from 1, in the order of their indices.
+    fn lift<S: Simd>(
+        self,
+        simd: S,
+        raw: Vector<Self::Word, S>,
+        ordinals: Vector<Self::Word, S>,
+        included: Option<Mask<Self::Word, S>>,
+    ) -> Self::Partial<S>;
+
+    /// The partial of the elements of both.
+    fn combine<S: Simd>(self, simd: S, a: Self::Partial<S>, b: Self::Partial<S>) -> Self::Partial<S>;
+
+    /// The accumulator of one lane. `index_of` gives the index of the element that has an ordinal.
+    fn widen<S: Simd>(
+        self,
+        partial: &Self::Partial<S>,
+        lane: usize,
+        index_of: impl Fn(usize) -> usize,
+    ) -> Self::Accumulator;
+
+    /// The accumulator of all lanes, of which the first is not empty. `index_of` takes an ordinal and a lane.
+    #[inline(always)]
+    fn widen_all<S: Simd>(
+        self,
+        _: S,
+        partial: Self::Partial<S>,
+        index_of: impl Fn(usize, usize) -> usize,
+    ) -> Self::Accumulator {
+        let mut all = self.widen::<S>(&partial, 0, |ordinal| index_of(ordinal, 0));
+        for lane in 1..<Vector<Self::Word, S>>::LEN {
+            all = self.merge(all, self.widen::<S>(&partial, lane, |ordinal| index_of(ordinal, lane)));
+        }
+        all
+    }
+
+    /// The accumulator of the elements of both.
+    fn merge(self, a: Self::Accumulator, b: Self::Accumulator) -> Self::Accumulator;
+
+    /// The one or two results of a slice in which `count` elements counted. With no branches, it is vectorised.
+    fn finish(self, accumulator: Self::Accumulator, count: u64) -> [Self::Result; 2];
+}
+
+/// The most bytes that an [`Operator::Partial`] has for each lane.
+pub(crate) const PARTIAL_BYTES: usize = 32;
+
+/// As large as any [`Operator::Accumulator`].
+pub(crate) type LargestAccumulator = [u64; 4];
+
+/// What a launch does with its operator, whose accumulators are of a type that only [`with_operator`] knows.
+pub(crate) trait Launch {
+    type Outcome;
+
+    fn with<A: Copy + Send + Sync + 'static>(self, kernels: &dyn Kernels<A>) -> Self::Outcome;
+}
+
+/// Gives `launch` the operator of a reduction to a value.
+pub(crate) fn with_operator<L: Launch>(isa: Isa, op: ReduceOp, problem: &Problem, launch: L) -> L::Outcome {
+    use ReduceOp as Op;
+    let (dtype, size) = (problem.dtype(), problem.dtype().size());
+    macro_rules! using {
+        ($operator:expr) => {
+            launch.with(&Compiled::new(isa, $operator, problem))
+        };
+    }
+    macro_rules! by_format {
+        ($format:ident => $body:expr) => {
+            by_format!(@ $format, $body; DType::F16 => Half, DType::Bf16 => Brain, DType::F32 => Single, _ => Double)
+        };
+        (@ $format:ident, $body:expr; $($dtype:pat => $value:ident),*) => {
+            match dtype {
+                $($dtype => {
+                    let $format = $value;
+                    $body
+                })*
+            }
+        };
+    }
+    match (op, dtype.is_float()) {
+        (Op::Min | Op::Max | Op::MinMax, true) => match (size, problem.nan()) {
+            (2, NanPolicy::Ignore) => using!(FloatExtremes::<i16, true>::new(op, dtype)),
+            (4, NanPolicy::Ignore) => using!(FloatExtremes::<i32, true>::new(op, dtype)),
+            (_, NanPolicy::Ignore) => using!(FloatExtremes::<i64, true>::new(op, dtype)),
+            (2, _) => using!(FloatExtremes::<i16, false>::new(op, dtype)),
+            (4, _) => using!(FloatExtremes::<i32, false>::new(op, dtype)),
+            (_, _) => using!(FloatExtremes::<i64, false>::new(op, dtype)),
+        },
+        (Op::Min | Op::Max | Op::MinMax | Op::Any | Op::All, _) => {
+            with_word!(size, W => using!(IntegerExtremes::<W>::new(op, dtype)))
+        }
+        (Op::Sum, true) | (Op::Mean, _) => by_format!(format => using!(FloatSum::new(format, op))),
+        (Op::Prod, true) => by_format!(format => using!(FloatProduct(format))),
+        (Op::MeanVar, _) => by_format!(format => using!(MeanVar::new(format, problem.correction()))),
+        (Op::Sum, false) if size == 1 => using!(WideSum::<i8>::new(dtype)),
+        (Op::Sum, false) if size == 2 => using!(WideSum::<i16>::new(dtype)),
+        (Op::Sum, false) if size == 4 => using!(WideSum::<i32>::new(dtype)),
+        (Op::Sum | Op::WrappingSum, _) => with_word!(size, W => using!(WrappingSum::<W>::new())),
+        (Op::Prod | Op::WrappingProd, _) => match size {
+            1 => using!(IntegerProduct::<i8, 8>::new(dtype)),
+            2 => using!(IntegerProduct::<i16, 4>::new(dtype)),
+            4 => using!(IntegerProduct::<i32, 2>::new(dtype)),
+            _ => using!(IntegerProduct::<i64, 1>::new(dtype)),
+        },
+    }
+}
+
+/// Whether the result depends on how the elements are grouped.
+#[inline]
+pub(crate) fn rounds(problem: &Problem) -> bool {
+    use ReduceOp::{Mean, MeanVar, Prod, Sum};
+    matches!(problem.operation(), Operation::Reduce(Sum | Prod | Mean | MeanVar))
+        && problem.dtype().is_float()
+}
+
+/// Whether the traversal leaves NaNs out, as a mask would. Operators that order their elements see to NaNs themselves.
+#[inline]
+pub(crate) fn excludes_nans(problem: &Problem) -> bool {
+    problem.nan() == NanPolicy::Ignore && rounds(problem)
+}
+
+/// `raw` in the lanes that are `included`, and `neutral` in the others.
+#[inline(always)]
+fn or_else<W: Word, S: Simd>(
+    simd: S,
+    raw: Vector<W, S>,
+    included: Option<Mask<W, S>>,
+    neutral: W,
+) -> Vector<W, S> {
+    match included {
+        Some(included) => included.select(raw, splat(simd, neutral)),
+        None => raw,
+    }
+}

@@ -1,0 +1,344 @@
+//! The loops that fold down columns, for every operator: those of [tiles](crate::traversals::tiles).
+//!
+//! Each column is a *slot*, with a lane of a partial to itself. [`fold`] adds rows to the partials. After a *leaf* of up to
+//! [`LEAF_ROWS`] rows, [`widen`] adds the partials to accumulators, or [`finish`] turns them into results at once.
+//!
+//! The last vector of a row ends where the row does, so some slots are folded twice, to the same result.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+
+use super::isa::{Isa, dispatch};
+use super::prefetch::prefetch;
+use super::scan::GROUP;
+use super::{LINE, Mask, Vector, Word, lanes, load, splat, zero_extend};
+use crate::memory::output::Results;
+use crate::memory::scratch::{Scratch, Uninit, cast};
+use crate::operators::{Counted, Operator, PARTIAL_BYTES};
+use crate::tuning::BAND;
+
+/// The most rows of a leaf: few enough that an ordinal and a count fit in a byte. Folded in bands of at least
+/// [`BAND`], they keep a float sum within its error bound.
+pub(crate) const LEAF_ROWS: usize = 252;
+
+/// The partials of a leaf.
+pub(crate) struct Partials<'a> {
+    partials: &'a mut Uninit,
+    /// If the leaf is `masked`: the elements in each lane.
+    counts: &'a mut Uninit,
+    /// The slots of a row, and how many it has with its padding, which fill a vector.
+    pub(crate) slots: usize,
+    pub(crate) padded: usize,
+    /// The rows of the leaf.
+    pub(crate) rows: usize,
+    pub(crate) masked: bool,
+}
+
+impl<'a> Partials<'a> {
+    /// For up to `slots` slots, which make whole groups, of elements of `size` bytes.
+    pub(crate) fn new(scratch: &mut Scratch<'a>, slots: usize, size: usize) -> Self {
+        let (partials, counts) = (scratch.take(slots * PARTIAL_BYTES), scratch.take(slots * size));
+        Self { partials, counts, slots: 0, padded: 0, rows: 0, masked: false }
+    }
+
+    /// The partial and the counts of the `number`-th vector, and the slot of its first lane.
+    ///
+    /// # Safety
+    ///
+    /// The leaf has been folded by `O` on `S`, and has such a vector.
+    #[inline(always)]
+    unsafe fn get<S: Simd, O: Operator>(
+        &self,
+        simd: S,
+        number: usize,
+    ) -> (&O::Partial<S>, Vector<O::Word, S>, usize) {
+        let lanes = lanes::<O::Word, S>();
+        // SAFETY: the caller's contract.
+        unsafe {
+            let counts = match self.masked {
+                true => *self.counts.as_ptr().cast::<Vector<O::Word, S>>().add(number),
+                false => splat(simd, O::Word::wrap(self.rows as i64)),
+            };
+            (
+                &*self.partials.as_ptr().cast::<O::Partial<S>>().add(number),
+                counts,
+                (number * lanes).min(self.padded - lanes),
+            )
+        }
+    }
+}
+
+/// Some rows of a leaf, and some vectors of each.
+pub(crate) struct Block<'a> {
+    /// Row `n` starts `rows[n]` bytes from `start`.
+    pub(crate) start: *const u8,
+    pub(crate) rows: &'a [isize],
+    pub(crate) ordinals: &'a [u8],
+    pub(crate) vectors: Range<usize>,
+    /// Whether these are the leaf's first rows.
+    pub(crate) first: bool,
+    /// The rows that are combined with each other before they are with the partials.
+    pub(crate) band: usize,
+    /// If the leaf is masked: a bit for each slot, in whole groups for each row, and one more group at the end.
+    pub(crate) included: &'a [u64],
+    pub(crate) ahead: Ahead<'a>,
+}
+
+/// What to prefetch at each load: for row `n` and the `v`-th vector of the block, `start + rows[n] + v · pace`.
+#[derive(Clone, Copy)]
+pub(crate) struct Ahead<'a> {
+    pub(crate) start: *const u8,
+    pub(crate) rows: &'a [isize],
+    pub(crate) pace: usize,
+}
+
+/// Adds a block to the partials. In a masked leaf, it excludes elements whose magnitude is above `limit` too.
+///
+/// # Safety
+///
+/// Each row has `partials.padded` elements that can be read. Unless the block is the first, its vectors have been
+/// folded for the rows before it, by this operator.
+#[inline]
+pub(crate) unsafe fn fold<O: Operator>(
+    isa: Isa,
+    op: O,
+    limit: O::Word,
+    block: &Block<'_>,
+    partials: &mut Partials<'_>,
+) {
+    assert!(block.ordinals.len() == block.rows.len() && block.ahead.rows.len() >= block.rows.len());
+    assert!(!partials.masked || block.included.len() > block.rows.len() * partials.padded.div_ceil(GROUP));
+    // SAFETY: the caller's contract.
+    unsafe { dispatch!(isa, fold_kernel(op, limit, block, partials)) }
+}
+
+#[inline(always)]
+unsafe fn fold_kernel<S: Simd, O: Operator>(
+    simd: S,
+    op: O,
+    limit: O::Word,
+    block: &Block<'_>,
+    partials: &mut Partials<'_>,
+) {
+    const {
+        assert!(
+            size_of::<O::Partial<S>>() <= PARTIAL_BYTES * lanes::<O::Word, S>()
+                && align_of::<O::Partial<S>>() <= LINE
+        )
+    };
+    let counts = &mut cast(partials.counts, block.vectors.end)[block.vectors.clone()];
+    let (padded, masked) = (partials.padded, partials.masked);
+    let partials = &mut cast(partials.partials, block.vectors.end)[block.vectors.clone()];
+    let mut top = 0;
+    while top < block.rows.len() {
+        let height = block.band.min(block.rows.len() - top);
+        // SAFETY: the caller's contract, and the bands come in order. With its height as a constant, one is unrolled.
+        unsafe {
+            match height {
+                _ if masked => masked_band((simd, op, limit), block, (top, height), padded, partials, counts),
+                BAND => band((simd, op), block, (top, BAND), padded, partials),
+                _ => band((simd, op), block, (top, height), padded, partials),
+            }
+        }
+        top += height;
+    }
+}
+
+impl Block<'_> {
+    /// The first slot of the block's `number`-th vector, in rows of `padded` slots.
+    #[inline(always)]
+    fn slot<S: Simd, W: Word>(&self, number: usize, padded: usize) -> usize {
+        ((self.vectors.start + number) * lanes::<W, S>()).min(padded - lanes::<W, S>())
+    }
+
+    /// The elements and the ordinals of the `number`-th vector of a row, which starts at `slot`.
+    ///
+    /// # Safety
+    ///
+    /// The block has such a row, and the row such a vector.
+    #[inline(always)]
+    unsafe fn load<S: Simd, W: Word>(
+        &self,
+        simd: S,
+        row: usize,
+        number: usize,
+        slot: usize,
+    ) -> [Vector<W, S>; 2] {
+        let Ahead { start, rows, pace } = self.ahead;
+        // SAFETY: the caller's contract.
+        unsafe {
+            prefetch(start.wrapping_add(number * pace).wrapping_offset(*rows.get_unchecked(row)));
+            let from = self.start.wrapping_offset(*self.rows.get_unchecked(row)).cast::<W>().add(slot);
+            [load(simd, from), splat(simd, W::wrap((*self.ordinals.get_unchecked(row)).into()))]
+        }
+    }
+}
+
+/// Goes down `height` rows from row `top` on, for each vector in turn, so that memory sees a stream for each row.
+///
+/// # Safety
+///
+/// As for [`fold`]. Those are rows of the block, and the ones above have been folded.
+// Unoptimised and inlined, a kernel would pass the 50,000 locals that a WebAssembly function may have.
+#[cfg_attr(not(all(target_family = "wasm", debug_assertions)), inline(always))]
+unsafe fn band<S: Simd, O: Operator>(
+    (simd, op): (S, O),
+    block: &Block<'_>,
+    (top, height): (usize, usize),
+    padded: usize,
+    partials: &mut [MaybeUninit<O::Partial<S>>],
+) {
+    let first = block.first && top == 0;
+    for (number, above) in partials.iter_mut().enumerate() {
+        let slot = block.slot::<S, O::Word>(number, padded);
+        // SAFETY: the caller's contract.
+        unsafe {
+            let [raw, ordinals] = block.load::<S, O::Word>(simd, top, number, slot);
+            let mut partial = op.lift(simd, raw, ordinals, None);
+            for row in 1..height {
+                let [raw, ordinals] = block.load::<S, O::Word>(simd, top + row, number, slot);
+                partial = op.combine(simd, partial, op.lift(simd, raw, ordinals, None));
+            }
+            above.write(if first { partial } else { op.combine(simd, above.assume_init(), partial) });
+        }
+    }
+}
+
+/// [`band`] under a mask, which also counts the elements of each lane.
+///
+/// # Safety
+///
+/// As for [`band`].
+#[cfg_attr(not(all(target_family = "wasm", debug_assertions)), inline(always))]
+unsafe fn masked_band<S: Simd, O: Operator>(
+    (simd, op, limit): (S, O, O::Word),
+    block: &Block<'_>,
+    (top, height): (usize, usize),
+    padded: usize,
+    partials: &mut [MaybeUninit<O::Partial<S>>],
+    counts: &mut [MaybeUninit<Vector<O::Word, S>>],
+) {
+    let (first, groups) = (block.first && top == 0, padded.div_ceil(GROUP));
+    for (number, (above, counted)) in partials.iter_mut().zip(counts).enumerate() {
+        let slot = block.slot::<S, O::Word>(number, padded);
+        // SAFETY: the caller's contract, and `fold` saw to the length of the mask.
+        unsafe {
+            let mut counts = if first { splat(simd, O::Word::ZERO) } else { counted.assume_init() };
+            let mut partial = op.identity(simd);
+            for row in top..top + height {
+                let [raw, ordinals] = block.load::<S, O::Word>(simd, row, number, slot);
+                let [low, high] =
+                    *block.included.as_ptr().add(row * groups + slot / GROUP).cast::<[u64; 2]>();
+                let bits = ((u128::from(high) << GROUP | u128::from(low)) >> (slot % GROUP)) as u64;
+                let included =
+                    <Mask<O::Word, S>>::from_bitmask(simd, bits) & (raw & O::Word::MAX).simd_le(limit);
+                counts = included.select(counts + O::Word::wrap(1), counts);
+                partial = op.combine(simd, partial, op.lift(simd, raw, ordinals, Some(included)));
+            }
+            above.write(if first { partial } else { op.combine(simd, above.assume_init(), partial) });
+            counted.write(counts);
+        }
+    }
+}
+
+/// What each slot of a leaf stands for.
+pub(crate) struct Slots<'a> {
+    /// The accumulator of each slot.
+    pub(crate) slices: &'a [u16],
+    /// An element's index is the sum of `first_index`, its slot's index and its ordinal's.
+    pub(crate) first_index: usize,
+    pub(crate) slot_indices: &'a [isize],
+    pub(crate) ordinal_indices: &'a [isize],
+}
+
+/// Adds the partial of each slot to the accumulator of its slice.
+///
+/// # Safety
+///
+/// The leaf has been folded by this operator.
+#[inline]
+pub(crate) unsafe fn widen<O: Operator>(
+    isa: Isa,
+    op: O,
+    partials: &Partials<'_>,
+    slots: &Slots<'_>,
+    accumulators: &mut [Counted<O::Accumulator>],
+) {
+    // SAFETY: the caller's contract.
+    unsafe { dispatch!(isa, widen_kernel(op, partials, slots, accumulators)) }
+}
+
+#[inline(always)]
+unsafe fn widen_kernel<S: Simd, O: Operator>(
+    simd: S,
+    op: O,
+    partials: &Partials<'_>,
+    slots: &Slots<'_>,
+    accumulators: &mut [Counted<O::Accumulator>],
+) {
+    let lanes = lanes::<O::Word, S>();
+    for number in 0..partials.slots.div_ceil(lanes) {
+        // SAFETY: the caller's contract.
+        let (partial, counts, start) = unsafe { partials.get::<S, O>(simd, number) };
+        for slot in number * lanes..partials.slots.min(start + lanes) {
+            let index_of = |ordinal: usize| {
+                slots.first_index.wrapping_add_signed(
+                    slots.slot_indices[slot].wrapping_add(slots.ordinal_indices[ordinal - 1]),
+                )
+            };
+            let own = Counted {
+                accumulator: op.widen::<S>(partial, slot - start, index_of),
+                count: zero_extend(counts[slot - start]),
+            };
+            accumulators[usize::from(slots.slices[slot])].merge(op, own);
+        }
+    }
+}
+
+/// Fills `results` with that of each slot, where a slot is a whole slice and its indices rise by one from `first_index`.
+/// Short slices would spend most of their time on accumulators.
+///
+/// # Safety
+///
+/// The leaf has been folded by this operator.
+#[inline]
+pub(crate) unsafe fn finish<O: Operator>(
+    isa: Isa,
+    op: O,
+    partials: &Partials<'_>,
+    first_index: usize,
+    results: &mut Results<'_>,
+) {
+    (results.len, results.size) = (partials.slots, size_of::<O::Result>());
+    let [first, second] = results.memory.each_mut().map(|memory| cast(memory, partials.padded));
+    // SAFETY: the caller's contract.
+    unsafe {
+        dispatch!(isa, finish_kernel::<_, _, 0>(op, partials, first_index, first));
+        if results.pairs {
+            dispatch!(isa, finish_kernel::<_, _, 1>(op, partials, first_index, second));
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn finish_kernel<S: Simd, O: Operator, const RESULT: usize>(
+    simd: S,
+    op: O,
+    partials: &Partials<'_>,
+    first_index: usize,
+    results: &mut [MaybeUninit<O::Result>],
+) {
+    let lanes = lanes::<O::Word, S>();
+    for number in 0..partials.slots.div_ceil(lanes) {
+        // SAFETY: the caller's contract.
+        let (partial, counts, start) = unsafe { partials.get::<S, O>(simd, number) };
+        // The compiler turns this loop into a few instructions on vectors.
+        for (lane, result) in results[start..][..lanes].iter_mut().enumerate() {
+            let accumulator =
+                op.widen::<S>(partial, lane, |ordinal| first_index.wrapping_add(ordinal).wrapping_sub(1));
+            result.write(op.finish(accumulator, (zero_extend(counts[lane]) as u8).into())[RESULT]);
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The launches of the traversals that go by tiles: their budgets, their parts and their grids.
+
+use argreduce_core::backend::{Budget, Capability, Operation, Problem, Sizes};
+
+use super::{Force, Target, Traversal, floor_power_of_two};
+use crate::driver::LaunchShape;
+use crate::tiling::{MOST_SLOTS, MOST_STEPS, SHARED_BYTES, STAGED_BYTES, TILE_THREADS, Tiler, Tiling};
+use crate::tuning;
+
+/// What a plan keeps for such launches.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tiles {
+    pub(crate) tiler: Tiler,
+    slices: usize,
+    /// The blocks that the device runs at once.
+    blocks: usize,
+    /// The parts that the workspace has room for, or 1.
+    most_parts: usize,
+    always_split: bool,
+}
+
+/// The first launch, and the one that merges its parts if it has several.
+pub(crate) struct Launches {
+    pub(crate) first: LaunchShape,
+    pub(crate) merge: Option<LaunchShape>,
+    pub(crate) parts: usize,
+    /// The threads that merge each slice's parts.
+    pub(crate) team: usize,
+}
+
+pub(crate) fn traversal(problem: &Problem) -> Traversal {
+    match problem.operation() {
+        Operation::Elementwise(_) => Traversal::ElementwiseTiles,
+        _ if problem.segments().is_some() => Traversal::Segments,
+        _ if problem.is_masked() => Traversal::MaskedTiles,
+        _ => Traversal::Tiles,
+    }
+}
+
+impl Tiles {
+    /// For an operator whose accumulator has `accumulator` bytes.
+    pub(crate) fn new(problem: &Problem, accumulator: usize, target: Target) -> Self {
+        let (geometry, input, traversal) = (problem.geometry(), problem.dtype().size(), traversal(problem));
+        let second = match traversal {
+            Traversal::ElementwiseTiles => input,
+            _ => problem.needs(Capability::BoolMask).into(),
+        };
+        let counted = traversal != Traversal::Tiles && problem.operation() != Operation::Arg;
+        let total_bytes = if counted { accumulator.next_multiple_of(8) + 8 } else { accumulator };
+        let segmented = traversal == Traversal::Segments;
+
+        let elements = tuning::TILE_BYTES / (input + second);
+        // Slots are merged in cells, of which up to a third are padding. Segments carry two totals for each slot.
+        let mut budget = match segmented {
+            true => Budget {
+                slots: TILE_THREADS.min((SHARED_BYTES - STAGED_BYTES) / 2 / total_bytes),
+                steps: 256,
+                elements,
+            },
+            false => Budget {
+                slots: MOST_SLOTS.min(SHARED_BYTES * 2 / 3 / total_bytes),
+                steps: MOST_STEPS,
+                elements,
+            },
+        };
+        let mut blocks = target.threads() / TILE_THREADS;
+        if target.force == Force::SmallTiles {
+            (budget, blocks) = (Budget { slots: 20, steps: 6, elements: 100 }, blocks.min(200));
+        }
+
+        let (slices, always_split) =
+            (geometry.slices(), matches!(target.force, Force::Split | Force::SmallTiles));
+        let work = geometry.len().saturating_add(problem.segments().unwrap_or(0));
+        let part_bytes = slices.saturating_mul(total_bytes << usize::from(segmented));
+        let worthwhile = if always_split {
+            work / 4
+        } else {
+            (work / tuning::SHORTEST_TILED_PART).min(slices.saturating_mul(work) / elements)
+        };
+        let most_parts = worthwhile.min(tuning::TILES_WORKSPACE / part_bytes).min(blocks).max(1);
+        let sizes = Sizes { input, second, output: problem.output_dtype().size() };
+        let tiler = Tiler { sizes, budget, total_bytes, segmented };
+        Self { tiler, slices, blocks, most_parts, always_split }
+    }
+
+    /// A total for each part of each slice. Segments have two, and the first segment of each part.
+    pub(crate) fn workspace_bytes(&self) -> usize {
+        let totals = self.most_parts * self.slices * self.tiler.total_bytes;
+        match self.most_parts {
+            1 => 0,
+            parts if self.tiler.segmented => 2 * totals + (parts + 2) * size_of::<u64>(),
+            _ => totals,
+        }
+    }
+
+    pub(crate) fn launches(&self, tiling: &Tiling) -> Launches {
+        let (kept, parts) = (tiling.kept_tiles as usize, self.parts(tiling));
+        let shape = |grid: [usize; 2], shared_bytes| LaunchShape {
+            grid: [grid[0] as u32, grid[1] as u32, 1],
+            block: [TILE_THREADS as u32, 1, 1],
+            shared_bytes,
+        };
+        // A merge of segments has a team for each part, most of which have only one other to merge with.
+        let rows = if self.tiler.segmented { parts } else { 1 };
+        let for_device = tuning::MERGE_THREADS / self.slices.saturating_mul(rows);
+        let team = floor_power_of_two(for_device.min(parts.div_ceil(2))).min(TILE_THREADS);
+        let merge_bytes = (TILE_THREADS * self.tiler.total_bytes) as u32;
+        Launches {
+            first: shape([(kept * parts).min(self.blocks), 1], tiling.shared_bytes),
+            merge: (parts > 1).then(|| shape([self.slices.div_ceil(TILE_THREADS / team), rows], merge_bytes)),
+            parts,
+            team,
+        }
+    }
+
+    /// The parts that take the least time, of those that fill whole waves of blocks.
+    fn parts(&self, tiling: &Tiling) -> usize {
+        let (kept, reduced) = (tiling.kept_tiles as usize, tiling.reduced_tiles as usize);
+        // Segments are shared out by their ends too, so even one tile's worth may have several parts.
+        let most = if self.tiler.segmented { self.most_parts } else { self.most_parts.min(reduced) };
+        if self.always_split || most == 1 {
+            return most;
+        }
+        // In units of the time that a full wave takes for a tile.
+        let time = |&parts: &usize| {
+            let waves = (kept * parts) as f32 / self.blocks as f32;
+            let waves =
+                waves.floor() + if waves.fract() > 0.0 { waves.fract().max(tuning::THIN_WAVE) } else { 0.0 };
+            let workspace = (parts * self.slices * self.tiler.total_bytes) as f32
+                / (self.blocks * tuning::TILE_BYTES) as f32;
+            let merge = if parts > 1 { tuning::MERGE_LAUNCH + 2.0 * workspace } else { 0.0 };
+            waves * reduced.max(most).div_ceil(parts) as f32 + merge
+        };
+        let candidates = (0..=tuning::TILE_WAVES).map(|waves| (waves * self.blocks / kept).clamp(1, most));
+        candidates.min_by(|a, b| time(a).total_cmp(&time(b))).unwrap_or(1)
+    }
+}
