@@ -1,6 +1,6 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use argreduce::{BinaryOp, DType, NanPolicy, TieBreak};
 use clap::{Args, Parser, ValueEnum};
@@ -130,6 +130,23 @@ pub(crate) struct Source {
     /// What NaNs do
     #[arg(long, default_value = "propagate")]
     pub(crate) nan: Nan,
+    /// Keep only the elements where this array of bool, broadcast to the input, is true
+    #[arg(long, value_name = "M.npy")]
+    pub(crate) mask: Option<PathBuf>,
+    /// Keep only so many elements of each row along the one axis
+    #[arg(long, value_name = "L.npy")]
+    pub(crate) lengths: Option<PathBuf>,
+    /// Cut the one axis at these ascending offsets, and give each segment a result; not for topk
+    #[arg(long, value_name = "OFFSETS.npy", conflicts_with = "lengths")]
+    pub(crate) segments: Option<PathBuf>,
+}
+
+impl Source {
+    /// Every file that is read.
+    pub(crate) fn files(&self) -> Vec<&Path> {
+        let others = [&self.mask, &self.lengths, &self.segments].into_iter().filter_map(Option::as_deref);
+        [&*self.file].into_iter().chain(others).collect()
+    }
 }
 
 /// Where the work is done, and where its result goes.

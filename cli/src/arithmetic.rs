@@ -13,6 +13,7 @@ use std::ops::RangeInclusive;
 use argreduce::{DType, Error, Layout, ReduceOp};
 
 use crate::Result;
+use crate::exclusions::Exclusions;
 use crate::input::Input;
 use crate::output::Output;
 
@@ -30,11 +31,12 @@ pub(crate) fn check_divisor(all_nonzero: &Output) -> Result<()> {
 /// element.
 pub(crate) fn check_totals(
     input: &Input,
+    exclusions: &Exclusions,
     op: ReduceOp,
     axes: &[isize],
     extremes: &dyn Fn() -> Result<Output>,
 ) -> Result<()> {
-    if totals_fit(input, op, axes, extremes)? {
+    if totals_fit(input, exclusions, op, axes, extremes)? {
         return Ok(());
     }
     let (dtype, total) = (input.dtype(), if op == ReduceOp::Sum { "sum" } else { "product" });
@@ -44,6 +46,7 @@ pub(crate) fn check_totals(
 
 fn totals_fit(
     input: &Input,
+    exclusions: &Exclusions,
     op: ReduceOp,
     axes: &[isize],
     extremes: &dyn Fn() -> Result<Output>,
@@ -66,23 +69,21 @@ fn totals_fit(
     if must_fit(*range(dtype).start(), *range(dtype).end()) {
         return Ok(true);
     }
-    let extremes: Vec<_> =
-        extremes()?.elements().map(|bits| value(bits, dtype.size(), dtype.is_signed_integer())).collect();
+    let extremes: Vec<_> = extremes()?.elements().map(|bits| value(dtype, bits)).collect();
     if must_fit(extremes[0], extremes[1]) {
         return Ok(true);
     }
 
-    let (mut totals, len) = (Vec::new(), input.layout().len() / count);
-    totals.try_reserve_exact(len).map_err(|_| Error::out_of_memory(len as u128 * 16, None))?;
-    totals.resize(len, i128::from(op == ReduceOp::Prod));
-    let pass = Pass { op, signed: dtype.is_signed_integer(), big_endian: input.is_big_endian() };
-    match dtype.size() {
-        1 => pass.accumulate::<1>(&loops, input.bytes().as_chunks().0, &mut totals),
-        2 => pass.accumulate::<2>(&loops, input.bytes().as_chunks().0, &mut totals),
-        4 => pass.accumulate::<4>(&loops, input.bytes().as_chunks().0, &mut totals),
-        _ => pass.accumulate::<8>(&loops, input.bytes().as_chunks().0, &mut totals),
+    let pass = Pass { op, dtype, big_endian: input.is_big_endian() };
+    if let Exclusions { mask: None, lengths: None, offsets: None } = exclusions {
+        return pass.whole_totals_fit(input, &loops, input.layout().len() / count);
     }
-    Ok(totals.iter().all(|total| room.contains(total)))
+    pass.partial_totals_fit(input, exclusions, axes)
+}
+
+/// Whether `axis` is among `axes`, where an empty list means all of them.
+fn is_reduced(axis: usize, axes: &[isize], rank: usize) -> bool {
+    axes.is_empty() || axes.iter().any(|named| named.rem_euclid(rank as isize) == axis as isize)
 }
 
 /// The values of an integer type.
@@ -91,10 +92,10 @@ fn range(dtype: DType) -> RangeInclusive<i128> {
     if dtype.is_signed_integer() { -count / 2..=count / 2 - 1 } else { 0..=count - 1 }
 }
 
-/// The integer in the low `size` bytes of `bits`, whose other bytes are 0.
-fn value(bits: u64, size: usize, signed: bool) -> i128 {
-    let unused = 64 - 8 * size;
-    if signed { ((bits << unused).cast_signed() >> unused).into() } else { bits.into() }
+/// The integer of this type in the low bytes of `bits`, whose other bytes are 0.
+pub(crate) fn value(dtype: DType, bits: u64) -> i128 {
+    let unused = 64 - 8 * dtype.size();
+    if dtype.is_signed_integer() { ((bits << unused).cast_signed() >> unused).into() } else { bits.into() }
 }
 
 /// One of the nested loops that visit a tensor's elements.
@@ -111,8 +112,7 @@ fn loops(layout: &Layout, axes: &[isize]) -> Vec<Loop> {
     let mut loops: Vec<Loop> = Vec::new();
     for axis in order {
         let len = layout.shape()[axis];
-        let reduced =
-            axes.is_empty() || axes.iter().any(|named| named.rem_euclid(rank as isize) == axis as isize);
+        let reduced = is_reduced(axis, axes, rank);
         match loops.last_mut() {
             Some(outer) if outer.reduced == reduced => outer.len *= len,
             _ => loops.push(Loop { len, reduced }),
@@ -125,22 +125,82 @@ fn loops(layout: &Layout, axes: &[isize]) -> Vec<Loop> {
 #[derive(Clone, Copy)]
 struct Pass {
     op: ReduceOp,
-    signed: bool,
+    dtype: DType,
     big_endian: bool,
 }
 
 impl Pass {
+    /// Whether all `len` totals fit, where every element counts.
+    fn whole_totals_fit(self, input: &Input, loops: &[Loop], len: usize) -> Result<bool> {
+        let mut totals = Vec::new();
+        totals.try_reserve_exact(len).map_err(|_| Error::out_of_memory(len as u128 * 16, None))?;
+        totals.resize(len, self.identity());
+        match self.dtype.size() {
+            1 => self.accumulate::<1>(loops, input.bytes().as_chunks().0, &mut totals),
+            2 => self.accumulate::<2>(loops, input.bytes().as_chunks().0, &mut totals),
+            4 => self.accumulate::<4>(loops, input.bytes().as_chunks().0, &mut totals),
+            _ => self.accumulate::<8>(loops, input.bytes().as_chunks().0, &mut totals),
+        }
+        Ok(totals.iter().all(|total| range(self.dtype.wide()).contains(total)))
+    }
+
+    /// The same where only some count. It goes total by total, since lengths and segments go by index.
+    fn partial_totals_fit(self, input: &Input, exclusions: &Exclusions, axes: &[isize]) -> Result<bool> {
+        let layout = if input.layout().rank() == 0 { &Layout::contiguous(&[1])? } else { input.layout() };
+        let (reduced, kept): (Vec<_>, Vec<_>) =
+            (0..layout.rank()).partition(|&axis| is_reduced(axis, axes, layout.rank()));
+        let kept_shape: Vec<_> = kept.iter().map(|&axis| layout.shape()[axis]).collect();
+        let len: usize = reduced.iter().map(|&axis| layout.shape()[axis]).product();
+
+        // In this order of the axes, element `index` of a slice is number `slice * len + index`.
+        let order = [kept, reduced].concat();
+        let mask = exclusions
+            .mask
+            .as_ref()
+            .map(|mask| mask.broadcast(layout.shape())?.permute(&order)?.to_vec())
+            .transpose()?;
+        let lengths = exclusions
+            .lengths
+            .as_ref()
+            .map(|lengths| lengths.broadcast(&kept_shape)?.to_vec())
+            .transpose()?;
+        let offsets = exclusions.offsets.as_ref().map(|offsets| offsets.to_vec()).transpose()?;
+        let (ordered, size) = (layout.permute(&order)?, self.dtype.size());
+        let element = |mut number: usize| {
+            let mut at = 0;
+            for (&len, &stride) in ordered.shape().iter().zip(ordered.strides()).rev() {
+                (at, number) = (at + number % len * stride as usize, number / len);
+            }
+            &input.bytes()[at * size..][..size]
+        };
+
+        Ok((0..layout.len() / len).all(|slice| {
+            let whole = [0, lengths.as_ref().map_or(i64::MAX, |lengths| lengths[slice])];
+            offsets.as_deref().unwrap_or(&whole).windows(2).all(|ends| {
+                let [start, end] =
+                    [ends[0], ends[1]].map(|end| slice * len + end.clamp(0, len as i64) as usize);
+                let kept = (start..end).filter(|&number| mask.as_ref().is_none_or(|mask| mask[number]));
+                range(self.dtype.wide())
+                    .contains(&kept.fold(self.identity(), |total, number| self.step(total, element(number))))
+            })
+        }))
+    }
+
+    fn identity(self) -> i128 {
+        (self.op == ReduceOp::Prod).into()
+    }
+
     /// Takes each of `elements` into its total. There is a total for each step of the loops that are kept.
     fn accumulate<const SIZE: usize>(self, loops: &[Loop], elements: &[[u8; SIZE]], totals: &mut [i128]) {
         match loops {
             [] | [Loop { reduced: true, .. }] => {
-                totals[0] = elements.iter().fold(totals[0], |total, &element| self.step(total, element));
+                totals[0] = elements.iter().fold(totals[0], |total, element| self.step(total, element));
             }
             [Loop { reduced: false, .. }] => {
                 totals
                     .iter_mut()
                     .zip(elements)
-                    .for_each(|(total, &element)| *total = self.step(*total, element));
+                    .for_each(|(total, element)| *total = self.step(*total, element));
             }
             [Loop { len, reduced: true }, inner @ ..] => {
                 elements.chunks(elements.len() / len).for_each(|part| self.accumulate(inner, part, totals));
@@ -154,15 +214,16 @@ impl Pass {
 
     /// No file has enough elements for a sum to leave 128 bits. A product that does is held at the limit,
     /// which is as good as its true value: only a factor of 0 makes it small again.
-    fn step<const SIZE: usize>(self, total: i128, element: [u8; SIZE]) -> i128 {
+    #[inline(always)]
+    fn step(self, total: i128, element: &[u8]) -> i128 {
         let mut bytes = [0; 8];
-        bytes[..SIZE].copy_from_slice(&element);
+        bytes[..element.len()].copy_from_slice(element);
         let bits = if self.big_endian {
-            u64::from_be_bytes(bytes) >> (64 - 8 * SIZE)
+            u64::from_be_bytes(bytes) >> (64 - 8 * element.len())
         } else {
             u64::from_le_bytes(bytes)
         };
-        let value = value(bits, SIZE, self.signed);
+        let value = value(self.dtype, bits);
         if self.op == ReduceOp::Sum { total + value } else { total.saturating_mul(value) }
     }
 }

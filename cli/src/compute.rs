@@ -1,13 +1,14 @@
 //! The commands that compute something from files.
 
 use argreduce::{
-    ArgOptions, Arguments, BinaryOp, DType, Device, Direction, Dyn, Layout, Plan, ReduceOp, ReduceOptions,
-    Request, Tensor, View,
+    ArgOptions, Arguments, BinaryOp, DType, Device, Direction, Dyn, Layout, Masked, Plan, ReduceOp,
+    ReduceOptions, Request, Tensor, View,
 };
 
 use crate::Result;
 use crate::args::{Map, MapOp, Pick, Reduce};
 use crate::arithmetic::{check_divisor, check_totals};
+use crate::exclusions::Exclusions;
 use crate::input::Input;
 use crate::output::{Output, check_destinations, deliver};
 
@@ -15,7 +16,7 @@ use crate::output::{Output, check_destinations, deliver};
 pub(crate) fn pick(args: &Pick, direction: Direction, k: Option<usize>) -> Result<()> {
     let Pick { source, target, .. } = args;
     let (path, values_path) = (target.output.as_deref(), args.values.as_deref());
-    check_destinations(&[&source.file], path, values_path)?;
+    check_destinations(&source.files(), path, values_path)?;
     let input = Input::open(&source.file, source.tensor.as_deref())?;
     let options = match (&source.axis[..], k) {
         ([], Some(_)) => ArgOptions::axis(-1),
@@ -28,15 +29,17 @@ pub(crate) fn pick(args: &Pick, direction: Direction, k: Option<usize>) -> Resul
         None => Request::arg(direction, options),
     };
     let (view, request) = (input.view(&Device::open(&target.backend)?)?, request.output(args.index.into()));
+    let exclusions = Exclusions::read(source, view.device())?;
+    let masked = exclusions.apply(&view);
     if values_path.is_none() {
-        return deliver(&[(&evaluate(&view, &request)?, path)]);
+        return deliver(&[(&evaluate(&view, masked, &request)?, path)]);
     }
 
-    let plan = Plan::new(view.device(), view.dtype(), view.layout(), &request)?;
+    let plan = Plan::new(view.device(), view.dtype(), masked.layout(), &request)?;
     let mut values = Tensor::zeros_as(view.dtype(), plan.output_shape(), view.device())?;
     let mut indices = Tensor::zeros_as(plan.output_dtype(), plan.output_shape(), view.device())?;
     plan.run(
-        Arguments::new(&view, &mut indices.view_mut()?).values(&mut values.view_mut()?),
+        Arguments::new(masked, &mut indices.view_mut()?).values(&mut values.view_mut()?),
         &mut plan.workspace()?,
     )?;
     deliver(&[(&Output::fetch(&indices)?, path), (&Output::fetch(&values)?, values_path)])
@@ -44,7 +47,7 @@ pub(crate) fn pick(args: &Pick, direction: Direction, k: Option<usize>) -> Resul
 
 pub(crate) fn reduce(args: &Reduce, op: ReduceOp, wrap: bool) -> Result<()> {
     let Reduce { source, target, widen } = args;
-    check_destinations(&[&source.file], target.output.as_deref(), None)?;
+    check_destinations(&source.files(), target.output.as_deref(), None)?;
     let input = Input::open(&source.file, source.tensor.as_deref())?;
     if wrap && !input.dtype().is_integer() {
         return Err(format!("--wrap is for integers, not {}", input.dtype()).into());
@@ -60,10 +63,11 @@ pub(crate) fn reduce(args: &Reduce, op: ReduceOp, wrap: bool) -> Result<()> {
     };
 
     let view = input.view(&Device::open(&target.backend)?)?;
-    let result = evaluate(&view, &request)?;
+    let exclusions = Exclusions::read(source, view.device())?;
+    let result = evaluate(&view, exclusions.apply(&view), &request)?;
     if matches!(op, ReduceOp::Sum | ReduceOp::Prod) && !wrap {
-        let extremes = || evaluate(&view, &Request::reduce(ReduceOp::MinMax, ..));
-        check_totals(&input, op, &source.axis, &extremes)?;
+        let extremes = || evaluate(&view, view.masked(), &Request::reduce(ReduceOp::MinMax, ..));
+        check_totals(&input, &exclusions, op, &source.axis, &extremes)?;
     }
     deliver(&[(&result, target.output.as_deref())])
 }
@@ -93,7 +97,7 @@ pub(crate) fn map(args: &Map) -> Result<()> {
         None => return Err("this operation needs a second file".into()),
     };
     if matches!(op, BinaryOp::FloorDivide | BinaryOp::Remainder) && !left.is_empty() {
-        check_divisor(&evaluate(&right, &Request::reduce(ReduceOp::All, ..))?)?;
+        check_divisor(&evaluate(&right, right.masked(), &Request::reduce(ReduceOp::All, ..))?)?;
     }
     let shape = argreduce::broadcast_shapes(left.shape(), right.shape())?;
     let plan = Plan::new(&device, dtype, &Layout::contiguous(&shape)?, &Request::elementwise(op))?;
@@ -107,10 +111,10 @@ fn all_ones(dtype: DType, device: &Device) -> Result<View<'static, Dyn>> {
     Ok(View::clone(&*Tensor::from_bytes_as(dtype, &[0xff; 8][..dtype.size()], &[], device)?))
 }
 
-/// Runs a reduction with one output, and brings that to the host.
-fn evaluate(input: &View<'_, Dyn>, request: &Request) -> Result<Output> {
-    let plan = Plan::new(input.device(), input.dtype(), input.layout(), request)?;
+/// Runs a reduction of the `masked` input that has one output, and brings that to the host.
+fn evaluate(input: &View<'_, Dyn>, masked: Masked<'_, Dyn>, request: &Request) -> Result<Output> {
+    let plan = Plan::new(input.device(), input.dtype(), masked.layout(), request)?;
     let mut output = Tensor::zeros_as(plan.output_dtype(), plan.output_shape(), input.device())?;
-    plan.run(Arguments::new(input, &mut output.view_mut()?), &mut plan.workspace()?)?;
+    plan.run(Arguments::new(masked, &mut output.view_mut()?), &mut plan.workspace()?)?;
     Output::fetch(&output)
 }

@@ -3,6 +3,7 @@
 mod args;
 mod arithmetic;
 mod compute;
+mod exclusions;
 mod hardware;
 mod input;
 mod output;

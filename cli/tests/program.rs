@@ -51,6 +51,32 @@ fn axes_are_named_in_any_way() {
 }
 
 #[test]
+fn masks_lengths_and_segments_exclude_elements() {
+    let scratch = scratch();
+    scratch.write("mask.npy", npy("'|b1'", "(3,)", &[1, 0, 1]));
+    scratch.write("lengths.npy", npy("'|i1'", "(2,)", &bytes(&[2_i8, -1])));
+    scratch.write("offsets.npy", npy("'>u2'", "(4,)", &[0, 0, 0, 2, 0, 2, 0, 9]));
+    assert_eq!(scratch.ok("sum x.npy --axis 1 --mask mask.npy"), "4 15\n");
+    assert_eq!(scratch.ok("argmax x.npy --axis 1 --lengths lengths.npy"), "1 -1\n");
+    assert_eq!(scratch.ok("sum x.npy --axis 1 --mask mask.npy --lengths lengths.npy"), "1 0\n");
+    assert_eq!(scratch.ok("sum x.npy --axis 1 --segments offsets.npy"), "10 0 3\n4 0 6\n");
+    assert_eq!(scratch.ok("topk x.npy -k 1 --axis 1 --mask mask.npy"), "2\n0\n");
+
+    scratch.write("descending.npy", npy("'<i4'", "(3,)", &bytes(&[0_i32, 2, 1])));
+    scratch.fails("sum x.npy --axis 1 --segments descending.npy", "offsets must ascend, but offset 2 is 1");
+    scratch.fails("sum x.npy --axis 1 --mask lengths.npy", "a mask is bool, not i8");
+    scratch.fails("sum x.npy --axis 1 --lengths mask.npy", "lengths are integers, not bool");
+    scratch.fails("sum x.npy --axis 1 --mask mask.npy -o mask.npy", "are the same file");
+
+    // Only the elements that count can make a total too large.
+    scratch.write("large.npy", npy("'<i8'", "(3,)", &bytes(&[1_i64 << 62; 3])));
+    assert_eq!(scratch.ok("sum large.npy --mask mask.npy --wrap"), format!("{}\n", i64::MIN));
+    scratch.fails("sum large.npy --mask mask.npy", "--wrap");
+    scratch.write("one.npy", npy("'<i4'", "()", &bytes(&[1_i32])));
+    assert_eq!(scratch.ok("sum large.npy --lengths one.npy"), format!("{}\n", 1_i64 << 62));
+}
+
+#[test]
 fn every_type_is_read_in_both_byte_orders() {
     let scratch = Scratch::new();
     let cases = [
