@@ -21,6 +21,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bench.harness import operations
+
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 os.environ["JAX_ENABLE_X64"] = "true"
 torch: Any = importlib.import_module("torch")
@@ -28,8 +30,6 @@ torch: Any = importlib.import_module("torch")
 CALLS, REPLAYS = 20, 15
 # A slow peer gets fewer calls and replays, so that it takes about this many microseconds.
 BUDGET = 150_000
-DTYPES = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"}
-DTYPES |= {"i8": "int8", "i32": "int32", "i64": "int64"}
 
 Timing = tuple[str, str, float]
 # Gives the microseconds of a call, which is passed its number.
@@ -43,13 +43,7 @@ class WrongAnswer(Exception):
 @dataclass
 class Case:
     name: str
-    op: str
-    k: int
-    dtype: str
-    axes: list[int]
-    shape: list[int]
-    strides: list[int]
-    offset: int
+    spec: operations.Case
     storage: int
     input_bytes: int
     output_bytes: int
@@ -58,48 +52,62 @@ class Case:
     implementations: list[str]
 
     @functools.cached_property
-    def inputs(self) -> list[tuple[Any, ...]]:
-        """The arguments of each copy, with the reduced axes as one."""
-        dtype = getattr(torch, DTYPES[self.dtype])
+    def inputs(self) -> list[Any]:
+        """The view of each copy."""
+        view = self.spec.input
+        dtype = getattr(torch, operations.DTYPES[view.dtype])
 
-        def random(low: int | None = None, high: int | None = None) -> Any:
+        def random() -> Any:
             if dtype.is_floating_point:
-                data = torch.randn(self.storage, dtype=dtype, device="cuda")
-            else:
-                limits = torch.iinfo(dtype)
-                data = torch.randint(low or limits.min, high or limits.max, [self.storage], dtype=dtype, device="cuda")
-            view = data.as_strided(self.shape, self.strides, self.offset)
-            return view.flatten(self.axes[0], self.axes[-1]) if self.axes else view
+                return torch.randn(self.storage, dtype=dtype, device="cuda")
+            limits = torch.iinfo(dtype)
+            return torch.randint(limits.min, limits.max, [self.storage], dtype=dtype, device="cuda")
 
-        return [(random(),) if self.axes else (random(), random(1, 1001)) for _ in range(self.copies)]
+        return [random().as_strided(view.shape, view.strides, view.offset) for _ in range(self.copies)]
 
-    def operation(self) -> Callable[..., Any]:
-        axis, k = self.axes[0] if self.axes else 0, self.k
-        operations: dict[str, Callable[..., Any]] = {
-            "argmax": lambda x: x.argmax(axis),
-            "topk": lambda x: x.topk(k, axis).indices,
-            "sum": lambda x: x.sum(axis, dtype=x.dtype),
-            "max": lambda x: x.amax(axis),
-            "add": lambda x, y: x + y,
-            "floordivide": lambda x, y: x // y,
+    @functools.cached_property
+    def merged(self) -> list[Any]:
+        """The same with the reduced axes as one."""
+        return [self.spec.merged(x, torch.movedim)[0] for x in self.inputs]
+
+    @functools.cached_property
+    def operation(self) -> Callable[[Any], Any] | None:
+        return operations.torch_call(self.spec, torch, self.second())
+
+    def second(self) -> Any:
+        """The second operand, drawn as `Case::second` of the harness draws it."""
+        view, kind, length = self.spec.second, self.spec.kind, self.spec.length
+        if view is None:
+            return None
+        count = 1 + sum((size - 1) * stride for size, stride in zip(view.shape, view.strides, strict=True))
+        if kind in ("segments", "giant"):
+            cuts = torch.arange(1, count - 1) if kind == "giant" else torch.randint(length, [count - 2])
+            return torch.cat([torch.tensor([0, length]), cuts]).cuda().sort().values
+        ranges = {
+            "rhs": (1, 1001),
+            "bools": (0, 2),
+            "bits": (-(2**31), 2**31),
+            "lengths": (-(-length // 2), length + 1),
         }
-        return operations[self.op]
+        data = torch.randint(*ranges[kind], [count], dtype=getattr(torch, operations.DTYPES[view.dtype]), device="cuda")
+        return data.as_strided(view.shape, view.strides)
 
     def check(self, answer: Any) -> None:
         """Checks an answer for the first copy. Peers break ties as they like, so indices are held to their values."""
-        (x, *rest), axis = self.inputs[0], self.axes[0] if self.axes else 0
+        op = self.spec.op
+        x, axis = self.spec.merged(self.inputs[0], torch.movedim) if self.spec.axes else (self.inputs[0], 0)
         # To gather from outside the axis would trap, and so end the timing of every later peer too.
-        if self.op in ("argmax", "topk") and not 0 <= answer.long().min() <= answer.long().max() < x.shape[axis]:
+        if op in ("argmax", "topk") and not 0 <= answer.long().min() <= answer.long().max() < x.shape[axis]:
             raise WrongAnswer
-        if self.op == "argmax":
+        if op == "argmax":
             right = torch.equal(x.gather(axis, answer.long().reshape(x.amax(axis, True).shape)), x.amax(axis, True))
-        elif self.op == "topk":
-            right = torch.equal(x.gather(-1, answer), x.sort(descending=True).values[..., : self.k])
-        elif self.op == "sum" and x.is_floating_point():
+        elif op == "topk":
+            right = torch.equal(x.gather(-1, answer), x.sort(descending=True).values[..., : self.spec.k])
+        elif op == "sum" and x.is_floating_point():
             exact = x.sum(axis, dtype=torch.float64)
             right = torch.allclose(answer.double(), exact, rtol=0.01, atol=0.01 * math.sqrt(x.shape[axis]))
         else:
-            right = torch.equal(answer, self.operation()(x, *rest))
+            right = self.operation is not None and torch.equal(answer, self.operation(self.inputs[0]))
         if not right:
             raise WrongAnswer
 
@@ -161,7 +169,7 @@ class Peers:
             return
         methods: dict[str, Callable[[Clock], float | None]] = {
             "floor": lambda clock: self.floor(case, clock),
-            "pytorch": lambda clock: self.eager(case, clock, case.operation()),
+            "pytorch": lambda clock: self.eager(case, clock, case.operation),
             "torch.compile": lambda clock: self.compiled(case, clock),
             "cub": lambda clock: self.cub(case, clock, fixed=False),
             "cub-fixed": lambda clock: self.cub(case, clock, fixed=True),
@@ -205,17 +213,25 @@ class Peers:
             self.floors[reads, writes, clock] = min(clock(functools.partial(launch, *grid)) for grid in grids)
         return self.floors[reads, writes, clock]
 
-    def eager(self, case: Case, clock: Clock, operation: Callable[..., Any]) -> float:
-        case.check(operation(*case.inputs[0]))
-        return clock(lambda call: operation(*case.inputs[call % case.copies]))
+    def eager(self, case: Case, clock: Clock, operation: Callable[[Any], Any] | None) -> float | None:
+        if operation is None:
+            return None
+        # On the views, PyTorch is the only peer, and nothing else of its kind could vouch for it.
+        if not case.name.startswith(("view/", "random/")):
+            case.check(operation(case.inputs[0]))
+        return clock(lambda call: operation(case.inputs[call % case.copies]))
 
-    def compiled(self, case: Case, clock: Clock) -> float:
+    def compiled(self, case: Case, clock: Clock) -> float | None:
         torch.compiler.reset()
-        return self.eager(case, clock, torch.compile(case.operation(), dynamic=False, fullgraph=True))
+        return self.eager(case, clock, torch.compile(case.operation, dynamic=False, fullgraph=True))
 
     def cub(self, case: Case, clock: Clock, fixed: bool) -> float | None:
-        [x] = case.inputs[0]
-        if not x.is_contiguous() or case.axes[0] != x.dim() - 1 or (fixed and self.library.cub_version() < 300_100):
+        x = case.merged[0]
+        if (
+            not x.is_contiguous()
+            or case.spec.axes[0] != x.dim() - 1
+            or (fixed and self.library.cub_version() < 300_100)
+        ):
             return None
         length = x.shape[-1]
         rows = x.numel() // length
@@ -224,14 +240,14 @@ class Peers:
 
         def launch(call: int) -> None:
             pointers = (
-                case.inputs[call % case.copies][0].data_ptr(),
+                case.merged[call % case.copies].data_ptr(),
                 output.data_ptr(),
                 0 if fixed else offsets.data_ptr(),
             )
             scratch = (self.scratch.data_ptr(), self.scratch.numel())
             succeed(
                 self.library.launch_cub(
-                    ctypes.byref(Call(case.dtype.encode(), *pointers, rows, length, *scratch, self.stream))
+                    ctypes.byref(Call(case.spec.input.dtype.encode(), *pointers, rows, length, *scratch, self.stream))
                 )
             )
 
@@ -241,12 +257,12 @@ class Peers:
 
     def jax(self, case: Case) -> float | None:
         """From the host, 30 calls back to back, so only where a call is long enough to hide that. It has no views."""
-        if case.input_bytes < 64 << 20 or not case.inputs[0][0].is_contiguous():
+        if case.input_bytes < 64 << 20 or not case.inputs[0].is_contiguous():
             return None
         jax: Any = importlib.import_module("jax")
-        inputs = [jax.dlpack.from_dlpack(x) for [x] in case.inputs]
+        inputs = [jax.dlpack.from_dlpack(x) for x in case.merged]
         torch.cuda.synchronize()
-        operation = jax.jit(lambda x: x.argmax(case.axes[0]))
+        operation = jax.jit(lambda x: x.argmax(case.spec.axes[0]))
         case.check(torch.from_dlpack(operation(inputs[0]).block_until_ready()))
 
         def batch() -> float:
@@ -261,7 +277,7 @@ class Peers:
 
     def step(self, case: Case) -> Iterator[Timing]:
         """From launch to the tokens on the host, launched plainly and as a graph."""
-        [logits] = case.inputs[0]
+        logits = case.inputs[0]
         tokens = logits.argmax(-1)
         graph = captured(lambda: torch.argmax(logits, -1, out=tokens))
         for name, launch in [
@@ -295,7 +311,9 @@ def main() -> None:
         peers = Peers(build(sys.argv[1], Path(folder)))
         print(f"PyTorch {torch.__version__}, CUB {peers.library.cub_version()}", file=sys.stderr)
         for line in sys.stdin.readlines():
-            case = Case(**json.loads(line))
+            fields = json.loads(line)
+            spec = operations.Case.of(fields)
+            case = Case(spec=spec, **fields)
             print(f"{time.monotonic() - start:4.0f} s  {case.name}", file=sys.stderr)
             for name in case.implementations:
                 try:

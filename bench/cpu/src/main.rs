@@ -21,7 +21,6 @@ mod peers;
 mod serving;
 mod setting;
 mod timing;
-mod views;
 
 use std::path::Path;
 
@@ -37,7 +36,7 @@ struct Input<'a> {
     device: &'a Device,
     case: &'a Case,
     data: &'a Data,
-    rhs: Option<&'a Data>,
+    second: Option<&'a Data>,
 }
 
 impl<'a> Input<'a> {
@@ -68,7 +67,7 @@ fn main() -> Result<()> {
         "--one-thread",
         "--all-threads",
     ])?;
-    let (sweep, with_peers) = (args.has("--sweep"), !args.has("--no-peers"));
+    let (sweep, with_peers) = (args.is_sweep(), !args.has("--no-peers"));
     let timer = Timer::new(sweep || args.has("--quick"));
     let device = &device(args.has("--avx2"));
     let mut all = (!args.has("--one-thread")).then(Setting::all_threads);
@@ -76,8 +75,9 @@ fn main() -> Result<()> {
     let mut python = if with_peers { Python::start()? } else { None };
 
     let (rounds, mut cases) = (args.rounds.map_or(1, usize::from), args.cases(Size::Cpu));
-    cases.retain(|case| sweep || !args.has("--no-variations") || !case.name.contains('/'));
-    cases.extend(views::views().into_iter().filter(|case| !sweep && args.wants(&case.name)));
+    cases.retain(|case| {
+        sweep || !args.has("--no-variations") || !case.name.contains('/') || peers::is_view(case)
+    });
     let mut data = None;
     for case in std::iter::repeat_n(&cases, rounds).flatten() {
         let kind = (case.dtype, case.storage, case.pattern);
@@ -85,8 +85,8 @@ fn main() -> Result<()> {
             Some(same) => data.insert(same),
             None => data.insert((kind, case.data())),
         };
-        let rhs = case.rhs();
-        let input = Input { device, case, data, rhs: rhs.as_ref() };
+        let second = case.second();
+        let input = Input { device, case, data, second: second.as_ref() };
         let is_workload = !case.name.contains('/');
         let timer = timer.for_case(case);
         for setting in all.iter_mut().chain(&mut one) {
@@ -102,8 +102,7 @@ fn main() -> Result<()> {
             })?;
         }
         // The peers take far longer than the rest, so they run on one series of the sweep.
-        if with_peers && (is_workload || case.name.starts_with("view/") || case.name.contains("/f32/plain/"))
-        {
+        if with_peers && (is_workload || peers::is_view(case) || case.name.contains("/f32/plain/")) {
             peers::time(timer, &input, [all.as_mut(), one.as_mut()], python.as_mut())?;
         }
     }

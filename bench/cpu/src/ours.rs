@@ -1,10 +1,7 @@
 //! Our public API, on a view of the case's data.
 
-use argreduce::{
-    ArgPlan, DType, Device, Direction, Element, ElementwisePlan, Integer, Plan, ReducePlan, Tensor, ViewMut,
-    Workspace, bf16, f16,
-};
-use harness::{Op, Result, check};
+use argreduce::{Arguments, DType, Direction, Element, Integer, Masked, Tensor, View, bf16, f16};
+use harness::{Op, Result, Second, check};
 
 use crate::Input;
 use crate::timing::Timer;
@@ -12,12 +9,13 @@ use crate::timing::Timer;
 /// Times and checks a one-shot call or, if the output is `reused`, a plan's run.
 pub fn time(timer: Timer, input: &Input<'_>, reused: bool) -> Result<f64> {
     let run = Run { timer, input, reused };
-    match (input.case.dtype, input.rhs.is_some()) {
+    match (input.case.dtype, matches!(input.case.op, Op::Binary(_))) {
         (DType::F16, false) => run.reduction::<f16>(),
         (DType::Bf16, false) => run.reduction::<bf16>(),
         (DType::F32, false) => run.reduction::<f32>(),
         (DType::F64, false) => run.reduction::<f64>(),
         (DType::I8, false) => run.reduction::<i8>(),
+        (DType::U8, false) => run.reduction::<u8>(),
         (DType::I32, false) => run.reduction::<i32>(),
         (DType::I64, false) => run.reduction::<i64>(),
         (DType::I32, true) => run.binary::<i32>(),
@@ -34,44 +32,45 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn reduction<T: Element>(&self) -> Result<f64> {
-        let (case, device) = (self.input.case, self.input.device);
-        let x = self.input.view::<T>(self.input.data)?;
+        let (case, x) = (self.input.case, self.input.view::<T>(self.input.data)?);
+        match case.second {
+            Second::Bools(_) => self.masked(x.masked().bools(&self.second()?)),
+            Second::Bits => self.masked(x.masked().bits(&self.second()?)),
+            Second::Lengths => self.masked(x.masked().lengths(&self.second::<u32>()?)),
+            Second::Segments { .. } => self.masked(x.masked().segments(&self.second::<u32>()?)),
+            Second::None | Second::Rhs(_) => self.masked(x.masked()),
+        }
+    }
+
+    fn second<S: Element>(&self) -> Result<View<'_, S>> {
+        let (data, (_, layout)) =
+            self.input.second.zip(self.input.case.second_layout()).ok_or("the case has no second operand")?;
+        crate::on(self.input.device, View::from_bytes(data.bytes(), layout)?)
+    }
+
+    fn masked<T: Element>(&self, x: Masked<'_, T>) -> Result<f64> {
+        let case = self.input.case;
         let (arg, reduce) = (case.arg_options(), case.reduce_options());
         match (case.op, self.reused) {
-            (Op::Arg(Direction::Max), false) => self.one_shot(|| x.argmax_with::<i64>(&arg)),
-            (Op::Arg(_), false) => self.one_shot(|| x.argmin_with::<i64>(&arg)),
-            (Op::TopK(k), false) => self.one_shot(|| Ok(x.topk(k, &arg)?.1)),
-            (Op::Reduce(op), false) => self.one_shot(|| x.reduce::<T>(case.narrow(op), &reduce)),
-            (Op::Arg(direction), true) => {
-                let plan = ArgPlan::<T, i64, _>::new(device, &case.layout, direction, &arg)?;
-                self.planned(&plan, |output, workspace| plan.run(&x, output, workspace))
+            (Op::Arg(_) | Op::TopK(_), true) => self.planned::<T, i64>(x, None),
+            (Op::Arg(Direction::Max), _) => self.one_shot(|| x.argmax(&arg)),
+            (Op::Arg(_), _) => self.one_shot(|| x.argmin(&arg)),
+            (Op::TopK(k), _) => self.one_shot(|| Ok(x.topk(k, &arg)?.1)),
+            (Op::Reduce(_), true) => self.planned::<T, T>(x, None),
+            (Op::Reduce(op), _) if case.output == T::DTYPE => {
+                self.one_shot(|| x.reduce::<T>(case.narrow(op), &reduce))
             }
-            (Op::TopK(k), true) => {
-                let plan = ArgPlan::<T, i64, _>::topk(device, &case.layout, k, Direction::Max, &arg)?;
-                let mut values = Tensor::zeros(plan.output_shape(), device)?;
-                self.planned(&plan, |output, workspace| {
-                    plan.run_with_values(&x, output, &mut values.view_mut()?, workspace)
-                })
-            }
-            (Op::Reduce(op), true) => {
-                let plan = ReducePlan::<T, T, _>::new(device, &case.layout, case.narrow(op), &reduce)?;
-                self.planned(&plan, |output, workspace| plan.run(&x, output, workspace))
-            }
-            (Op::Binary(_), _) => Err(format!("{}: a right side is missing", case.name).into()),
+            (Op::Reduce(op), _) => self.one_shot(|| x.reduce::<T::Wide>(op, &reduce)),
+            (Op::Binary(_), _) => Err(format!("{}: it is no reduction", case.name).into()),
         }
     }
 
     fn binary<T: Integer>(&self) -> Result<f64> {
-        let Input { device, case, data, rhs } = *self.input;
-        let (Op::Binary(op), Some(rhs)) = (case.op, rhs) else {
-            return Err(format!("{}: it has one side", case.name).into());
-        };
-        let (x, y) = (self.input.view::<T>(data)?, self.input.view::<T>(rhs)?);
-        if !self.reused {
-            return self.one_shot(|| x.elementwise(op, &y));
+        let (x, y) = (self.input.view::<T>(self.input.data)?, self.second::<T>()?);
+        match self.input.case.op {
+            Op::Binary(op) if !self.reused => self.one_shot(|| x.elementwise(op, &y)),
+            _ => self.planned::<T, T>(x.masked(), Some(&y)),
         }
-        let plan = ElementwisePlan::new(device, case.layout.shape(), op)?;
-        self.planned(&plan, |output, workspace| plan.run(&x, &y, output, workspace))
     }
 
     fn one_shot<O: Element>(&self, call: impl FnMut() -> argreduce::Result<Tensor<O>>) -> Result<f64> {
@@ -79,15 +78,23 @@ impl Run<'_> {
         self.check(&output?).map(|()| microseconds)
     }
 
-    fn planned<O: Element>(
-        &self,
-        plan: &Plan<Device>,
-        mut run: impl FnMut(&mut ViewMut<'_, O>, &mut Workspace<Device>) -> argreduce::Result<()>,
-    ) -> Result<f64> {
+    fn planned<T: Element, O: Element>(&self, x: Masked<'_, T>, rhs: Option<&View<'_, T>>) -> Result<f64> {
+        let (case, device) = (self.input.case, self.input.device);
+        let plan = harness::plan(device, case)?;
         let (mut output, mut workspace) =
-            (Tensor::zeros(plan.output_shape(), plan.device())?, plan.workspace()?);
-        let mut view = output.view_mut()?;
-        let (microseconds, outcome) = self.timer.time(|| run(&mut view, &mut workspace));
+            (Tensor::<O>::zeros(plan.output_shape(), device)?, plan.workspace()?);
+        let mut values = matches!(case.op, Op::TopK(_))
+            .then(|| Tensor::<T>::zeros(plan.output_shape(), device))
+            .transpose()?;
+        let (mut view, mut values) = (output.view_mut()?, values.as_mut().map(Tensor::view_mut).transpose()?);
+        let (microseconds, outcome) = self.timer.time(|| {
+            let arguments = match (Arguments::new(x, &mut view), &mut values, rhs) {
+                (arguments, Some(values), _) => arguments.values(values),
+                (arguments, _, Some(rhs)) => arguments.rhs(rhs),
+                (arguments, ..) => arguments,
+            };
+            plan.run(arguments, &mut workspace)
+        });
         outcome?;
         self.check(&output).map(|()| microseconds)
     }
@@ -97,8 +104,8 @@ impl Run<'_> {
         let read =
             |index| flat.select(0, index).and_then(|one| one.item()).expect("the answer is there").to_raw();
         // A new thread belongs to no pool, so the check has the global one even while one thread is timed.
-        let Input { case, data, rhs, .. } = *self.input;
-        std::thread::scope(|scope| scope.spawn(|| check(case, data, rhs, &read)).join())
+        let Input { case, data, second, .. } = *self.input;
+        std::thread::scope(|scope| scope.spawn(|| check(case, data, second, &read)).join())
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 }

@@ -1,4 +1,5 @@
 //! The CUDA backend beside the floor and its peers. `--alone` leaves those out, and needs only the driver.
+//! `--floor` leaves out only the peers.
 
 mod clock;
 mod lead_in;
@@ -8,38 +9,44 @@ mod serving;
 use argreduce_core::{Backend, Direction};
 use argreduce_cuda::Cuda;
 use harness::{Args, Case, Op, Report, Result, Size};
+use rayon::prelude::*;
 
 fn main() -> Result<()> {
-    let (args, cuda) = (Args::parse(&["--alone"])?, Cuda::new(0)?);
+    let (args, cuda) = (Args::parse(&["--alone", "--floor"])?, Cuda::new(0)?);
     eprintln!("{}", cuda.describe());
     let cases = args.cases(Size::Gpu);
 
     let mut report = Report::default();
-    let same_data = |a: &Case, b: &Case| (a.dtype, a.storage, a.pattern) == (b.dtype, b.storage, b.pattern);
-    for group in cases.chunk_by(same_data) {
+    // Several threads can compile kernels at once.
+    cases.par_iter().with_max_len(1).try_for_each(|case| harness::plan(&cuda, case).map(drop))?;
+    for group in cases.chunk_by(Case::shares_data) {
         time(&cuda, group, &mut report)?;
     }
     drop(cuda);
 
-    let requests: Vec<_> = cases.iter().map(|case| (case, implementations(case))).collect();
+    let requests: Vec<_> = cases
+        .iter()
+        .map(|case| (case, if args.has("--floor") { vec!["floor"] } else { implementations(case) }))
+        .collect();
     let peers = if args.has("--alone") { Ok(()) } else { peers::time(&requests, &mut report) };
     report.finish(args.tsv.as_deref()).and(peers)
 }
 
 /// Times cases that have the same data.
 fn time(cuda: &Cuda, cases: &[Case], report: &mut Report) -> Result<()> {
-    let (data, rhs) = (cases[0].data(), cases[0].rhs());
     let copies = cases.iter().map(clock::copies).max().unwrap_or(1);
     let on = |cuda: &Cuda, implementation: &str, report: &mut Report| -> Result<()> {
-        let inputs = harness::Inputs::new(cuda, &cases[0], &data, rhs.as_ref(), copies)?;
+        let inputs = harness::Inputs::new(cuda, &cases[0], copies)?;
         for case in cases {
-            let mut job = inputs.job(case)?;
-            report.add(&case.name, implementation, clock::replayed(cuda, |call| job.run(call))?);
+            let mut job = inputs.job(case, clock::copies(case))?;
+            let time = clock::replayed(cuda, |call| job.run(call))?;
+            eprintln!("{}\t{implementation}\t{time:.3}\t{}", case.name, job.plan.kernel());
+            report.add(&case.name, implementation, time);
             if is_decode(case) {
                 let time = clock::behind(cuda, |call| job.run(call))?;
                 report.add(&format!("behind/{}", case.name), implementation, time);
             }
-            job.check(case, &data, rhs.as_ref())?;
+            job.check(&inputs.data)?;
         }
         Ok(())
     };
@@ -68,6 +75,8 @@ fn implementations(case: &Case) -> Vec<&'static str> {
             names.extend(["cub", "cub-fixed", "jax"]);
         }
         names.extend(is_decode(case).then_some("step"));
+    } else if case.name.starts_with("view/") || case.name.starts_with("random/") {
+        names.push("pytorch");
     }
     names
 }

@@ -16,8 +16,8 @@ pub enum Pattern {
     NanHeavy,
     /// Floats with 16 distinct values.
     TieHeavy,
-    /// Integers from 1 to 1000.
-    Divisors,
+    /// Integers from the first to the second.
+    Between(usize, usize),
 }
 
 /// Elements of any type, aligned for it.
@@ -30,8 +30,7 @@ pub struct Data {
 
 impl Data {
     pub fn new(dtype: DType, len: usize, pattern: Pattern, seed: u64) -> Self {
-        let per_word = 8 / dtype.size();
-        let element = |index: usize| {
+        Self::from_fn(dtype, len, |index| {
             let random = hash(index as u64 ^ seed << 48);
             let value = match pattern {
                 Pattern::Random if !dtype.is_float() => return random >> (64 - 8 * dtype.size()),
@@ -41,10 +40,23 @@ impl Data {
                 Pattern::NanHeavy if random & 1 == 0 => f64::NAN,
                 Pattern::NanHeavy => normal(random),
                 Pattern::TieHeavy => (random % 16) as f64,
-                Pattern::Divisors => (random % 1000 + 1) as f64,
+                Pattern::Between(least, most) => (least as u64 + random % (most - least + 1) as u64) as f64,
             };
             encode(dtype, value)
-        };
+        })
+    }
+
+    /// The `u32` offsets of `count` segments of `len` elements: at random cuts, or else all of length 1 but one `giant`.
+    pub(crate) fn offsets(count: usize, len: usize, giant: bool) -> Self {
+        let cut = |number: usize| if giant { number as u64 } else { hash(number as u64) % len as u64 };
+        let mut offsets: Vec<_> = [0, len as u64].into_iter().chain((1..count).map(cut)).collect();
+        offsets.sort_unstable();
+        Self::from_fn(DType::U32, offsets.len(), |number| offsets.get(number).copied().unwrap_or(0))
+    }
+
+    /// `element` is also asked for the bits that pad the last word.
+    fn from_fn(dtype: DType, len: usize, element: impl Fn(usize) -> u64 + Sync) -> Self {
+        let per_word = 8 / dtype.size();
         let word = |number: usize| {
             (0..per_word)
                 .fold(0, |word, lane| word | element(number * per_word + lane) << (8 * dtype.size() * lane))
@@ -53,6 +65,11 @@ impl Data {
         ask_for_huge_pages(words.spare_capacity_mut());
         (0..len.div_ceil(per_word)).into_par_iter().map(word).collect_into_vec(&mut words);
         Self { words, dtype, len }
+    }
+
+    #[expect(clippy::len_without_is_empty, reason = "no case is empty")]
+    pub fn len(&self) -> usize {
+        self.len
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -1,32 +1,62 @@
 //! A case as a plan of our public API, ready to run on any backend.
 
-use argreduce_core::{Arguments, Backend, Dyn, Plan, Tensor, Workspace};
+use std::cell::RefCell;
 
-use crate::{Case, Data, Op, Result, check};
+use argreduce_core::{Arguments, Backend, DType, Dyn, Plan, Tensor, Workspace};
+
+use crate::{Case, Data, Op, Result, Second, check};
+
+/// The elements of an answer that are read back at a time. A large one is read only where it is checked.
+const PAGE: usize = 1 << 12;
 
 /// Copies of a case's data on a device. Cases with the same type, pattern and storage can share them.
 pub struct Inputs<B: Backend> {
+    pub data: Data,
     copies: Vec<Tensor<Dyn, B>>,
-    rhs: Option<Tensor<Dyn, B>>,
+}
+
+/// A second operand on the device.
+enum Operand<B: Backend> {
+    None,
+    Rhs(Tensor<Dyn, B>),
+    Bools(Tensor<bool, B>),
+    Words(Tensor<u32, B>),
 }
 
 impl<B: Backend> Inputs<B> {
-    /// Uploads `copies` copies of the input of `case`, and one of its right side.
-    pub fn new(device: &B, case: &Case, data: &Data, rhs: Option<&Data>, copies: usize) -> Result<Self> {
-        let upload = |data: &Data| Tensor::from_bytes_as(case.dtype, data.bytes(), &[case.storage], device);
-        let copies = (0..copies).map(|_| upload(data)).collect::<argreduce_core::Result<_>>()?;
-        Ok(Self { copies, rhs: rhs.map(upload).transpose()? })
+    /// Uploads `copies` copies of the input of `case`.
+    pub fn new(device: &B, case: &Case, copies: usize) -> Result<Self> {
+        let data = case.data();
+        let upload = |_| Tensor::from_bytes_as(case.dtype, data.bytes(), &[case.storage], device);
+        Ok(Self { copies: (0..copies).map(upload).collect::<argreduce_core::Result<_>>()?, data })
     }
 
-    /// Plans `case` on these inputs.
-    pub fn job(&self, case: &Case) -> Result<Job<B>> {
+    /// Plans `case` on `copies` of these inputs, for a device that has their memory.
+    pub fn job(&self, case: &Case, copies: usize) -> Result<Job<B>> {
         let view = |buffer: &Tensor<Dyn, B>| buffer.as_strided(case.layout.clone());
-        let device = self.copies[0].device();
-        let plan = Plan::new(device, case.dtype, &case.layout, &case.request())?;
+        let (device, second_data) = (self.copies[0].device(), case.second());
+        let plan = plan(device, case)?;
+        let second = match (case.second_layout(), &second_data) {
+            (Some((dtype, layout)), Some(data)) => {
+                let (bytes, shape) = (data.bytes(), &[data.len()]);
+                match (&case.second, dtype) {
+                    (Second::Rhs(_), _) => {
+                        Operand::Rhs(Tensor::from_bytes_as(dtype, bytes, shape, device)?.as_strided(layout)?)
+                    }
+                    (_, DType::Bool) => {
+                        Operand::Bools(Tensor::from_bytes(bytes, shape, device)?.as_strided(layout)?)
+                    }
+                    _ => Operand::Words(Tensor::from_bytes(bytes, shape, device)?.as_strided(layout)?),
+                }
+            }
+            _ => Operand::None,
+        };
         let blank = |dtype| Tensor::zeros_as(dtype, plan.output_shape(), device);
         Ok(Job {
-            inputs: self.copies.iter().map(view).collect::<argreduce_core::Result<_>>()?,
-            rhs: self.rhs.as_ref().map(view).transpose()?,
+            case: case.clone(),
+            inputs: self.copies.iter().take(copies).map(view).collect::<argreduce_core::Result<_>>()?,
+            second,
+            second_data,
             output: blank(plan.output_dtype())?,
             values: matches!(case.op, Op::TopK(_)).then(|| blank(case.dtype)).transpose()?,
             workspace: plan.workspace()?,
@@ -35,11 +65,18 @@ impl<B: Backend> Inputs<B> {
     }
 }
 
+/// The plan of a case. Making it compiles its kernels.
+pub fn plan<B: Backend>(device: &B, case: &Case) -> Result<Plan<B>> {
+    Ok(Plan::new(device, case.dtype, case.masked_layout(), &case.request())?)
+}
+
 /// A case with its plan, its buffers and one or more copies of its input.
 pub struct Job<B: Backend> {
-    plan: Plan<B>,
+    case: Case,
+    pub plan: Plan<B>,
     inputs: Vec<Tensor<Dyn, B>>,
-    rhs: Option<Tensor<Dyn, B>>,
+    second: Operand<B>,
+    second_data: Option<Data>,
     output: Tensor<Dyn, B>,
     values: Option<Tensor<Dyn, B>>,
     workspace: Workspace<B>,
@@ -50,27 +87,39 @@ impl<B: Backend> Job<B> {
     pub fn run(&mut self, number: usize) -> argreduce_core::Result<()> {
         let (mut output, mut values) =
             (self.output.view_mut()?, self.values.as_mut().map(Tensor::view_mut).transpose()?);
-        let mut arguments = Arguments::new(&self.inputs[number % self.inputs.len()], &mut output);
+        let input = match (self.inputs[number % self.inputs.len()].masked(), &self.second, &self.case.second)
+        {
+            (input, Operand::Bools(mask), _) => input.bools(mask),
+            (input, Operand::Words(words), Second::Bits) => input.bits(words),
+            (input, Operand::Words(lengths), Second::Lengths) => input.lengths(lengths),
+            (input, Operand::Words(offsets), _) => input.segments(offsets),
+            (input, ..) => input,
+        };
+        let mut arguments = Arguments::new(input, &mut output);
         if let Some(values) = &mut values {
             arguments = arguments.values(values);
         }
-        if let Some(rhs) = &self.rhs {
+        if let Operand::Rhs(rhs) = &self.second {
             arguments = arguments.rhs(rhs);
         }
         self.plan.run(arguments, &mut self.workspace)
     }
 
-    /// Checks the answer of the last run.
-    pub fn check(&self, case: &Case, data: &Data, rhs: Option<&Data>) -> Result<()> {
-        // A large answer is read only where it is checked.
+    /// Checks the answer of the last run, whose input had `data`.
+    pub fn check(&self, data: &Data) -> Result<()> {
         let (flat, size) = (self.output.reshape(&[self.output.len()])?, self.output.dtype().size());
-        let whole = if flat.len() <= 1 << 22 { flat.to_bytes()? } else { Vec::new() };
-        let read =
-            |index| flat.select(0, index).and_then(|one| one.to_bytes()).expect("the answer can be read");
-        check(case, data, rhs, &|index| {
-            let bytes =
-                whole.get(index * size..(index + 1) * size).map_or_else(|| read(index), <[u8]>::to_vec);
-            bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+        let page = RefCell::new((usize::MAX, Vec::new()));
+        check(&self.case, data, self.second_data.as_ref(), &|index| {
+            let (start, bytes) = &mut *page.borrow_mut();
+            if *start != index / PAGE * PAGE {
+                *start = index / PAGE * PAGE;
+                let read =
+                    flat.slice(0, *start..flat.len().min(*start + PAGE), 1).and_then(|page| page.to_bytes());
+                *bytes = read.expect("the answer can be read");
+            }
+            bytes[(index - *start) * size..][..size]
+                .iter()
+                .rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
         })
     }
 }

@@ -54,14 +54,12 @@ fn point(axis: &str, dtype: DType, len: usize, elements: usize) -> Option<Case> 
         "middle" if slices > 3 => (vec![outer, len, slices / outer], 1),
         _ => return None,
     };
-    Some(Case {
-        name: String::new(),
-        op: Op::Arg(Direction::Max),
+    let case = Case::new(
+        String::new(),
+        Op::Arg(Direction::Max),
         dtype,
-        layout: Layout::contiguous(&shape).ok()?,
-        storage: elements + 1,
-        axes: vec![axis],
-        nan: NanPolicy::Propagate,
-        pattern: Pattern::Random,
-    })
+        Layout::contiguous(&shape).ok()?,
+        vec![axis],
+    );
+    Some(Case { storage: elements + 1, ..case })
 }

@@ -30,6 +30,10 @@ pub(crate) fn variations(size: Size) -> Vec<Case> {
         cases.push(reshaped("flat-f32", format!("growth/flat/{scale}x"), &[scale * 50_000_000]));
         cases.push(reshaped("columns", format!("growth/columns/{scale}x"), &[scale * 5000, 10_000]));
     }
+    for scale in [1, 10] {
+        let case = reshaped("sum-columns", format!("growth/batchnorm/{scale}x"), &[scale * 2000, 512, 7, 7]);
+        cases.push(Case { axes: vec![0, 2, 3], ..case });
+    }
     // Rows that are 75 · 2^17 bytes apart all fall in the same sets of a cache.
     for width in [1280, 1281] {
         let case = reshaped("columns", format!("stride/{width}"), &[100, 960, width]);

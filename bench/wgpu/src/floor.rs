@@ -2,13 +2,18 @@
 
 use std::collections::HashMap;
 
-use argreduce_core::DType;
+use argreduce_core::{DType, Tensor};
 use argreduce_wgpu::{Wgpu, wgpu};
 use harness::{Case, Data, Pattern, Result};
 
 use crate::clock::Clock;
-use crate::inputs::{Bytes, copies, upload};
-use crate::ours::Bench;
+
+type Bytes = Tensor<u8, Wgpu>;
+
+/// Inputs from 16 MiB up rotate over copies that total 512 MiB or more, so that no cache holds them.
+pub fn copies(case: &Case) -> usize {
+    if case.input_bytes() < 16 << 20 { 1 } else { (512_usize << 20).div_ceil(case.input_bytes()) }
+}
 
 /// The vectors that a thread reads, in each of the grids that are tried.
 const LOADS: [u64; 3] = [4, 16, 64];
@@ -20,13 +25,13 @@ pub struct Floor<'a> {
     clock: &'a Clock,
     pipelines: [wgpu::ComputePipeline; LOADS.len()],
     input: Bytes,
-    output: &'a Bytes,
+    output: Bytes,
     /// The times so far, by the bytes read and written.
     known: HashMap<[u64; 2], f64>,
 }
 
 impl<'a> Floor<'a> {
-    pub fn new(&Bench { gpu, clock, output, .. }: &Bench<'a>, cases: &[Case]) -> Result<Self> {
+    pub fn new(gpu: &'a Wgpu, clock: &'a Clock, cases: &[Case]) -> Result<Self> {
         let module = gpu.device().create_shader_module(wgpu::include_wgsl!("floor.wgsl"));
         let pipelines = LOADS.map(|loads| {
             gpu.device().create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
@@ -42,7 +47,10 @@ impl<'a> Floor<'a> {
             })
         });
         // Copies of one block, which is quicker than uploading it all.
-        let block = upload(gpu, &Data::new(DType::I64, BLOCK / 8, Pattern::Random, 3))?;
+        let block =
+            Bytes::from_bytes(Data::new(DType::I64, BLOCK / 8, Pattern::Random, 3).bytes(), &[BLOCK], gpu)?;
+        let written = cases.iter().map(Case::output_bytes).max().ok_or("no case has such a name")?;
+        let output = Bytes::zeros(&[written.next_multiple_of(16)], gpu)?;
         let size = cases.iter().map(|case| case.input_bytes().next_multiple_of(256) * copies(case)).max();
         let input = Bytes::zeros(&[size.unwrap_or(0).next_multiple_of(BLOCK)], gpu)?;
         let mut encoder = gpu.device().create_command_encoder(&Default::default());
@@ -84,7 +92,7 @@ impl<'a> Floor<'a> {
     }
 
     fn bind(&self, pipeline: &wgpu::ComputePipeline, ranges: [(u64, u64); 2]) -> wgpu::BindGroup {
-        let entries = [(0, &self.input), (1, self.output)].map(|(binding, tensor)| {
+        let entries = [(0, &self.input), (1, &self.output)].map(|(binding, tensor)| {
             let (offset, size) = ranges[binding as usize];
             let (buffer, offset, size) =
                 (Wgpu::buffer(tensor), offset / 256 * 256, wgpu::BufferSize::new(size));

@@ -2,33 +2,29 @@
 //!
 //! ```text
 //! cargo build --release --manifest-path wgpu/burn/Cargo.toml --target-dir target
-//! cargo run --release -p bench-wgpu -- [--burn] [--sweep] [--tsv FILE] [PART-OF-A-CASE-NAME ..]
+//! cargo run --release -p bench-wgpu -- [--burn] [--sweep | --random SEED] [--tsv FILE] [PART-OF-A-CASE-NAME ..]
 //! ```
 
 mod clock;
 mod floor;
 mod heater;
-mod inputs;
-mod ours;
 mod step;
 
 use std::process::{Command, Stdio};
 
-use argreduce_core::Backend;
+use argreduce_core::{Backend, DType, Direction};
 use argreduce_wgpu::{Wgpu, wgpu};
-use harness::{Args, Case, Report, Result, Size, check};
+use harness::{Args, Case, Inputs, Op, Report, Result, Second, Size};
 use rayon::prelude::*;
 
 use crate::clock::Clock;
-use crate::floor::Floor;
-use crate::inputs::{Bytes, Inputs, can_share};
-use crate::ours::{Bench, answer_size, elements};
+use crate::floor::{Floor, copies};
 
 fn main() -> Result<()> {
     let args = Args::parse(&["--burn"])?;
     let cases = args.cases(Size::Gpu);
     let mut report = Report::default();
-    time(&cases, if args.has("--sweep") { clock::QUICK } else { clock::CAREFUL }, &mut report)?;
+    time(&cases, if args.is_sweep() { clock::QUICK } else { clock::CAREFUL }, &mut report)?;
     let peer =
         if args.has("--burn") { burn(&cases, &args).and_then(|tsv| report.add_tsv(&tsv)) } else { Ok(()) };
     report.finish(args.tsv.as_deref()).and(peer)
@@ -37,47 +33,51 @@ fn main() -> Result<()> {
 fn time(cases: &[Case], effort: (usize, f64), report: &mut Report) -> Result<()> {
     let gpu = &pollster::block_on(open())?;
     eprintln!("{}, driver {}", gpu.describe(), gpu.device().adapter_info().driver_info);
-    let size = cases.iter().map(answer_size).max().ok_or("no case has such a name")?;
-    let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
-    let mapped = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
-    let (mapped, output) = (&gpu.device().create_buffer(&mapped), &Bytes::zeros(&[size as usize], gpu)?);
     let clock = &Clock::new(gpu, effort)?;
-    let bench = Bench { gpu, clock, output, mapped };
-    clock.aside(|| cases.par_iter().with_max_len(1).try_for_each(|case| bench.compile(case)))?;
+    // Several threads can compile shaders at once.
+    clock
+        .aside(|| cases.par_iter().with_max_len(1).try_for_each(|case| harness::plan(gpu, case).map(drop)))?;
     clock.warm_up()?;
-    let mut floor = Floor::new(&bench, cases)?;
+    let mut floor = Floor::new(gpu, clock, cases)?;
 
-    // Cases run in groups that share their data, and are reported in their own order.
-    let mut timings = vec![Vec::new(); cases.len()];
-    while let Some(first) = timings.iter().position(Vec::is_empty) {
-        let (numbers, group): (Vec<_>, Vec<_>) =
-            cases.iter().enumerate().filter(|(_, case)| can_share(case, &cases[first])).unzip();
-        let mut inputs = clock.aside(|| Inputs::new(gpu, &group))?;
-        let mut unchecked = Vec::new();
-        for (number, case) in numbers.into_iter().zip(group) {
-            let (copies, timings) = (inputs.of(case, clock)?, &mut timings[number]);
-            let (time, answer) = bench.time(case, &inputs.data, &copies)?;
-            unchecked.extend(answer.map(|answer| (case, answer)));
-            timings.push(("argreduce", time));
-            timings.push(("floor", floor.time(case)?));
-            timings.extend(bench.time_u32(case, &inputs.data, &copies)?.map(|time| ("argreduce-u32", time)));
-            if case.name.starts_with("decode") {
-                timings.push(("argreduce-bits", bench.time_masked(case, &inputs.data, &copies)?));
+    for group in cases.chunk_by(Case::shares_data) {
+        let inputs =
+            clock.aside(|| Inputs::new(gpu, &group[0], group.iter().map(copies).max().unwrap_or(1)))?;
+        // Freeing memory disturbs the timings that follow, so jobs are kept, a few at a time.
+        for some in group.chunks(16) {
+            let mut jobs = Vec::new();
+            for case in some {
+                for (implementation, case) in forms(case) {
+                    let mut job = inputs.job(&case, copies(&case))?;
+                    let time = clock.time(|encoder, mut runs| {
+                        Ok(gpu.record(encoder, || runs.try_for_each(|run| job.run(run)))?)
+                    })?;
+                    eprintln!("{}\t{implementation}\t{time:.3}\t{}", case.name, job.plan.kernel());
+                    report.add(&case.name, implementation, time);
+                    jobs.push(job);
+                }
+                report.add(&case.name, "floor", floor.time(case)?);
             }
-            eprintln!("{}: {timings:.3?}", case.name);
+            clock.aside(|| jobs.into_par_iter().try_for_each(|job| job.check(&inputs.data)))?;
         }
-        let judge =
-            |(case, answer): &(&Case, Vec<u8>)| check(case, &inputs.data, None, &elements(case, answer));
-        clock.aside(|| unchecked.par_iter().try_for_each(judge))?;
-    }
-    for (case, timings) in cases.iter().zip(timings) {
-        timings.into_iter().for_each(|(implementation, time)| report.add(&case.name, implementation, time));
     }
     clock.settle()?;
     cases
         .iter()
         .filter(|case| case.name == step::CASE)
         .try_for_each(|case| step::time(gpu, clock, case, report))
+}
+
+/// A case, and the other forms in which it is timed: with `u32` indices as burn writes them, where slices are so short that
+/// the output counts, and decoding under a packed mask.
+fn forms(case: &Case) -> Vec<(&'static str, Case)> {
+    let is_short = case.op == Op::Arg(Direction::Max) && case.reduced_len() < 200 && !case.name.contains('/');
+    let narrow = is_short.then(|| ("argreduce-u32", Case { output: DType::U32, ..case.clone() }));
+    let masked = case
+        .name
+        .starts_with("decode")
+        .then(|| ("argreduce-bits", Case { second: Second::Bits, ..case.clone() }));
+    [Some(("argreduce", case.clone())), narrow, masked].into_iter().flatten().collect()
 }
 
 /// The best adapter, as [`Wgpu::new`] opens it, but with timestamps.

@@ -131,20 +131,19 @@ fn time(timer: Timer, input: &Input<'_>, reused: bool, way: Way) -> f64 {
     })
 }
 
-/// The bytes that each job reads: a piece of the view, and the same piece of any right side.
+/// The bytes that each job reads: a piece of as many as the view touches, and the same piece of a second operand as large.
 fn jobs<'a>(input: &Input<'a>, threads: usize, most: usize) -> Vec<Vec<&'a [u8]>> {
-    let (layout, size) = (&input.case.layout, input.case.dtype.size());
-    // A view either has an element in nearly every cache line of its span, or is a selection of such rows.
-    let (rows, stride) = (layout.shape()[0], layout.strides()[0] as usize * size);
-    let (span, row) =
-        (layout.span().len() * size, layout.select(0, 0).expect("it has a row").span().len() * size);
-    let (rows, row) = if stride >= row + 4096 { (rows, row) } else { (1, span) };
+    let [own, other] = input.case.touched_bytes();
+    let (own, other) =
+        (&input.data.bytes()[..own], input.second.map_or(&[][..], |second| &second.bytes()[..other]));
     // Every thread can have as many jobs as any other.
-    let count = ((rows * row).div_ceil(most).next_multiple_of(threads)).div_ceil(rows);
-    let piece = row.div_ceil(count).next_multiple_of(64);
-    let starts = (0..rows).map(|number| layout.offset() * size + number * stride);
-    let pieces = starts
-        .flat_map(|start| (0..row).step_by(piece).map(move |at| start + at..start + row.min(at + piece)));
-    let sides = || [Some(input.data), input.rhs].into_iter().flatten();
-    pieces.map(|piece| sides().map(|side| &side.bytes()[piece.clone()]).collect()).collect()
+    let pieces = |bytes: &'a [u8]| {
+        bytes.chunks(
+            own.len().div_ceil(own.len().div_ceil(most).next_multiple_of(threads)).next_multiple_of(64),
+        )
+    };
+    match own.len() == other.len() {
+        true => pieces(own).zip(pieces(other)).map(|(own, other)| vec![own, other]).collect(),
+        false => pieces(own).chain(pieces(other)).map(|piece| vec![piece]).collect(),
+    }
 }

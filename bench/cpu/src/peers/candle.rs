@@ -20,7 +20,7 @@ pub fn run<const PARALLEL: bool>(timer: Timer, input: &Input<'_>) -> Option<Outc
         Op::Reduce(ReduceOp::Sum) => timer.time(|| x.sum(case.axes.clone())),
         Op::Reduce(ReduceOp::Max) if case.axes.len() == 1 => timer.time(|| x.max(axis)),
         Op::Binary(BinaryOp::Add) => {
-            let y = tensor(case, input.rhs?)?;
+            let y = tensor(case, input.second?)?;
             timer.time(|| x.add(&y))
         }
         _ => return None,

@@ -6,7 +6,7 @@ pub mod python;
 mod rust;
 
 use argreduce::Direction;
-use harness::{Op, Result, check};
+use harness::{Case, Op, Result, check};
 
 use crate::Input;
 use crate::setting::Setting;
@@ -35,6 +35,12 @@ const PARALLEL: &[(&str, Peer)] = &[
     ("candle", candle::run::<true>),
 ];
 
+/// Whether a case is one of the views. Only NumPy and PyTorch can take those, and what they make of an empty slice or a
+/// narrow float is their own, so their answers are not checked.
+pub fn is_view(case: &Case) -> bool {
+    case.name.starts_with("view/") || case.name.starts_with("random/")
+}
+
 pub fn time(
     timer: Timer,
     input: &Input<'_>,
@@ -44,7 +50,9 @@ pub fn time(
     let record = |name: &str, outcome: Option<Outcome>, settings: [Option<&mut Setting>; 2]| {
         let Some((microseconds, answer)) = outcome else { return };
         // A wrong answer keeps its time, so that no peer drops out of the comparison.
-        if let Err(error) = verify(input, &answer) {
+        if !is_view(input.case)
+            && let Err(error) = verify(input, &answer)
+        {
             eprintln!("{name}: {:.100}", error.to_string());
         }
         for setting in settings.into_iter().flatten() {
@@ -55,14 +63,14 @@ pub fn time(
     let mut in_python =
         |library, threads| python.as_mut().map_or(Ok(None), |python| python.run(timer, library, threads));
     if let Some(one) = one {
-        for (name, peer) in SERIAL {
+        for (name, peer) in SERIAL.iter().filter(|_| !is_view(input.case)) {
             record(name, peer(timer, input), [all.as_deref_mut(), Some(one)]);
         }
         record("numpy", in_python("numpy", 1)?, [all.as_deref_mut(), Some(one)]);
         record("pytorch", in_python("pytorch", 1)?, [None, Some(one)]);
     }
     if let Some(all) = all {
-        for (name, peer) in PARALLEL {
+        for (name, peer) in PARALLEL.iter().filter(|_| !is_view(input.case)) {
             record(name, peer(timer, input), [Some(all), None]);
         }
         record("pytorch", in_python("pytorch", rayon::current_num_threads())?, [Some(all), None]);
@@ -72,8 +80,8 @@ pub fn time(
 
 /// Peers leave the order of ties in top-k open, so there only the values of some rows are held to a sort.
 fn verify(input: &Input<'_>, answer: &dyn Fn(usize) -> u64) -> Result<()> {
-    let Input { case, data, rhs, .. } = *input;
-    let Op::TopK(k) = case.op else { return check(case, data, rhs, answer) };
+    let Input { case, data, second, .. } = *input;
+    let Op::TopK(k) = case.op else { return check(case, data, second, answer) };
     let (len, order) = (case.reduced_len(), case.arg_options().order(Direction::Max));
     let rows = case.layout.len() / len;
     for row in [0, rows / 2, rows - 1] {

@@ -1,13 +1,12 @@
 //! NumPy and PyTorch, through `peers.py`, which gets the same data by file.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Stdio};
 
-use argreduce::{DType, Direction};
-use harness::{Op, Pattern, Result};
+use harness::{Case, Result};
 use tempfile::TempDir;
 
-use super::Outcome;
+use super::{Outcome, is_view};
 use crate::Input;
 use crate::timing::Timer;
 
@@ -15,18 +14,17 @@ pub struct Python {
     child: Child,
     replies: BufReader<ChildStdout>,
     folder: TempDir,
-    /// What decides the contents of the files that were loaded last.
-    loaded: Option<(DType, usize, Pattern, bool)>,
+    /// The case that was loaded last.
+    loaded: Option<Case>,
 }
 
 impl Python {
     /// Starts the interpreter that `PYTHON` names, or `python3`. Gives `None`, and says so, if there is none.
     pub fn start() -> Result<Option<Self>> {
-        let (program, folder) = (std::env::var_os("PYTHON").unwrap_or("python3".into()), TempDir::new()?);
-        let mut command = Command::new(&program);
+        let folder = TempDir::new()?;
+        let mut command = harness::python(include_str!("../../peers.py"), folder.path())?;
         // NumPy asks for huge pages unbidden, also under the inputs of PyTorch. This has PyTorch ask for its own.
         command.env("THP_MEM_ALLOC_ENABLE", "1");
-        command.args(["-c", include_str!("../../peers.py")]).current_dir(folder.path());
         match command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() {
             Ok(mut child) => {
                 let replies = BufReader::new(child.stdout.take().ok_or("the output is piped")?);
@@ -36,42 +34,33 @@ impl Python {
                 Ok(Some(python))
             }
             Err(error) => {
-                eprintln!("skipping NumPy and PyTorch: {}: {error}", program.display());
+                eprintln!("skipping NumPy and PyTorch: {}: {error}", command.get_program().display());
                 Ok(None)
             }
         }
     }
 
     pub fn load(&mut self, input: &Input<'_>) -> Result<()> {
-        let Input { case, data, rhs, .. } = *input;
-        let kind = Some((case.dtype, case.storage, case.pattern, rhs.is_some()));
-        if std::mem::replace(&mut self.loaded, kind) != kind {
-            std::fs::write(self.folder.path().join("left"), data.bytes())?;
-            std::fs::write(self.folder.path().join("right"), rhs.map_or(&[][..], |rhs| rhs.bytes()))?;
-            self.ask(r#"{"load": ["left", "right"]}"#)?;
+        let Input { case, data, second, .. } = *input;
+        let is_new = self.loaded.replace(case.clone()).is_none_or(|last| !last.shares_data(case));
+        for (side, data) in [is_new.then_some(data), second].into_iter().enumerate() {
+            if let Some(data) = data {
+                std::fs::write(self.folder.path().join("data"), data.bytes())?;
+                self.ask(&format!(r#"{{"load": {side}}}"#))?;
+            }
         }
-        let (op, k) = match case.op {
-            Op::Arg(direction) => (if direction == Direction::Max { "argmax" } else { "argmin" }.into(), 1),
-            Op::TopK(k) => ("topk".into(), k),
-            Op::Reduce(op) => (format!("{op:?}").to_lowercase(), 1),
-            Op::Binary(op) => (format!("{op:?}").to_lowercase(), 1),
-        };
-        let (dtype, axes, layout) = (case.dtype, &case.axes, &case.layout);
-        let (shape, strides, offset) = (layout.shape(), layout.strides(), layout.offset());
-        self.ask(&format!(
-            r#"{{"op": "{op}", "k": {k}, "dtype": "{dtype}", "axes": {axes:?}, "shape": {shape:?}, "strides": {strides:?}, "offset": {offset}}}"#
-        ))
-        .map(drop)
+        self.ask(&format!("{{{}}}", case.json_fields())).map(drop)
     }
 
     /// Times `library` on the case that was loaded last.
     pub fn run(&mut self, timer: Timer, library: &str, threads: usize) -> Result<Option<Outcome>> {
         let (budget, slow) = (timer.budget.as_secs_f64(), timer.slow.as_secs_f64());
+        let answer = self.loaded.as_ref().is_some_and(|case| !is_view(case));
         let reply = self.ask(&format!(
-            r#"{{"library": "{library}", "threads": {threads}, "budget": {budget}, "slow": {slow}}}"#
+            r#"{{"library": "{library}", "threads": {threads}, "budget": {budget}, "slow": {slow}, "answer": {answer}}}"#
         ))?;
         let Some((microseconds, size)) = reply.trim().split_once(' ') else { return Ok(None) };
-        let answer = std::fs::read(self.folder.path().join("answer"))?;
+        let answer = if answer { std::fs::read(self.folder.path().join("answer"))? } else { Vec::new() };
         Ok(Some((microseconds.parse()?, super::from_bytes(answer, size.parse()?))))
     }
 

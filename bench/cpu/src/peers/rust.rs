@@ -117,7 +117,7 @@ pub fn ndarray(timer: Timer, input: &Input<'_>) -> Option<Outcome> {
                 values(timer.time(sum))
             }
             Op::Binary(BinaryOp::Add) => {
-                let [a, b] = [input.data, input.rhs?]
+                let [a, b] = [input.data, input.second?]
                     .map(|side| ArrayView1::<T>::from(bytemuck::cast_slice(side.bytes())));
                 values(timer.time(|| (&a + &b).insert_axis(Axis(0))))
             }
