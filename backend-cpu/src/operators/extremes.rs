@@ -110,7 +110,7 @@ impl<W: Word, const IGNORES_NAN: bool> FloatExtremes<W, IGNORES_NAN> {
     /// From a float's bits to an integer that is ordered as floats are, and back.
     #[inline(always)]
     fn ordered(bits: W) -> W {
-        bits ^ (bits >> (W::BITS as usize - 1) & W::MAX)
+        bits ^ (bits >> (W::BITS - 1) & W::MAX)
     }
 
     /// The accumulator of one lane of an [`Extremes`].

@@ -138,7 +138,7 @@ impl<W: Narrow> Operator for WideSum<W> {
         included: Option<Mask<W, S>>,
     ) -> Self::Partial<S> {
         let [low, high] = W::extend::<S>(self.0.clamp(simd, or_else(simd, raw, included, W::ZERO)));
-        let kept = W::Wide::wrap(self.0.kept(W::BITS as usize));
+        let kept = W::Wide::wrap(self.0.kept(W::BITS));
         [low & kept, high & kept]
     }
 
@@ -149,7 +149,7 @@ impl<W: Narrow> Operator for WideSum<W> {
 
     #[inline(always)]
     fn widen<S: Simd>(self, sums: &Self::Partial<S>, lane: usize, _: impl Fn(usize) -> usize) -> i64 {
-        lane_of::<S, _>(sums, lane).into() & self.0.kept(2 * W::BITS as usize)
+        lane_of::<S, _>(sums, lane).into() & self.0.kept(2 * W::BITS)
     }
 
     #[inline(always)]
@@ -193,7 +193,7 @@ impl<W: Word, const N: usize> Operator for IntegerProduct<W, N> {
             for lane in 0..lanes::<i64, S>() {
                 factors[lane] = raw[n * lanes::<i64, S>() + lane].into();
             }
-            *factors &= self.0.kept(W::BITS as usize);
+            *factors &= self.0.kept(W::BITS);
         }
         factors
     }

@@ -98,8 +98,8 @@ impl<'s> Squares<'s> {
             unsafe {
                 let vectors =
                     transpose::<W, S>(simd, first.wrapping_offset(square.offset), places, square.bytes);
-                for number in 0..SQUARE / size_of::<W>() {
-                    store::<W, S>(vectors[number], to.byte_add(usize::from(square.rows[number]) * pitch));
+                for (&vector, &row) in vectors[..SQUARE / size_of::<W>()].iter().zip(&square.rows) {
+                    store::<W, S>(vector, to.byte_add(usize::from(row) * pitch));
                 }
             }
         }

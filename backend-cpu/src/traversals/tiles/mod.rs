@@ -241,8 +241,8 @@ impl Tiling<'_> {
                 (then, 0..count)
             };
             let (own, ahead) = (of_input(origin, rows.clone()), of_input(later.0, later.1.clone()));
-            // SAFETY: the steps list this leaf, and a chunk is whole slabs.
             let included = if partials.masked {
+                // SAFETY: the steps list this leaf, and a chunk is whole slabs.
                 unsafe { included.rows(self.mask, steps, (origin, rows.clone()), later) }
             } else {
                 &[]

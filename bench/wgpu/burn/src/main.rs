@@ -38,7 +38,8 @@ fn main() -> Result<()> {
         !matches!(case.op, Op::Binary(_)) && (args.has("--sweep") || !case.name.contains('/'))
     });
     // Uploads take longer than timings, so cases with the same data share them.
-    let key = |case: &Case| (case.dtype.name(), format!("{:?}", case.pattern), case.storage, case.layout.offset());
+    let key =
+        |case: &Case| (case.dtype.name(), format!("{:?}", case.pattern), case.storage, case.layout.offset());
     cases.sort_by_key(key);
     let gpu = File::create(std::env::temp_dir().join("bench-burn.lock"))?;
     for group in cases.chunk_by(|a, b| key(a) == key(b)) {
