@@ -177,7 +177,7 @@ pub(crate) const HUGE_PAGE: usize = 2 << 20;
 // The sizes of buffers. These are capacities, and were not measured.
 
 /// The most scratch memory that lies on the stack. The frames around it take most of the rest of 32 KiB.
-pub(crate) const ON_STACK: usize = 4 << 10;
+pub(crate) const ON_STACK: usize = 1 << 10;
 
 /// The bytes of a mask that are gathered at a time, on the stack.
 pub(crate) const GATHERED_MASK: usize = 1 << 10;

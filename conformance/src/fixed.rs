@@ -197,7 +197,8 @@ fn topk() -> Vec<Fixed> {
 fn reductions() -> Vec<Fixed> {
     let ones = |rows| Array::from_fn(DType::F32, &[rows, 2], |_| 1.0_f32.to_raw());
     let far_from_zero = |first: f32| {
-        let element = |at: usize| if at < 3 { first } else { 1e4 + (at * at % 1009) as f32 / 300.0 };
+        let element =
+            |at: usize| if at < 3 { first } else { 1e4 + ((at % 1009).pow(2) % 1009) as f32 / 300.0 };
         Array::from_fn(DType::F32, &[40_000, 3], |at| element(at).to_raw())
     };
     let halves = || Array::of(&[4096, 2], &[f16::ONE; 8192]);
