@@ -1,7 +1,8 @@
 """Draws docs/sweep.svg and rewrites the tables of docs/performance.md, from the timings in results/.
 
 A table stands between `<!-- KIND FILE [CASES [IMPLEMENTATIONS]] -->` and `<!-- end -->`, and has the timings of
-that file whose names match the patterns. Several files, with commas between, give our times side by side.
+that file whose names match the patterns. Several files, with commas between, give our times side by side, or for the
+kind `random` a row each.
 It needs matplotlib.
 """
 
@@ -16,7 +17,7 @@ from matplotlib.axes import Axes
 BENCH = Path(__file__).parent
 DOCS = BENCH.parent / "docs"
 OURS, FLOOR = "argreduce", "floor"
-SWEEPS = {"cuda-sweep": "CUDA, H100", "wgpu-sweep": "wgpu, H100", "cpu-sweep": "CPU, 2 cores"}
+SWEEPS = {"cuda-sweep": "CUDA, H100", "wgpu-sweep": "wgpu, H100", "cpu-16-cores-sweep": "CPU, 16 cores"}
 AXES = ["last", "first", "middle"]
 
 # Microseconds, by case and implementation.
@@ -29,6 +30,10 @@ def read(name: str, cases: str = "", implementations: str = "") -> Timings:
         for row in csv.DictReader(file, delimiter="\t"):
             if re.search(cases, row["case"]) and re.search(implementations, row["implementation"]):
                 timings.setdefault(row["case"], {})[row["implementation"]] = float(row["microseconds"])
+    # The CPU's floor spins on every core, so any other work can hold it up. It is never above a real time.
+    for times in timings.values():
+        if name.startswith("cpu") and FLOOR in times:
+            times[FLOOR] = min(time for who, time in times.items() if who in (OURS, FLOOR) or is_peer(who))
     return timings
 
 
@@ -76,7 +81,11 @@ def peers_table(timings: Timings) -> str:
         rows.append([case, *cells(times, [OURS, FLOOR]), ratio, *theirs])
     speedups = [[times[name] / times[OURS] for times in timings.values() if name in times] for name in peers]
     means = [["*÷ ours, geometric mean*", "", "", "", *(f"*{statistics.geometric_mean(s):.2f}*" for s in speedups)]]
-    return markdown(["µs", OURS, FLOOR, "÷ floor", *peers], rows + (means if peers else []))
+    table = markdown(["µs", OURS, FLOOR, "÷ floor", *peers], rows + (means if peers else []))
+    if len(peers) < 2:
+        return table
+    leads = [min(times[name] for name in peers if name in times) / times[OURS] for times in timings.values()]
+    return f"{table}\nThe fastest peer of each case takes {statistics.geometric_mean(leads):.2f}× our time.\n"
 
 
 def best_table(timings: Timings) -> str:
@@ -114,8 +123,25 @@ def sweep_table(timings: Timings) -> str:
     return markdown(["÷ floor", "points", "median", "worst", "at"], rows)
 
 
+def random_table(files: list[str]) -> str:
+    """Our time over the floor in each random sweep, and PyTorch's over ours where it was timed."""
+    rows = []
+    for name in files:
+        views = read(name).values()
+        ratios = sorted(times[OURS] / times[FLOOR] for times in views)
+        leads = [times["pytorch"] / times[OURS] for times in views if "pytorch" in times]
+        summary = [statistics.geometric_mean(ratios), ratios[len(ratios) * 95 // 100], ratios[-1]]
+        behind = f"{sum(lead < 1 / 1.05 for lead in leads)} of {len(leads)}"
+        versus = [f"{statistics.geometric_mean(leads):.2f}", behind] if leads else ["", ""]
+        rows.append([name, *(f"{ratio:.2f}" for ratio in summary), *versus])
+    header = ["÷ floor", "geometric mean", "95th percentile", "worst", "PyTorch ÷ ours", "over 5% behind PyTorch"]
+    return markdown(header, rows)
+
+
 def fill(marker: re.Match[str]) -> str:
     kind, name, *patterns = marker[1].split()
+    if kind == "random":
+        return f"<!-- {marker[1]} -->\n{random_table(name.split(','))}<!-- end -->"
     timings = side_by_side(name.split(","), *patterns) if "," in name else read(name, *patterns)
     table = {"peers": peers_table, "best": best_table, "plain": plain_table, "sweep": sweep_table}[kind]
     return f"<!-- {marker[1]} -->\n{table(timings)}<!-- end -->"
