@@ -196,10 +196,10 @@ fn topk() -> Vec<Fixed> {
 
 fn reductions() -> Vec<Fixed> {
     let ones = |rows| Array::from_fn(DType::F32, &[rows, 2], |_| 1.0_f32.to_raw());
-    let far_from_zero = |first: f32| {
+    let far_from_zero = |rows: usize, first: f32| {
         let element =
             |at: usize| if at < 3 { first } else { 1e4 + ((at % 1009).pow(2) % 1009) as f32 / 300.0 };
-        Array::from_fn(DType::F32, &[40_000, 3], |at| element(at).to_raw())
+        Array::from_fn(DType::F32, &[rows, 3], |at| element(at).to_raw())
     };
     let halves = || Array::of(&[4096, 2], &[f16::ONE; 8192]);
     vec![
@@ -211,9 +211,14 @@ fn reductions() -> Vec<Fixed> {
             reduce(ReduceOp::MeanVar, row(&[4.0, 7.0, 13.0, 16.0].map(|x| x + 1e9)))
         }),
         open(Size::Small, "a mean far above the spread", move || {
-            reduce(ReduceOp::MeanVar, far_from_zero(1e4))
+            reduce(ReduceOp::MeanVar, far_from_zero(500, 1e4))
         }),
-        open(Size::Small, "and an outlier first", move || reduce(ReduceOp::MeanVar, far_from_zero(0.0))),
+        open(Size::Giant, "the same in long slices", move || {
+            reduce(ReduceOp::MeanVar, far_from_zero(40_000, 1e4))
+        }),
+        open(Size::Giant, "and an outlier first", move || {
+            reduce(ReduceOp::MeanVar, far_from_zero(40_000, 0.0))
+        }),
         case!("half sums stall", reduce(ReduceOp::Sum, halves()) => [f16::from_f32(4096.0); 2]),
         case!(GiantOnce, "accurate on every axis", reduce(ReduceOp::Sum, ones(1 << 25)) => [33_554_432_f32; 2]),
     ]
