@@ -35,9 +35,9 @@ pub mod ndarray;
 
 pub use argreduce_core::{
     ArgOptions, ArgReduce, Arguments, AsView, Axis, Backend, BinaryOp, DType, Determinism, Direction, Dyn,
-    Element, Error, Float, IndexType, Integer, Layout, LengthType, MAX_RANK, MaskedLayout, NanPolicy, Order,
-    Partial, ReduceOp, ReduceOptions, Request, Result, Rhs, TensorView, TensorViewMut, TieBreak, backend,
-    bf16, broadcast_shapes, f16, unravel,
+    Element, Error, ExactSum, Float, IndexType, Integer, Layout, LengthType, MAX_RANK, MaskedLayout,
+    NanPolicy, Norm, Order, Partial, ReduceOp, ReduceOptions, Request, Result, Rhs, TensorView,
+    TensorViewMut, TieBreak, backend, bf16, broadcast_shapes, f16, unravel,
 };
 #[cfg(feature = "cpu")]
 pub use argreduce_cpu as cpu;
@@ -88,6 +88,9 @@ pub type ViewMut<'a, T> = TensorViewMut<'a, T, Device>;
 
 /// An input with some elements excluded; see [`argreduce_core::Masked`].
 pub type Masked<'a, T, B = Device> = argreduce_core::Masked<'a, T, B>;
+
+/// The best elements of some shards of an axis; see [`argreduce_core::TopK`].
+pub type TopK<T, B = Device> = argreduce_core::TopK<T, B>;
 
 /// An operation that is ready to run many times, on types known at run time; see [`argreduce_core::Plan`].
 pub type Plan<B = Device> = argreduce_core::Plan<B>;

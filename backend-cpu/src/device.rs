@@ -106,8 +106,9 @@ unsafe impl Backend for Cpu {
     }
 
     #[inline]
-    fn supports(&self, _: Capability) -> bool {
-        true
+    fn supports(&self, capability: Capability) -> bool {
+        use Capability::*;
+        !matches!(capability, Unsorted | TopKShard | Apart | ExactSum | SumShard)
     }
 
     fn variants(&self) -> Vec<(String, Self)> {

@@ -62,6 +62,7 @@ unsafe fn launch_with<'a>(kernel: &'a Kernel, outputs: Outputs<'a>, scratch: Scr
                 );
                 Ok(())
             }
+            other => Err(argreduce_core::Error::Unsupported(other.to_string())),
         }
     }
 }

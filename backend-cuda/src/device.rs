@@ -209,6 +209,7 @@ unsafe impl Backend for Cuda {
         use Capability::*;
         match capability {
             Lengths | BoolMask | BitMask | Segments | MaskedReduce | LengthTypes | Status | Packed => true,
+            Unsorted | TopKShard | Apart | ExactSum | SumShard => false,
         }
     }
 

@@ -19,6 +19,7 @@ impl Operator {
         let mut operator = match problem.operation() {
             Operation::Arg | Operation::TopK { .. } => Self::arg(problem, long)?,
             Operation::Reduce(op) => Self::reduce(op, problem),
+            _ => return Err(Error::Unsupported(problem.operation().to_string())),
             Operation::Elementwise(op) => Self::elementwise(op, problem),
         };
         for (capability, flag) in [(Capability::BitMask, flag::BIT_MASK), (Capability::Packed, flag::PACKED)]
@@ -45,7 +46,7 @@ impl Operator {
             TieBreak::First => !0,
             TieBreak::Last => 0,
         };
-        constants.op = problem.shard_offset();
+        constants.op = problem.shard_offset() as u32;
         constants.scalar = order.direction().worst(dtype);
         constants.k = problem.k() as u32;
         let integer = ["i8", "i16", "i32", "i64"][dtype.size().ilog2() as usize];
@@ -68,6 +69,7 @@ impl Operator {
             ReduceOp::Min | ReduceOp::All => ("extremes", 2),
             ReduceOp::Max | ReduceOp::Any => ("extremes", 3),
             ReduceOp::MinMax => ("extremes", 4),
+            _ => ("none", 0),
         };
         constants.op = op;
         if matches!(reduction, ReduceOp::Any | ReduceOp::All) {

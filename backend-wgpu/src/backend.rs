@@ -75,8 +75,9 @@ unsafe impl Backend for Wgpu {
         output.buffer == other.buffer
     }
 
-    fn supports(&self, _: Capability) -> bool {
-        true
+    fn supports(&self, capability: Capability) -> bool {
+        use Capability::*;
+        !matches!(capability, Unsorted | TopKShard | Apart | ExactSum | SumShard)
     }
 
     fn variants(&self) -> Vec<(String, Self)> {

@@ -66,7 +66,7 @@ impl Operation {
         };
         params.set(option::LAST, order.tie() == TieBreak::Last);
         params.scalar = words(order.direction().worst(problem.dtype()));
-        params.shard_offset = problem.shard_offset();
+        params.shard_offset = problem.shard_offset() as u32;
         operation
     }
 
@@ -87,6 +87,7 @@ impl Operation {
             MeanVar => Operator::MeanVar { brain: dtype == DType::Bf16 },
             Sum | WrappingSum => Operator::Integer { product: false },
             Prod | WrappingProd => Operator::Integer { product: true },
+            _ => return Err(Error::Unsupported(problem.operation().to_string())),
         };
         let mut operation = Self::reducing(operator, problem);
         let params = &mut operation.params;

@@ -132,7 +132,7 @@ impl Toy {
         for place in 0..problem.k() {
             let (result, mut bits) = match (ranked.get(place), problem.needs(Capability::Packed)) {
                 (Some(&(Reverse(key), .., index, bits)), true) => {
-                    (order.pack(key as u32, index as u32 + problem.shard_offset()).cast_unsigned(), bits)
+                    (order.pack(key as u32, index as u32 + problem.shard_offset() as u32).cast_unsigned(), bits)
                 }
                 (Some(&(.., index, bits)), false) => (index as u64, bits),
                 (None, packed) => (if packed { 1 << 63 } else { !0 }, order.direction().worst(dtype)),

@@ -112,7 +112,7 @@ impl AxisSet {
     }
 
     /// The one axis of this set, which `what` needs.
-    pub(crate) fn single(self, what: &str) -> Result<usize> {
+    pub(crate) fn single(self, what: impl std::fmt::Display) -> Result<usize> {
         match self.0.count_ones() {
             1 => Ok(self.first()),
             count => Err(Error::InvalidAxis(format!("{what} needs exactly one axis, not {count}"))),

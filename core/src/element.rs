@@ -18,6 +18,12 @@ pub trait Element: sealed::Sealed + Copy + Default + PartialOrd + fmt::Debug + S
     /// `bool`, and at least `f32` for floats.
     type Wide: Element;
 
+    /// What a mean gives: a float's own type, and `f64` for integers and `bool`.
+    type Mean: Float;
+
+    /// What a variance, a norm or a logsumexp gives: `f32` for floats of up to 32 bits, and otherwise `f64`.
+    type Real: Float;
+
     /// The bits of this value, zero-extended.
     fn to_raw(self) -> u64;
 
@@ -29,7 +35,7 @@ pub trait Element: sealed::Sealed + Copy + Default + PartialOrd + fmt::Debug + S
 }
 
 /// The floating-point elements.
-pub trait Float: Element {}
+pub trait Float: Element<Mean = Self> {}
 
 /// The eight integer elements.
 pub trait Integer: Element + PrimInt {}
@@ -44,7 +50,7 @@ pub trait IndexType: Integer {
 pub trait LengthType: Integer {}
 
 macro_rules! elements {
-    ($($dtype:ident: $type:ident, $wide:ident, $to_raw:expr, $from_raw:expr, $as_f64:expr;)*) => {
+    ($($dtype:ident: $type:ident, $wide:ident, $mean:ident, $real:ident, $to_raw:expr, $from_raw:expr, $as_f64:expr;)*) => {
         /// The run-time name of an [`Element`] type.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum DType {
@@ -101,6 +107,8 @@ macro_rules! elements {
             impl Element for $type {
                 const DTYPE: DType = DType::$dtype;
                 type Wide = $wide;
+                type Mean = $mean;
+                type Real = $real;
 
                 #[inline]
                 fn to_raw(self) -> u64 {
@@ -122,19 +130,19 @@ macro_rules! elements {
 }
 
 elements! {
-    F16: f16, f32, f16::to_bits, f16::from_bits, f64::from;
-    Bf16: bf16, f32, bf16::to_bits, bf16::from_bits, f64::from;
-    F32: f32, f32, f32::to_bits, f32::from_bits, f64::from;
-    F64: f64, f64, f64::to_bits, f64::from_bits, f64::from;
-    I8: i8, i64, i8::cast_unsigned, u8::cast_signed, f64::from;
-    I16: i16, i64, i16::cast_unsigned, u16::cast_signed, f64::from;
-    I32: i32, i64, i32::cast_unsigned, u32::cast_signed, f64::from;
-    I64: i64, i64, i64::cast_unsigned, u64::cast_signed, |x: i64| x as f64;
-    U8: u8, u64, u8::from, std::convert::identity, f64::from;
-    U16: u16, u64, u16::from, std::convert::identity, f64::from;
-    U32: u32, u64, u32::from, std::convert::identity, f64::from;
-    U64: u64, u64, u64::from, std::convert::identity, |x: u64| x as f64;
-    Bool: bool, i64, u8::from, |byte: u8| byte != 0, f64::from;
+    F16: f16, f32, f16, f32, f16::to_bits, f16::from_bits, f64::from;
+    Bf16: bf16, f32, bf16, f32, bf16::to_bits, bf16::from_bits, f64::from;
+    F32: f32, f32, f32, f32, f32::to_bits, f32::from_bits, f64::from;
+    F64: f64, f64, f64, f64, f64::to_bits, f64::from_bits, f64::from;
+    I8: i8, i64, f64, f64, i8::cast_unsigned, u8::cast_signed, f64::from;
+    I16: i16, i64, f64, f64, i16::cast_unsigned, u16::cast_signed, f64::from;
+    I32: i32, i64, f64, f64, i32::cast_unsigned, u32::cast_signed, f64::from;
+    I64: i64, i64, f64, f64, i64::cast_unsigned, u64::cast_signed, |x: i64| x as f64;
+    U8: u8, u64, f64, f64, u8::from, std::convert::identity, f64::from;
+    U16: u16, u64, f64, f64, u16::from, std::convert::identity, f64::from;
+    U32: u32, u64, f64, f64, u32::from, std::convert::identity, f64::from;
+    U64: u64, u64, f64, f64, u64::from, std::convert::identity, |x: u64| x as f64;
+    Bool: bool, i64, f64, f64, u8::from, |byte: u8| byte != 0, f64::from;
 }
 
 macro_rules! mark {
@@ -163,6 +171,12 @@ impl DType {
     #[inline]
     pub const fn is_integer(self) -> bool {
         !self.is_float() && !matches!(self, Self::Bool)
+    }
+
+    /// Whether this is an [`IndexType`].
+    #[inline]
+    pub(crate) const fn is_index(self) -> bool {
+        matches!(self, Self::I64 | Self::I32 | Self::U32 | Self::U16 | Self::U8)
     }
 
     /// The unsigned integer type of the same size.

@@ -11,6 +11,7 @@ mod axes;
 pub mod backend;
 mod element;
 mod error;
+mod exact;
 mod layout;
 mod masked;
 mod ops;
@@ -22,12 +23,14 @@ mod shard;
 mod tensor;
 
 pub use axes::Axis;
-pub use backend::{ArgReduce, Backend, BinaryOp, ReduceOp};
+pub use backend::{ArgReduce, Backend, BinaryOp, Norm, ReduceOp};
 pub use element::{DType, Element, Float, IndexType, Integer, LengthType};
 pub use error::{Error, Result};
+pub use exact::ExactSum;
 pub use half::{bf16, f16};
 pub use layout::{Layout, MAX_RANK, broadcast_shapes, unravel};
 pub use masked::{Masked, MaskedLayout};
+pub use ops::TopK;
 pub use options::{ArgOptions, ReduceOptions};
 pub use order::{Direction, NanPolicy, Order, TieBreak};
 pub use plan::{

@@ -18,8 +18,9 @@ use crate::{Axis, Direction, NanPolicy, Order, TieBreak};
 pub struct ArgOptions {
     pub(crate) axes: Axes,
     pub(crate) keepdim: bool,
-    nan: NanPolicy,
-    tie: TieBreak,
+    pub(crate) nan: NanPolicy,
+    pub(crate) tie: TieBreak,
+    pub(crate) unsorted: bool,
 }
 
 /// The axes and policy of a reduction to a value, such as a sum.
@@ -33,6 +34,7 @@ pub struct ReduceOptions {
     pub(crate) nan: NanPolicy,
     /// The bits of an `f64`, which can be compared.
     pub(crate) correction: u64,
+    pub(crate) fast: bool,
 }
 
 macro_rules! from_lists {
@@ -107,8 +109,8 @@ macro_rules! common_options {
     };
 }
 
-common_options!(ArgOptions { keepdim, nan, tie });
-common_options!(ReduceOptions { keepdim, nan, correction });
+common_options!(ArgOptions { keepdim, nan, tie, unsorted });
+common_options!(ReduceOptions { keepdim, nan, correction, fast });
 
 impl ReduceOptions {
     /// Sets what a variance takes from its count: 0, the default, for a population, and 1 for a sample. One that is
@@ -117,6 +119,14 @@ impl ReduceOptions {
     pub fn correction(self, correction: impl Into<f64>) -> Self {
         Self { correction: correction.into().to_bits(), ..self }
     }
+
+    /// Lets a sum or mean of floats round at each addition, so that its last bits depend on the device and the layout, and
+    /// it can overflow on the way. That is faster where the input is in a CPU's cache. The default is the true value,
+    /// rounded once. Other operations ignore it.
+    #[inline]
+    pub fn fast(self, fast: bool) -> Self {
+        Self { fast, ..self }
+    }
 }
 
 impl ArgOptions {
@@ -124,6 +134,13 @@ impl ArgOptions {
     #[inline]
     pub fn tie(self, tie: TieBreak) -> Self {
         Self { tie, ..self }
+    }
+
+    /// Sets whether a top-k comes best first, which is the default. If not, the same elements come in the order of their
+    /// indices, which is faster for a large `k`. Places that no element is left for come last either way.
+    #[inline]
+    pub fn sorted(self, sorted: bool) -> Self {
+        Self { unsorted: !sorted, ..self }
     }
 
     /// The order that these policies give in `direction`.

@@ -149,7 +149,7 @@ impl<'s> Writer<'s> {
             if problem.needs(Capability::Packed) {
                 for (index, key) in indices.iter_mut().zip(&*keys) {
                     let (global, key) =
-                        (index.assume_init() + i64::from(problem.shard_offset()), key.assume_init());
+                        (index.assume_init() + problem.shard_offset() as i64, key.assume_init());
                     let packed = order.pack(key.wrapping_sub(keying.lowest()) as u32, global as u32);
                     index.write(if index.assume_init() < 0 { i64::MIN } else { packed });
                 }

@@ -152,6 +152,7 @@ pub(crate) fn with_operator<L: Launch>(isa: Isa, op: ReduceOp, problem: &Problem
             4 => using!(IntegerProduct::<i32, 2>::new(dtype)),
             _ => using!(IntegerProduct::<i64, 1>::new(dtype)),
         },
+        _ => unimplemented!("{op:?} on the CPU"),
     }
 }
 

@@ -234,7 +234,7 @@ pub(crate) fn shape(problem: &Problem, target: Target) -> Option<Shape> {
             rows::shape(problem, target).or_else(|| columns::shape(problem, target))
         }
         Operation::TopK { k } => Some(topk::topk(geometry, size, k, problem.is_masked(), target)),
-        Operation::Elementwise(_) => {
+        _ => {
             Some(Shape::new(Traversal::Elementwise, geometry.slices(), 1, 2 * BLOCK * VECTOR / size))
         }
     }

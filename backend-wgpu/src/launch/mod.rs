@@ -54,6 +54,7 @@ impl Kernel {
                     Self { work, first, merge: None, last: LastParams::default() },
                 ));
             }
+            _ => return Err(problem.unsupported_by(device)),
         };
         let strategy = Strategy::new(operation, problem, k, tuning)?;
         let first = context.pipeline(strategy.first.shader)?;

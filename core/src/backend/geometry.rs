@@ -49,12 +49,18 @@ pub struct Geometry {
 pub(crate) struct Needs {
     /// The elements' indices.
     pub(crate) indices: bool,
+    /// That each position is its index, even where the axis runs backwards.
+    pub(crate) in_order: bool,
     /// Unless it depends on how often a value comes: which of the repeats along a broadcast axis stands for them all.
     pub(crate) one_repeat: Option<TieBreak>,
 }
 
 impl Geometry {
-    pub(crate) fn new(layout: &Layout, axes: AxisSet, Needs { indices: indexed, one_repeat }: Needs) -> Self {
+    pub(crate) fn new(
+        layout: &Layout,
+        axes: AxisSet,
+        Needs { indices: indexed, in_order, one_repeat }: Needs,
+    ) -> Self {
         let (shape, strides) = (layout.shape(), layout.strides());
         let (mut kept, mut reduced) = (Loops::default(), Loops::default());
         let (mut slices, mut len, mut index_end, mut first_index) = (1, 1, 1, 0);
@@ -83,8 +89,9 @@ impl Geometry {
 
         let row_major = !kept.follow_memory(strides);
         // Where lanes will run across slices, the order along them is free, and index order makes ties cheap.
-        let reordered =
-            (!indexed || reduced.finest(strides) < kept.finest(strides)) && reduced.follow_memory(strides);
+        let reordered = !in_order
+            && (!indexed || reduced.finest(strides) < kept.finest(strides))
+            && reduced.follow_memory(strides);
 
         let (mut across, mut along, mut indices) = (SmallVec::new(), SmallVec::new(), SmallVec::new());
         let shift = kept.walk(shape, |axis| strides[axis], &mut across)
@@ -146,7 +153,7 @@ impl Geometry {
     }
 
     /// Whether each position is its own index. This fails only where indices matter, and the reduced axes run
-    /// backwards, are permuted in memory or are broadcast.
+    /// backwards, are permuted in memory or are broadcast. It always holds for an operation that is given indices.
     #[inline]
     pub fn in_order(&self) -> bool {
         self.indices.is_empty()

@@ -25,7 +25,7 @@ pub use arg::{ArgProblem, ArgReduce};
 pub use geometry::{Class, Geometry};
 pub use nest::{Loop, Nest, Offsets};
 pub use operand::{Operand, Operands};
-pub use operation::{BinaryOp, Operation, ReduceOp};
+pub use operation::{BinaryOp, Norm, Operation, ReduceOp};
 pub use prepared::Prepared;
 pub use problem::{Capability, Problem};
 pub use tile::{Budget, Side, Sizes, Tile};

@@ -87,6 +87,8 @@ pub(crate) enum Role {
     Mask,
     Status,
     Rhs,
+    Indices,
+    RhsIndices,
     Workspace,
 }
 
@@ -103,12 +105,20 @@ pub struct Operands<'a, H> {
     optional: [Option<Operand<'a, H>>; ROLES],
     pub(crate) scalar: u64,
     pub(crate) length_dtype: DType,
+    pub(crate) index_dtype: DType,
 }
 
 impl<'a, H> Operands<'a, H> {
     #[inline]
     pub(crate) fn new(input: Operand<'a, H>, output: Operand<'a, H>) -> Self {
-        Self { input, output, optional: [None; ROLES], scalar: 0, length_dtype: DType::U32 }
+        Self {
+            input,
+            output,
+            optional: [None; ROLES],
+            scalar: 0,
+            length_dtype: DType::U32,
+            index_dtype: DType::I64,
+        }
     }
 
     #[inline]
@@ -167,10 +177,29 @@ impl<'a, H> Operands<'a, H> {
         self.optional[Role::Status as usize]
     }
 
-    /// The right side of an elementwise operation, unless it is a [`scalar`](Self::scalar).
+    /// The right side of an elementwise operation, unless it is a [`scalar`](Self::scalar). A merge of top-ks and
+    /// [`Operation::LogSoftmaxAt`](super::Operation::LogSoftmaxAt) have one too.
     #[inline]
     pub fn rhs(&self) -> Option<Operand<'a, H>> {
         self.optional[Role::Rhs as usize]
+    }
+
+    /// The [indices](Self::index_dtype) that a gather takes, or those of the input of a merge.
+    #[inline]
+    pub fn indices(&self) -> Option<Operand<'a, H>> {
+        self.optional[Role::Indices as usize]
+    }
+
+    /// The indices of the right side of a merge.
+    #[inline]
+    pub fn rhs_indices(&self) -> Option<Operand<'a, H>> {
+        self.optional[Role::RhsIndices as usize]
+    }
+
+    /// The type of the [`indices`](Self::indices): any [`IndexType`](crate::IndexType), or in a merge `i64`.
+    #[inline]
+    pub fn index_dtype(&self) -> DType {
+        self.index_dtype
     }
 
     /// The bits of a scalar right side, zero-extended.
@@ -197,7 +226,8 @@ impl<'a, H> Operands<'a, H> {
             Some(Operand { handle: unwrap(handle)?, base, across, along })
         };
         let mut mapped = Operands::new(map(self.input)?, map(self.output)?);
-        (mapped.scalar, mapped.length_dtype) = (self.scalar, self.length_dtype);
+        (mapped.scalar, mapped.length_dtype, mapped.index_dtype) =
+            (self.scalar, self.length_dtype, self.index_dtype);
         for (to, from) in mapped.optional.iter_mut().zip(&self.optional) {
             if let Some(from) = from {
                 *to = Some(map(*from)?);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{DType, Determinism, Error, Result};
+use crate::{DType, Error, Result};
 
 /// What a [`Problem`](super::Problem) makes of each slice.
 ///
@@ -16,8 +16,28 @@ pub enum Operation {
     Arg,
     /// What [`Arg`](Self::Arg) writes, for each of the best elements, the best at position 0.
     TopK {
-        /// How many: from 1 to the length of a slice.
+        /// How many: from 1 to the length of a slice or, in a [shard](super::Capability::TopKShard), any number.
         k: usize,
+    },
+    /// Merges two top-ks of each slice, which are each best first and as long as a slice: the input with
+    /// [`Operands::indices`](super::Operands::indices), and [`Operands::rhs`](super::Operands::rhs) with
+    /// [`Operands::rhs_indices`](super::Operands::rhs_indices). It writes what [`TopK`](Self::TopK) does. Ties go by
+    /// those indices, and a negative one is no element. Lists that are out of order may give any results, but every
+    /// place must still be written.
+    MergeTopK,
+    /// Each position of the output gets the element that [`Operands::indices`](super::Operands::indices) names there. An
+    /// index that is out of range gives the canonical NaN, false, or an integer with all bits set. Slices may be empty.
+    Take {
+        /// The indices of each slice.
+        count: usize,
+    },
+    /// As [`Take`](Self::Take), but each element `x` becomes `(x - reference) - log`, or 0 if that is positive. Those two
+    /// are positions 0 and 1 of [`Operands::rhs`](super::Operands::rhs), which a launch with
+    /// [`Capability::Apart`](super::Capability::Apart) has just written. An element that is excluded, or an ignored NaN,
+    /// gives -∞.
+    LogSoftmaxAt {
+        /// The indices of each slice.
+        count: usize,
     },
     /// A reduction to a value, which goes to position 0 of the output. Slices may be empty, except for a minimum
     /// or maximum without segments.
@@ -32,7 +52,8 @@ pub enum Operation {
 /// A reduction to a value. [`Request::output`](crate::Request::output) lists the types of the results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ReduceOp {
-    /// The sum; 0 if empty. That of integers has 64 bits, and is taken modulo 2<sup>64</sup>.
+    /// The sum; 0 if empty. That of integers has 64 bits, and is taken modulo 2<sup>64</sup>. That of floats is the true
+    /// value rounded once, unless it is [fast](crate::ReduceOptions::fast).
     Sum,
     /// The product; 1 if empty. That of integers has 64 bits, and is taken modulo 2<sup>64</sup>.
     Prod,
@@ -40,13 +61,23 @@ pub enum ReduceOp {
     WrappingSum,
     /// The product of integers in their own type, which wraps.
     WrappingProd,
-    /// The mean of floats; NaN if empty.
+    /// The mean; NaN if empty. That of floats is the true value rounded once, unless it is
+    /// [fast](crate::ReduceOptions::fast).
     Mean,
-    /// The mean and the variance of floats from one pass, as a pair like that of [`MinMax`](Self::MinMax).
-    ///
-    /// The variance divides by the count less the [correction](crate::ReduceOptions::correction), and is NaN unless
-    /// that is positive. An infinite element makes both NaN.
+    /// The variance. It divides by the count less the [correction](crate::ReduceOptions::correction), and is NaN unless
+    /// that is positive and every element is finite. Equal elements give exactly 0.
+    Var,
+    /// The square root of the [variance](Self::Var), with no overflow or underflow on the way.
+    Std,
+    /// The mean and the [variance](Self::Var) from one pass, as a pair like that of [`MinMax`](Self::MinMax). This
+    /// mean is not exact, and an infinite element makes it NaN.
     MeanVar,
+    /// A norm of floats; 0 if empty.
+    Norm(Norm),
+    /// log Σ exp(x) of floats, with no overflow or underflow on the way; -∞ if empty.
+    LogSumExp,
+    /// How many elements differ from 0. A NaN does, under either policy.
+    CountNonzero,
     /// IEEE 754-2019 `minimum`: -0 is below +0, and a NaN result is the canonical one.
     Min,
     /// IEEE 754-2019 `maximum`: +0 is above -0, and a NaN result is the canonical one.
@@ -58,6 +89,41 @@ pub enum ReduceOp {
     Any,
     /// Whether every element differs from 0; true if empty. A NaN does, under either policy.
     All,
+}
+
+impl ReduceOp {
+    /// Every reduction.
+    pub const ALL: &[Self] = &[
+        Self::Sum,
+        Self::Prod,
+        Self::WrappingSum,
+        Self::WrappingProd,
+        Self::Mean,
+        Self::Var,
+        Self::Std,
+        Self::MeanVar,
+        Self::Norm(Norm::One),
+        Self::Norm(Norm::Two),
+        Self::Norm(Norm::Inf),
+        Self::LogSumExp,
+        Self::CountNonzero,
+        Self::Min,
+        Self::Max,
+        Self::MinMax,
+        Self::Any,
+        Self::All,
+    ];
+}
+
+/// Which norm of a vector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Norm {
+    /// The sum of the magnitudes.
+    One,
+    /// The square root of the sum of the squares, with no overflow or underflow on the way.
+    Two,
+    /// The greatest magnitude. A NaN result is the canonical one.
+    Inf,
 }
 
 /// An operation on two integers. None traps.
@@ -92,23 +158,32 @@ impl Operation {
     /// The type of the output for an input of type `input`: `asked` if the operation can give it, or else its
     /// default. Nothing else decides output types.
     pub(crate) fn output_dtype(self, input: DType, asked: Option<DType>) -> Result<DType> {
-        use DType::{Bool, I32, I64, U8, U16, U32};
-        use ReduceOp::{All, Any, Max, Mean, MeanVar, Min, MinMax, Prod, Sum, WrappingProd, WrappingSum};
+        use DType::{Bool, F32, F64, I32, I64, U8, U16, U32};
+        use ReduceOp::*;
         let refuse = |cause: fmt::Arguments<'_>| Err(Error::InvalidArgument(format!("{self} {cause}")));
 
         // The default comes first.
         let allowed: &[DType] = match self {
             Self::Arg | Self::TopK { .. } => &[I64, I32, U32, U16, U8],
-            Self::Reduce(Sum | Prod) if input.is_float() => &[input.wide(), input],
-            Self::Reduce(Sum | Prod) => &[input.wide()],
+            Self::MergeTopK | Self::Reduce(CountNonzero) => &[I64],
+            Self::Reduce(Sum | Mean) if input == F32 => &[F32, F64],
             Self::Reduce(Mean) if input.is_float() => &[input, input.wide()],
-            Self::Reduce(MeanVar) if input.is_float() => &[input.wide()],
-            Self::Reduce(Mean | MeanVar) => return refuse(format_args!("needs floats, not {input}")),
+            Self::Reduce(Sum | Prod | Var | Std | MeanVar | Norm(_) | LogSumExp)
+            | Self::LogSoftmaxAt { .. }
+                if input.is_float() =>
+            {
+                &[input.wide(), input]
+            }
+            Self::Reduce(Sum | Prod) => &[input.wide()],
+            Self::Reduce(Mean | Var | Std | MeanVar) => &[F64, F32],
+            Self::Reduce(Norm(_) | LogSumExp) | Self::LogSoftmaxAt { .. } => {
+                return refuse(format_args!("needs floats, not {input}"));
+            }
             Self::Reduce(WrappingSum | WrappingProd) | Self::Elementwise(_) if input.is_integer() => &[input],
             Self::Reduce(WrappingSum | WrappingProd) | Self::Elementwise(_) => {
                 return refuse(format_args!("needs integers, not {input}"));
             }
-            Self::Reduce(Min | Max | MinMax) => &[input],
+            Self::Reduce(Min | Max | MinMax) | Self::Take { .. } => &[input],
             Self::Reduce(Any | All) => &[Bool],
         };
         match (asked.unwrap_or(allowed[0]), self) {
@@ -129,7 +204,13 @@ impl Operation {
     /// Whether the result names elements, and so depends on their indices.
     #[inline]
     pub(crate) fn gives_indices(self) -> bool {
-        matches!(self, Self::Arg | Self::TopK { .. })
+        matches!(self, Self::Arg | Self::TopK { .. } | Self::MergeTopK)
+    }
+
+    /// Whether it is given indices.
+    #[inline]
+    pub(crate) fn takes_indices(self) -> bool {
+        matches!(self, Self::MergeTopK | Self::Take { .. } | Self::LogSoftmaxAt { .. })
     }
 
     /// Whether a slice has two results.
@@ -142,23 +223,27 @@ impl Operation {
     #[inline]
     pub(crate) fn ignores_repeats(self) -> bool {
         use ReduceOp::{All, Any, Max, Min, MinMax};
-        matches!(self, Self::Arg | Self::Reduce(Min | Max | MinMax | Any | All))
+        matches!(self, Self::Arg | Self::Reduce(Min | Max | MinMax | Any | All | ReduceOp::Norm(Norm::Inf)))
     }
 
     /// Whether an empty slice has no result.
     #[inline]
     pub(crate) fn needs_an_element(self) -> bool {
-        self.gives_indices() || matches!(self, Self::Reduce(ReduceOp::Min | ReduceOp::Max | ReduceOp::MinMax))
+        matches!(
+            self,
+            Self::Arg | Self::TopK { .. } | Self::Reduce(ReduceOp::Min | ReduceOp::Max | ReduceOp::MinMax)
+        )
     }
 
-    pub(crate) fn determinism(self, input: DType) -> Determinism {
+    /// Whether its arithmetic rounds more than once, where sums are not exact.
+    #[inline]
+    pub(crate) fn rounds(self, input: DType) -> bool {
+        use ReduceOp::{LogSumExp, Mean, MeanVar, Prod, Std, Sum, Var};
         match self {
-            Self::Reduce(ReduceOp::Sum | ReduceOp::Prod | ReduceOp::Mean | ReduceOp::MeanVar)
-                if input.is_float() =>
-            {
-                Determinism::PerDevice
-            }
-            _ => Determinism::Exact,
+            Self::Reduce(Sum | Prod) => input.is_float(),
+            Self::Reduce(Mean | Var | Std | MeanVar | LogSumExp) | Self::LogSoftmaxAt { .. } => true,
+            Self::Reduce(ReduceOp::Norm(norm)) => norm != Norm::Inf,
+            _ => false,
         }
     }
 }
@@ -169,12 +254,20 @@ impl fmt::Display for Operation {
         f.pad(match self {
             Self::Arg => "argmax or argmin",
             Self::TopK { .. } => "top-k",
+            Self::MergeTopK => "a merge of top-ks",
+            Self::Take { .. } => "take_along_axis",
+            Self::LogSoftmaxAt { .. } => "log_softmax_at",
             Self::Reduce(ReduceOp::Sum) => "sum",
             Self::Reduce(ReduceOp::Prod) => "prod",
             Self::Reduce(ReduceOp::WrappingSum) => "a wrapping sum",
             Self::Reduce(ReduceOp::WrappingProd) => "a wrapping product",
             Self::Reduce(ReduceOp::Mean) => "mean",
+            Self::Reduce(ReduceOp::Var) => "var",
+            Self::Reduce(ReduceOp::Std) => "std",
             Self::Reduce(ReduceOp::MeanVar) => "mean_var",
+            Self::Reduce(ReduceOp::Norm(_)) => "a norm",
+            Self::Reduce(ReduceOp::LogSumExp) => "logsumexp",
+            Self::Reduce(ReduceOp::CountNonzero) => "count_nonzero",
             Self::Reduce(ReduceOp::Min) => "min",
             Self::Reduce(ReduceOp::Max) => "max",
             Self::Reduce(ReduceOp::MinMax) => "min_max",

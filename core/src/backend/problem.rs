@@ -1,7 +1,7 @@
 //! What a backend is asked to compute.
 
 use super::{Backend, Geometry, Operation};
-use crate::{DType, Error, NanPolicy, Order};
+use crate::{DType, Error, ExactSum, NanPolicy, Order};
 
 /// An option of a [`Problem`] that changes its answer. A backend opts into each through
 /// [`Backend::supports`](super::Backend::supports).
@@ -17,7 +17,7 @@ pub enum Capability {
     /// Indices whose bit in [`Operands::mask`](super::Operands::mask) is 0 are excluded.
     BitMask,
     /// Each slice is cut at the indices in [`Operands::segments`](super::Operands::segments), and each segment has a
-    /// result. Position `s` of the outputs is that of segment `s`, and a pair is at `2s` and `2s + 1`. An offset is
+    /// result. Position `s` of the outputs is that of segment `s`, or, where each has `n` [results](Problem::results), they start at `n · s`. An offset is
     /// clamped to the slice. Offsets that descend may give any values, but every result must still be written.
     Segments,
     /// Lengths and masks serve [`Operation::Reduce`] too, and not only argmax, argmin and top-k.
@@ -31,15 +31,42 @@ pub enum Capability {
     /// [`Order::key`] and its index plus [`Problem::shard_offset`], or `i64::MIN` if there is no winner. The
     /// slices may be empty.
     Packed,
+    /// Top-k only: the same elements are written in the order of their indices, and then the places that have none.
+    Unsorted,
+    /// Top-k only: [`Problem::shard_offset`] is added to the index of each element, as `i64`. Slices may be shorter than
+    /// `k`, or empty.
+    TopKShard,
+    /// Logsumexp only: it has two results, whose sum is the usual one. The first is a *reference*, an element near the
+    /// greatest, or -∞ if there is none. The second is log Σ exp(x - reference), and is not NaN or -∞ unless an element
+    /// is NaN.
+    Apart,
+    /// A sum or mean of floats is the true value, rounded once. Every one has this unless it is
+    /// [fast](crate::ReduceOptions::fast).
+    ExactSum,
+    /// An exact sum is not rounded: its results are the words of an [`ExactSum`].
+    SumShard,
 }
 
 impl Capability {
     /// Those that an input can have.
     pub(crate) const EXCLUSIONS: [Self; 4] = [Self::Lengths, Self::BoolMask, Self::BitMask, Self::Segments];
     /// Those that a problem can need. The type of the lengths comes with each run.
-    pub(crate) const PLANNED: [Self; 7] = {
+    pub(crate) const PLANNED: [Self; 12] = {
         use Capability::*;
-        [Lengths, BoolMask, BitMask, Segments, MaskedReduce, Status, Packed]
+        [
+            Lengths,
+            BoolMask,
+            BitMask,
+            Segments,
+            MaskedReduce,
+            Status,
+            Packed,
+            Unsorted,
+            TopKShard,
+            Apart,
+            ExactSum,
+            SumShard,
+        ]
     };
 }
 
@@ -70,7 +97,7 @@ pub struct Problem {
     pub(crate) output: DType,
     pub(crate) order: Order,
     pub(crate) needs: Capabilities,
-    pub(crate) shard_offset: u32,
+    pub(crate) shard_offset: u64,
     pub(crate) segments: Option<usize>,
     pub(crate) correction: f64,
 }
@@ -112,10 +139,21 @@ impl Problem {
         self.order
     }
 
-    /// The `k` of a top-k, and otherwise 1.
+    /// The `k` of a top-k or of a merge, the indices that a gather takes for each slice, and otherwise 1.
     #[inline]
     pub fn k(&self) -> usize {
-        if let Operation::TopK { k } = self.operation { k } else { 1 }
+        match self.operation {
+            Operation::TopK { k } | Operation::Take { count: k } | Operation::LogSoftmaxAt { count: k } => k,
+            Operation::MergeTopK => self.geometry.len(),
+            _ => 1,
+        }
+    }
+
+    /// Whether the result may depend on how the elements are grouped. It must then not depend on their addresses, or on
+    /// the number of threads.
+    #[inline]
+    pub fn rounds(&self) -> bool {
+        self.operation.rounds(self.dtype) && !self.needs(Capability::ExactSum)
     }
 
     /// Whether the problem has this option.
@@ -136,10 +174,20 @@ impl Problem {
         self.segments
     }
 
-    /// The results of each slice, or of each of its segments: `k`, a pair, or one.
+    /// The results of each slice, or of each of its segments: [`k`](Self::k), a pair, or the words of an exact sum.
     #[inline]
     pub fn results(&self) -> usize {
-        if self.operation.gives_pairs() || self.needs(Capability::Status) { 2 } else { self.k() }
+        self.last_axis().unwrap_or(self.k())
+    }
+
+    /// The length of the output's extra last axis, if it has one.
+    #[inline]
+    pub(crate) fn last_axis(&self) -> Option<usize> {
+        if self.needs(Capability::SumShard) {
+            return Some(ExactSum::words(self.dtype));
+        }
+        (self.operation.gives_pairs() || self.needs(Capability::Status) || self.needs(Capability::Apart))
+            .then_some(2)
     }
 
     /// What a variance takes from its count.
@@ -148,9 +196,9 @@ impl Problem {
         self.correction
     }
 
-    /// With [`Capability::Packed`]: the global index of index 0.
+    /// With [`Capability::Packed`] or [`Capability::TopKShard`]: the global index of index 0.
     #[inline]
-    pub fn shard_offset(&self) -> u32 {
+    pub fn shard_offset(&self) -> u64 {
         self.shard_offset
     }
 

@@ -14,6 +14,10 @@ macro_rules! methods {
 }
 
 mod elementwise;
+mod gather;
 mod once;
 mod reduce;
 mod select;
+mod topk;
+
+pub use topk::TopK;

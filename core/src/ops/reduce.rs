@@ -3,7 +3,7 @@
 use crate::layout::PerAxis;
 use crate::masked::RawInput;
 use crate::plan::{Entry, OutputForm};
-use crate::{Backend, Element, Layout, ReduceOp, ReduceOptions, Request, Result, Tensor};
+use crate::{Backend, Element, Layout, Norm, ReduceOp, ReduceOptions, Request, Result, Tensor};
 
 /// Expands `$then!` with the list of reductions that give one value for each slice of elements of type `T`: each
 /// one's documentation, name, operation, output type, and the trait that `T` must have. The methods of tensors and
@@ -16,13 +16,15 @@ macro_rules! with_reductions {
             /// The sum along an axis, over several, or as some [`ReduceOptions`] say; 0 if there is no element.
             ///
             /// It has the [wide](Element::Wide) type: integers and `bool` are added in 64 bits, and `f16` and `bf16`
-            /// in `f32`. Only a total past 64 bits wraps.
+            /// as `f32`. Only a total past 64 bits wraps. A sum of floats is the true value, rounded once, so it has the
+            /// same bits on every device.
             ///
             /// ```
             /// # use argreduce::View;
             /// let pixels = View::from_slice(&[200_u8, 10, 200, 20], &[2, 2])?;
             /// assert_eq!(pixels.sum(0)?.to_vec()?, [400_u64, 30]);
             /// assert_eq!(pixels.sum(..)?.item()?, 430);
+            /// assert_eq!(View::from_slice(&[1e30_f32, 1.0, -1e30], &[3])?.sum(0)?.item()?, 1.0);
             /// # Ok::<(), argreduce::Error>(())
             /// ```
             ///
@@ -54,17 +56,44 @@ macro_rules! with_reductions {
             fn wrapping_prod: WrappingProd -> T, Integer;
 
             /// The mean; NaN if there is no element. [`NanPolicy::Ignore`](crate::NanPolicy::Ignore) leaves NaNs out
-            /// of the count too.
+            /// of the count too. That of floats is the true value, rounded once, and that of integers is an `f64`.
             ///
             /// ```
             /// # use argreduce::View;
             /// assert_eq!(View::from_slice(&[1.0, 2.0, 3.0, 6.0], &[2, 2])?.mean(1)?.to_vec()?, [1.5, 4.5]);
             /// # Ok::<(), argreduce::Error>(())
             /// ```
-            fn mean: Mean -> T, Float;
+            fn mean: Mean -> T::Mean, Element;
 
             /// The [`mean`](Self::mean) as at least `f32`.
             fn mean_widened: Mean -> T::Wide, Float;
+
+            /// The variance; see [`ReduceOp::Var`]. It reads its input once, and a mean far from zero costs no digits.
+            ///
+            /// ```
+            /// # use argreduce::{ReduceOptions, View};
+            /// let x = View::from_slice(&[4, 7, 13, 16], &[4])?;
+            /// assert_eq!(x.var(0)?.item()?, 22.5);
+            /// assert_eq!(x.var(ReduceOptions::axis(0).correction(1))?.item()?, 30.0);
+            /// # Ok::<(), argreduce::Error>(())
+            /// ```
+            fn var: Var -> T::Real, Element;
+
+            /// The standard deviation: the square root of [`var`](Self::var), also where that would overflow.
+            fn std: Std -> T::Real, Element;
+
+            /// log Σ exp(x), from one pass; -∞ if there is no element.
+            ///
+            /// ```
+            /// # use argreduce::View;
+            /// let logits = View::from_slice(&[1000.0_f32, 1000.0], &[2])?;
+            /// assert!((logits.logsumexp(0)?.item()? - 1000.6931).abs() < 1e-3);
+            /// # Ok::<(), argreduce::Error>(())
+            /// ```
+            fn logsumexp: LogSumExp -> T::Real, Float;
+
+            /// How many elements differ from 0. A NaN does.
+            fn count_nonzero: CountNonzero -> i64, Element;
 
             /// The smallest value; see [`ReduceOp::Min`]. An empty reduced axis is an error.
             fn min: Min -> T, Element;
@@ -133,11 +162,33 @@ methods! {
     /// # Ok::<(), argreduce::Error>(())
     /// ```
     #[expect(clippy::type_complexity, reason = "it is a pair of tensors")]
-    pub fn mean_var(&self, over: impl Into<ReduceOptions>) -> Result<(Tensor<T::Wide, B>, Tensor<T::Wide, B>)>
+    pub fn mean_var(&self, over: impl Into<ReduceOptions>) -> Result<(Tensor<T::Real, B>, Tensor<T::Real, B>)> {
+        self.input().pair(ReduceOp::MeanVar, over.into())
+    }
+
+    /// A norm of the elements, as at least `f32`; 0 if there is none.
+    ///
+    /// ```
+    /// # use argreduce::{Norm, View};
+    /// let x = View::from_slice(&[3.0_f32, -4.0], &[2])?;
+    /// assert_eq!(x.vector_norm(Norm::Two, ..)?.item()?, 5.0);
+    /// assert_eq!(x.vector_norm(Norm::Inf, ..)?.item()?, 4.0);
+    /// # Ok::<(), argreduce::Error>(())
+    /// ```
+    pub fn vector_norm(&self, norm: Norm, over: impl Into<ReduceOptions>) -> Result<Tensor<T::Real, B>>
     where
         T: crate::Float,
     {
-        self.input().pair(ReduceOp::MeanVar, over.into())
+        self.reduce(ReduceOp::Norm(norm), over)
+    }
+
+    /// The sum of one shard of some floats, not rounded: the words of an [`ExactSum`](crate::ExactSum), along an extra
+    /// last axis.
+    pub fn sum_shard(&self, over: impl Into<ReduceOptions>) -> Result<Tensor<i64, B>>
+    where
+        T: crate::Float,
+    {
+        self.input().run(Entry::general(), Request::sum_shard(over))
     }
 }
 

@@ -115,6 +115,7 @@ methods! {
     /// The `(values, indices)` of the `k` largest elements along one axis, best first.
     ///
     /// The order is that of [`argmax`](Self::argmax), ties and NaNs included. The axis stays, with length `k`.
+    /// [`ArgOptions::sorted`] can ask for the order of the indices instead.
     ///
     /// ```
     /// # use argreduce::View;

@@ -16,6 +16,9 @@ pub struct Arguments<'a, B: Backend> {
     pub(crate) values: Option<&'a RawView<B>>,
     pub(crate) status: Option<&'a RawView<B>>,
     pub(crate) rhs: Option<RawRhs<'a, B>>,
+    pub(crate) indices: Option<&'a RawView<B>>,
+    /// The values and the indices of the second top-k of a merge.
+    pub(crate) other: Option<[&'a RawView<B>; 2]>,
 }
 
 impl<'a, B: Backend> Arguments<'a, B> {
@@ -30,7 +33,7 @@ impl<'a, B: Backend> Arguments<'a, B> {
     /// Whoever launches these has sole use of the outputs.
     #[inline]
     pub(crate) fn raw(input: RawInput<'a, B>, output: &'a RawView<B>) -> Self {
-        Self { input, output, values: None, status: None, rhs: None }
+        Self { input, output, values: None, status: None, rhs: None, indices: None, other: None }
     }
 
     /// Has an argmax, argmin or top-k write the winners' own bits too.
@@ -41,6 +44,16 @@ impl<'a, B: Backend> Arguments<'a, B> {
     /// Gives a greedy step its status word, which is one element.
     pub fn status(self, status: &'a impl AsView<u32, B>) -> Self {
         Self { status: Some(&status.as_view().raw), ..self }
+    }
+
+    /// Gives `take_along_axis` or `log_softmax_at` its indices, or a merge those that belong to its input.
+    pub fn indices<I: 'a>(self, indices: &'a impl AsView<I, B>) -> Self {
+        Self { indices: Some(&indices.as_view().raw), ..self }
+    }
+
+    /// Gives a merge its second top-k.
+    pub fn other<T: 'a, I: 'a>(self, values: &'a impl AsView<T, B>, indices: &'a impl AsView<I, B>) -> Self {
+        Self { other: Some([&values.as_view().raw, &indices.as_view().raw]), ..self }
     }
 
     /// Gives an elementwise operation its right side.

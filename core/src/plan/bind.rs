@@ -19,12 +19,12 @@ impl<B: Backend> Plan<B> {
         workspace: &mut Workspace<B>,
     ) -> Result<()> {
         let Batch { problem, prepared: Some(prepared), workspace_start } = batch else { return Ok(()) };
-        let &Arguments { input, output, values, status, ref rhs } = arguments;
+        let &Arguments { input, output, values, status, ref rhs, indices, other } = arguments;
         let binder =
             Binder { geometry: &problem.geometry, shape: at_least_one_axis(self.shape_of(arguments)) };
 
         // An operand borrows its walks from a `Bound`, so those are all declared here.
-        let (left, bound_values, lengths, mask, right);
+        let (left, bound_values, lengths, mask, right, bound_indices, other_indices);
         let first = if rhs.is_some() {
             left = binder.broadcast(input.data);
             left.operand()
@@ -35,7 +35,7 @@ impl<B: Backend> Plan<B> {
         let mut operands = Operands::new(first, output.operand());
 
         if let Some(values) = values {
-            bound_values = binder.output(values, OutputForm { pair: None, ..self.form });
+            bound_values = binder.output(values, OutputForm { last: None, ..self.form });
             operands.set(Role::Values, bound_values.operand());
         }
         if let Some(view) = input.lengths {
@@ -51,20 +51,37 @@ impl<B: Backend> Plan<B> {
             }
         }
         if let Some(view) = input.mask {
-            let packed = problem.needs(Capability::BitMask);
-            mask = if packed { binder.bits(view, self.axes.first()) } else { binder.bools(view) };
+            let (packed, words) = (problem.needs(Capability::BitMask), problem.geometry.len().div_ceil(32));
+            mask = if packed { binder.list(view, self.axes.first(), words) } else { binder.bools(view) };
             operands.set(Role::Mask, mask.operand());
         }
         if let Some(status) = status {
             operands.set(Role::Status, Operand::fixed(&status.handle, status.layout.offset()));
         }
-        match *rhs {
-            Some(RawRhs::View(view)) => {
+        let list = |view| binder.list(view, self.axes.first(), problem.k());
+        if let Some(view) = indices {
+            (bound_indices, operands.index_dtype) = (list(view), view.dtype);
+            operands.set(Role::Indices, bound_indices.operand());
+        }
+        match (rhs, other, self.normalizer.as_ref().zip(workspace.normalizer.as_deref_mut())) {
+            (Some(RawRhs::View(view)), ..) => {
                 right = binder.broadcast(view);
                 operands.set(Role::Rhs, right.operand());
             }
-            Some(RawRhs::Scalar { bits, .. }) => operands.scalar = bits,
-            None => {}
+            (Some(RawRhs::Scalar { bits, .. }), ..) => operands.scalar = *bits,
+            (_, Some([values, indices]), _) => {
+                (right, other_indices) = (list(values), list(indices));
+                operands.set(Role::Rhs, right.operand());
+                operands.set(Role::RhsIndices, other_indices.operand());
+            }
+            (.., Some((plan, (pairs, workspace)))) => {
+                let first = Arguments::raw(input, pairs);
+                // SAFETY: that plan is of the same input, and the workspace has the pairs of its greatest batch.
+                unsafe { plan.launch(plan.batch(binder.shape)?.0, &first, workspace) }?;
+                right = binder.output(pairs, plan.form);
+                operands.set(Role::Rhs, right.operand());
+            }
+            _ => {}
         }
         if let Some(memory) = workspace.memory.as_ref().filter(|_| prepared.workspace > 0) {
             operands.set(
@@ -115,7 +132,7 @@ impl<'a> Binder<'a> {
     fn output<B: Backend>(&self, view: &'a RawView<B>, form: OutputForm) -> Bound<'a, B::Handle> {
         let (lens, strides) = (view.layout.shape(), view.layout.strides());
         let mut bound = self.across(view, |axis| strides[form.removed.renumber(axis)]);
-        for axis in [form.places, form.pair].into_iter().flatten().filter(|&axis| lens[axis] > 1) {
+        for axis in [form.places, form.last].into_iter().flatten().filter(|&axis| lens[axis] > 1) {
             bound.along.push(Dim::new(lens[axis], strides[axis]));
         }
         bound
@@ -137,11 +154,11 @@ impl<'a> Binder<'a> {
         bound
     }
 
-    /// A mask with one word for each 32 elements along `axis`.
-    fn bits<B: Backend>(&self, view: &'a RawView<B>, axis: usize) -> Bound<'a, B::Handle> {
+    /// An argument with `len` elements for each slice, along `axis`.
+    fn list<B: Backend>(&self, view: &'a RawView<B>, axis: usize, len: usize) -> Bound<'a, B::Handle> {
         let mut bound = self.broadcast(view);
         let stride = view.layout.broadcast_stride(axis, self.shape.len());
-        bound.along.push(Dim::new(self.geometry.len().div_ceil(32), stride));
+        bound.along.push(Dim::new(len, stride));
         bound
     }
 }

@@ -72,9 +72,16 @@ impl<B: Backend> Plan<B> {
             Some(smaller) => share_workspace(&mut smaller.iter_mut().chain([&mut whole]).collect::<Vec<_>>()),
             None => whole.prepared.as_ref().map_or(0, |prepared| prepared.workspace),
         };
-        let id = if workspace_size > 0 { NEXT_ID.fetch_add(1, Ordering::Relaxed) } else { 0 };
+        let normalizer = request.normalizer().filter(|_| !output.is_empty());
+        let normalizer =
+            normalizer.map(|first| Self::new(device, dtype, input, &first).map(Box::new)).transpose()?;
+        let id = if workspace_size > 0 || normalizer.is_some() {
+            NEXT_ID.fetch_add(1, Ordering::Relaxed)
+        } else {
+            0
+        };
         let (device, input) = (device.clone(), input.data.clone());
-        Ok(Self { device, entry, input, axes, output, form, whole, smaller, workspace_size, id })
+        Ok(Self { device, entry, input, axes, output, form, whole, smaller, normalizer, workspace_size, id })
     }
 }
 

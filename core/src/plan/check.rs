@@ -23,7 +23,7 @@ impl<B: Backend> Plan<B> {
         arguments: &Arguments<'_, B>,
         workspace: &Workspace<B>,
     ) -> Result<&Batch<B>> {
-        let &Arguments { input, output, values, status, ref rhs } = arguments;
+        let &Arguments { input, output, values, status, ref rhs, indices, other } = arguments;
         let (batch, rows) = self.batch(self.shape_of(arguments))?;
         let problem = &batch.problem;
         check_presence(problem, arguments)?;
@@ -48,6 +48,21 @@ impl<B: Backend> Plan<B> {
         if let Some(status) = status.filter(|status| status.layout.len() != 1) {
             check_shape("status word", status, &[], None)?;
         }
+        match (indices, other) {
+            (Some(indices), Some([other_values, other_indices])) => {
+                let lists = [
+                    ("indices", indices, DType::I64),
+                    ("other values", other_values, problem.dtype),
+                    ("other indices", other_indices, DType::I64),
+                ];
+                for (name, view, dtype) in lists {
+                    check_type(name, view.dtype, dtype)?;
+                    check_shape(name, view, self.input.shape(), rows)?;
+                }
+            }
+            (Some(indices), None) => check_indices(indices, output.layout.shape(), self.axes.first())?,
+            _ => {}
+        }
         self.check_exclusions(problem, input)?;
 
         let reads = [
@@ -56,6 +71,9 @@ impl<B: Backend> Plan<B> {
             (if problem.segments.is_some() { "offsets" } else { "lengths" }, input.lengths),
             (if problem.needs(Capability::BitMask) { "bit mask" } else { "mask" }, input.mask),
             ("status word", status),
+            ("indices", indices),
+            ("other values", other.map(|[values, _]| values)),
+            ("other indices", other.map(|[_, indices]| indices)),
         ];
         let writes =
             [("output", Some(output)), ("values", values), ("workspace", workspace.memory_of(self)?)];
@@ -74,7 +92,7 @@ impl<B: Backend> Plan<B> {
 
     /// The batch for a run of this shape and, if that has fewer rows than were planned, their number.
     #[inline]
-    fn batch(&self, shape: &[usize]) -> Result<(&Batch<B>, Option<usize>)> {
+    pub(super) fn batch(&self, shape: &[usize]) -> Result<(&Batch<B>, Option<usize>)> {
         let (Some(smaller), Some(&rows)) = (&self.smaller, shape.first()) else {
             return Ok((&self.whole, None));
         };
@@ -174,6 +192,8 @@ fn check_presence<B: Backend>(problem: &Problem, arguments: &Arguments<'_, B>) -
     let rules = [
         ("right side", arguments.rhs.is_some(), matches!(operation, Operation::Elementwise(_))),
         ("status word", arguments.status.is_some(), problem.needs(Capability::Status)),
+        ("tensor of indices", arguments.indices.is_some(), operation.takes_indices()),
+        ("second top-k", arguments.other.is_some(), operation == Operation::MergeTopK),
         ("values", has_values, has_values && operation.gives_indices()),
     ];
     match rules.into_iter().find(|(_, given, wanted)| given != wanted) {
@@ -185,6 +205,24 @@ fn check_presence<B: Backend>(problem: &Problem, arguments: &Arguments<'_, B>) -
         }
         None => Ok(()),
     }
+}
+
+/// The indices of a gather have the shape of its `output`, or length 1 along other axes than `axis`.
+fn check_indices<B: Backend>(indices: &RawView<B>, output: &[usize], axis: usize) -> Result<()> {
+    if !indices.dtype.is_index() {
+        return Err(Error::InvalidArgument(format!(
+            "indices are i64, i32, u32, u16 or u8, not {}",
+            indices.dtype
+        )));
+    }
+    let shape = indices.layout.shape();
+    if shape.len() == output.len()
+        && shape[axis] == output[axis]
+        && indices.layout.check_broadcasts_to(output).is_ok()
+    {
+        return Ok(());
+    }
+    Err(Error::shape_mismatch("indices", output, shape))
 }
 
 fn check_sides<B: Backend>(left: &RawView<B>, right: &RawRhs<'_, B>, output: &RawView<B>) -> Result<()> {

@@ -31,7 +31,8 @@ pub enum Determinism {
     /// The same bits on every backend, device, thread count and memory layout.
     Exact,
     /// The same bits from run to run, at any address and thread count, for this device and these shapes and
-    /// strides, those of the output and a mask too. Float sums, products, means and variances are.
+    /// strides, those of the output and a mask too. Results are so if their arithmetic rounds more than once, as
+    /// in a product of floats, a variance or a [fast](crate::ReduceOptions::fast) sum.
     PerDevice,
 }
 
@@ -54,6 +55,8 @@ pub struct Plan<B: Backend> {
     whole: Batch<B>,
     /// In a batched plan: for 0 rows, 1 row and so on, up to one fewer than were planned.
     smaller: Option<Vec<Batch<B>>>,
+    /// In a plan of `log_softmax_at`: that of the logsumexp, which runs first.
+    normalizer: Option<Box<Self>>,
     workspace_size: usize,
     /// Ties a workspace to its plan; 0 where the workspace has no bytes.
     id: u64,
@@ -114,7 +117,8 @@ impl<B: Backend> Plan<B> {
         &self.output
     }
 
-    /// The size of the plan's [`Workspace`], in bytes.
+    /// The size of the plan's [`Workspace`], in bytes. That of `log_softmax_at` also holds a logsumexp for each slice,
+    /// with its own workspace, which this doesn't count.
     pub fn workspace_size(&self) -> usize {
         self.workspace_size
     }
@@ -127,7 +131,7 @@ impl<B: Backend> Plan<B> {
 
     /// How far the results can be reproduced.
     pub fn determinism(&self) -> Determinism {
-        self.whole.problem.operation.determinism(self.whole.problem.dtype)
+        if self.whole.problem.rounds() { Determinism::PerDevice } else { Determinism::Exact }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The shape of an output, and how its axes relate to the input's.
 
 use crate::axes::AxisSet;
-use crate::backend::{Capability, Operation, Problem};
+use crate::backend::{Operation, Problem};
 use crate::layout::PerAxis;
 
 /// How an output's axes relate to the input's.
@@ -9,10 +9,10 @@ use crate::layout::PerAxis;
 pub(crate) struct OutputForm {
     /// The input's axes that the output lacks.
     pub(super) removed: AxisSet,
-    /// The output's axis that has a top-k's places, or the segments.
+    /// The output's axis that has a top-k's places, a gather's indices, or the segments.
     pub(super) places: Option<usize>,
-    /// The output's last axis, if that holds pairs.
-    pub(super) pair: Option<usize>,
+    /// The output's extra last axis, which holds pairs or the words of exact sums.
+    pub(super) last: Option<usize>,
 }
 
 impl OutputForm {
@@ -26,13 +26,16 @@ impl OutputForm {
     ) -> (Self, PerAxis<usize>) {
         let (mut form, mut output) = match (problem.operation, problem.segments) {
             // The best one of a rank-0 input has rank 0 too.
-            (Operation::TopK { k: 1 }, _) if shape.is_empty() => Self::reduced(shape, axes, false),
+            (Operation::TopK { k: 1 } | Operation::MergeTopK, _) if shape.is_empty() => {
+                Self::reduced(shape, axes, false)
+            }
             (Operation::TopK { k: count }, _) | (_, Some(count)) => Self::resized(shape, axes.first(), count),
+            (operation, _) if operation.takes_indices() => Self::resized(shape, axes.first(), problem.k()),
             _ => Self::reduced(shape, axes, keepdim),
         };
-        if problem.operation.gives_pairs() || problem.needs(Capability::Status) {
-            form.pair = Some(output.len());
-            output.push(2);
+        if let Some(len) = problem.last_axis() {
+            form.last = Some(output.len());
+            output.push(len);
         }
         (form, output)
     }
@@ -42,7 +45,7 @@ impl OutputForm {
         let mut output = PerAxis::from_slice(shape);
         output.resize(shape.len().max(1), 0);
         output[axis] = count;
-        (Self { removed: AxisSet::EMPTY, places: Some(axis), pair: None }, output)
+        (Self { removed: AxisSet::EMPTY, places: Some(axis), last: None }, output)
     }
 
     /// The form and shape of one result for each slice.
@@ -56,6 +59,6 @@ impl OutputForm {
                 output.push(1);
             }
         }
-        (Self { removed: if keepdim { AxisSet::EMPTY } else { axes }, places: None, pair: None }, output)
+        (Self { removed: if keepdim { AxisSet::EMPTY } else { axes }, places: None, last: None }, output)
     }
 }

@@ -133,6 +133,21 @@ impl<T: Element, I: IndexType, B: Backend> ArgPlan<T, I, B> {
     }
 }
 
+impl<T: Element, B: Backend> ArgPlan<T, i64, B> {
+    /// Plans the top-k of one shard of an axis, whose first element has the global index `offset`; see
+    /// [`TopK`](crate::TopK).
+    pub fn topk_shard<'a>(
+        device: &B,
+        input: impl Into<MaskedLayout<'a>>,
+        offset: u64,
+        k: usize,
+        direction: Direction,
+        over: impl Into<ArgOptions>,
+    ) -> Result<Self> {
+        Self::build(Entry::general(), device, input.into(), Request::topk_shard(offset, k, direction, over))
+    }
+}
+
 impl<T: Element, B: ArgReduce<T>> ArgPlan<T, i64, B> {
     /// Plans the argmax or argmin of one shard of an axis, whose first element has the global index `offset`.
     ///

@@ -14,6 +14,8 @@ use crate::{Backend, DType, Error, Layout, Result, TensorViewMut};
 pub struct Workspace<B: Backend> {
     plan: u64,
     pub(super) memory: Option<RawView<B>>,
+    /// The output and the workspace of the plan's normalizer.
+    pub(super) normalizer: Option<Box<(RawView<B>, Self)>>,
 }
 
 impl<B: Backend> Plan<B> {
@@ -32,7 +34,18 @@ impl<B: Backend> Plan<B> {
                 Some(allocate(DType::U8, Layout::contiguous(&[size])?, &self.device)?)
             }
         };
-        Ok(Workspace { plan: self.id, memory })
+        self.workspace_in(memory)
+    }
+
+    #[inline]
+    fn workspace_in(&self, memory: Option<RawView<B>>) -> Result<Workspace<B>> {
+        let of_normalizer =
+            |plan: &Self| Ok(Box::new((plan.new_output(plan.output_dtype())?, plan.workspace()?)));
+        Ok(Workspace {
+            plan: self.id,
+            memory,
+            normalizer: self.normalizer.as_deref().map(of_normalizer).transpose()?,
+        })
     }
 
     /// Initialises the caller's contiguous memory as a workspace for this plan.
@@ -52,7 +65,7 @@ impl<B: Backend> Plan<B> {
         }
         let mut memory = memory.reshape(&[len])?.slice(0, ..needed, 1)?;
         memory.copy_from_slice(&vec![0; needed])?;
-        Ok(Workspace { plan: self.id, memory: Some(memory.raw) })
+        self.workspace_in(Some(memory.raw))
     }
 }
 
