@@ -111,6 +111,9 @@ pub(crate) struct Verify {
     /// The seed of the random cases
     #[arg(long, value_name = "S", default_value_t = 0)]
     pub(crate) seed: u64,
+    /// Skip the cases whose name, operation, options and types don't contain this text
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) only: Option<String>,
 }
 
 /// What to reduce.

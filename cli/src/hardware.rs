@@ -18,12 +18,13 @@ pub(crate) fn devices() -> Result<()> {
     })
 }
 
-pub(crate) fn verify(&Verify { ref backend, cases, seed }: &Verify) -> Result<()> {
+pub(crate) fn verify(&Verify { ref backend, cases, seed, ref only }: &Verify) -> Result<()> {
     let device = Device::open(backend)?;
     // The bar hides itself unless standard error is a terminal.
     let bar = ProgressBar::no_length()
         .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} cases, {elapsed}")?);
-    let suite = Suite::new(&device).all().cases(cases).seed(seed).giants(true).progress(|done, total| {
+    let suite = Suite::new(&device).all().cases(cases).seed(seed).only(only.as_deref().unwrap_or_default());
+    let suite = suite.giants(true).progress(|done, total| {
         bar.set_length(total as u64);
         bar.set_position(done as u64);
     });
@@ -34,8 +35,9 @@ pub(crate) fn verify(&Verify { ref backend, cases, seed }: &Verify) -> Result<()
         Err(failure) => writeln!(to, "{failure}"),
     })?;
     outcome.map(drop).map_err(|_| {
+        let only = only.as_ref().map_or(String::new(), |text| format!(" --only {text:?}"));
         format!(
-            "a case failed; to repeat it: argreduce verify --backend {backend} --cases {cases} --seed {seed}"
+            "a case failed; to repeat it: argreduce verify --backend {backend} --cases {cases} --seed {seed}{only}"
         )
         .into()
     })

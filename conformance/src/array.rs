@@ -152,6 +152,16 @@ pub(crate) fn from_float(dtype: DType, value: f64) -> u64 {
     }
 }
 
+/// The bits of the NaN that an exact result has.
+pub(crate) fn canonical_nan(dtype: DType) -> u64 {
+    match dtype {
+        DType::F16 => 0x7e00,
+        DType::Bf16 => 0x7fc0,
+        DType::F32 => 0x7fc0_0000,
+        _ => 0x7ff8_0000_0000_0000,
+    }
+}
+
 /// An element for people to read, with no bit lost.
 pub(crate) fn show(dtype: DType, bits: u64) -> String {
     match dtype {

@@ -6,6 +6,7 @@ use argreduce_core::backend::Capability;
 use argreduce_core::{ArgOptions, BinaryOp, DType, Direction, NanPolicy, ReduceOp, ReduceOptions, TieBreak};
 
 use crate::array::Array;
+use crate::oracle::{is_inexact, shard_words};
 
 /// The families of operations, which a backend can have one by one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,6 +15,7 @@ pub(crate) enum Family {
     TopK,
     Reduce,
     Elementwise,
+    Gather,
 }
 
 /// An operation, and the arguments to run it on.
@@ -36,6 +38,7 @@ pub(crate) enum Call {
 pub(crate) enum Op {
     Select(Select),
     Reduce(Reduction),
+    Gather(Gather),
     Elementwise(BinaryOp),
 }
 
@@ -52,6 +55,22 @@ pub(crate) struct Select {
 pub(crate) enum Form {
     Index,
     Top(usize),
+    /// The same elements in the order of their indices.
+    Unsorted(usize),
+    TopShard {
+        k: usize,
+        offset: u64,
+    },
+    /// An axis that starts at `offset` is cut at these indices, and the pieces' lists are merged on the device. Each merge takes
+    /// two of the lists that are left, by their numbers, and adds its result as the last.
+    TopShards {
+        k: usize,
+        offset: u64,
+        cuts: Vec<usize>,
+        merges: Vec<[usize; 2]>,
+    },
+    /// The input is the values of one top-k list, and the round has its indices and another list.
+    Merge,
     Greedy,
     Packed {
         offset: u64,
@@ -67,6 +86,28 @@ pub(crate) enum Form {
 pub(crate) struct Reduction {
     pub(crate) op: ReduceOp,
     pub(crate) correction: f64,
+    pub(crate) summation: Summation,
+    pub(crate) over: Over,
+}
+
+/// How a float sum or mean is asked for.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Summation {
+    Default,
+    /// Any other operation may have this too, and must ignore it.
+    Fast,
+    /// The words of a shard's total.
+    Words,
+    /// The axis is cut at these indices, and the pieces' words are added up and rounded on the host.
+    Shards(Vec<usize>),
+}
+
+/// `take_along_axis`, or `log_softmax_at`.
+#[derive(Clone, Debug)]
+pub(crate) struct Gather {
+    pub(crate) log_softmax: bool,
+    /// The indices of each slice.
+    pub(crate) count: usize,
     pub(crate) over: Over,
 }
 
@@ -90,13 +131,16 @@ pub(crate) struct Round {
     pub(crate) offsets: Option<Array>,
     /// Of `bool`, or of `u32` words.
     pub(crate) mask: Option<Array>,
-    /// The right side of an elementwise operation, unless that is the scalar.
+    /// The right side of an elementwise operation, unless that is the scalar, or the values of a merge's second list.
     pub(crate) rhs: Option<Array>,
+    /// Those of a gather, or of a merge's first list.
+    pub(crate) indices: Option<Array>,
+    pub(crate) rhs_indices: Option<Array>,
     /// A scalar right side, or the status word of a greedy step.
     pub(crate) scalar: u64,
     /// Blank buffers for the result and, if they are wanted, the winners' values.
     pub(crate) outputs: Vec<Array>,
-    /// Whether the input has the first round's elements, so that even a float sum must have its bits.
+    /// Whether the input has the first round's elements, so that even an inexact result must have its bits.
     pub(crate) repeat: bool,
 }
 
@@ -109,7 +153,18 @@ pub(crate) struct Outcome {
 
 impl Round {
     pub(crate) fn new(input: Array, outputs: Vec<Array>) -> Self {
-        Self { input, lengths: None, offsets: None, mask: None, rhs: None, scalar: 0, outputs, repeat: false }
+        Self {
+            input,
+            lengths: None,
+            offsets: None,
+            mask: None,
+            rhs: None,
+            indices: None,
+            rhs_indices: None,
+            scalar: 0,
+            outputs,
+            repeat: false,
+        }
     }
 }
 
@@ -136,6 +191,17 @@ impl Over {
             .product()
     }
 
+    pub(crate) fn options(&self) -> ReduceOptions {
+        let options = self.axes.as_ref().map_or_else(ReduceOptions::all, ReduceOptions::axes);
+        options.keepdim(self.keepdim).nan(self.nan)
+    }
+
+    /// `shape` with another length for the one reduced axis.
+    pub(crate) fn resized(&self, shape: &[usize], len: usize) -> Vec<usize> {
+        let axis = self.axis(shape.len());
+        [&shape[..axis], &[len], &shape[axis + 1..]].concat()
+    }
+
     fn output_shape(&self, shape: &[usize]) -> Vec<usize> {
         let axes = shape.iter().zip(self.reduced(shape.len()));
         axes.filter_map(
@@ -148,7 +214,36 @@ impl Over {
 impl Select {
     pub(crate) fn options(&self) -> ArgOptions {
         let options = self.over.axes.as_ref().map_or_else(ArgOptions::all, ArgOptions::axes);
-        options.keepdim(self.over.keepdim).nan(self.over.nan).tie(self.tie)
+        options
+            .keepdim(self.over.keepdim)
+            .nan(self.over.nan)
+            .tie(self.tie)
+            .sorted(!matches!(self.form, Form::Unsorted(_)))
+    }
+
+    /// The length of the lists, if this is a top-k.
+    pub(crate) fn k(&self, input: &[usize]) -> Option<usize> {
+        match self.form {
+            Form::Top(k) | Form::Unsorted(k) | Form::TopShard { k, .. } | Form::TopShards { k, .. } => {
+                Some(k)
+            }
+            Form::Merge => Some(self.over.len(input)),
+            Form::Index | Form::Greedy | Form::Packed { .. } | Form::Shards { .. } => None,
+        }
+    }
+
+    /// The global index of the axis's first element.
+    pub(crate) fn offset(&self) -> u64 {
+        match self.form {
+            Form::Packed { offset } | Form::TopShard { offset, .. } | Form::TopShards { offset, .. } => {
+                offset
+            }
+            _ => 0,
+        }
+    }
+
+    pub(crate) fn is_top_shard(&self) -> bool {
+        matches!(self.form, Form::TopShard { .. } | Form::TopShards { .. })
     }
 
     pub(crate) fn is_packed(&self) -> bool {
@@ -157,11 +252,8 @@ impl Select {
 
     /// The shapes of the indices and of the values.
     pub(crate) fn output_shapes(&self, input: &[usize]) -> [Vec<usize>; 2] {
-        let mut shape = self.over.output_shape(input);
-        if let Form::Top(k) = self.form {
-            shape = input.to_vec();
-            shape[self.over.axis(input.len())] = k;
-        }
+        let shape =
+            self.k(input).map_or_else(|| self.over.output_shape(input), |k| self.over.resized(input, k));
         let pair: &[usize] = if self.form == Form::Greedy { &[2] } else { &[] };
         [[&shape, pair].concat(), shape]
     }
@@ -169,19 +261,25 @@ impl Select {
 
 impl Reduction {
     pub(crate) fn options(&self) -> ReduceOptions {
-        let options = self.over.axes.as_ref().map_or_else(ReduceOptions::all, ReduceOptions::axes);
-        options.keepdim(self.over.keepdim).nan(self.over.nan).correction(self.correction)
+        self.over.options().correction(self.correction).fast(self.summation == Summation::Fast)
     }
 
-    pub(crate) fn output_shape(&self, input: &[usize]) -> Vec<usize> {
+    pub(crate) fn output_shape(&self, dtype: DType, input: &[usize]) -> Vec<usize> {
         let mut shape = self.over.output_shape(input);
         shape.extend(matches!(self.op, ReduceOp::MinMax | ReduceOp::MeanVar).then_some(2));
+        shape.extend((self.summation == Summation::Words).then(|| shard_words(dtype)));
         shape
     }
 
-    /// Whether it adds or multiplies, and so rounds floats.
-    pub(crate) fn accumulates(&self) -> bool {
-        matches!(self.op, ReduceOp::Sum | ReduceOp::Prod | ReduceOp::Mean | ReduceOp::MeanVar)
+    pub(crate) fn is_float_sum(&self, dtype: DType) -> bool {
+        dtype.is_float() && matches!(self.op, ReduceOp::Sum | ReduceOp::Mean)
+    }
+}
+
+impl Gather {
+    /// As the caller names it.
+    pub(crate) fn axis(&self) -> isize {
+        self.over.axes.as_ref().expect("a gather names its axis")[0]
     }
 }
 
@@ -195,12 +293,24 @@ impl Job {
     }
 
     pub(crate) fn family(&self) -> Family {
-        match self.op {
-            Op::Select(Select { form: Form::Top(_), .. }) => Family::TopK,
+        match &self.op {
+            Op::Select(select) if select.k(self.input().shape()).is_some() => Family::TopK,
             Op::Select(_) => Family::Arg,
             Op::Reduce(_) => Family::Reduce,
+            Op::Gather(_) => Family::Gather,
             Op::Elementwise(_) => Family::Elementwise,
         }
+    }
+
+    /// The operation with its options, and the types. It is the first line of a failure.
+    pub(crate) fn summary(&self) -> String {
+        format!(
+            "{:?}, {} to {}, called as a {:?}",
+            self.op,
+            self.input().dtype,
+            self.output().dtype,
+            self.call
+        )
     }
 
     /// The options that a backend may lack.
@@ -209,6 +319,10 @@ impl Job {
         let (round, mask) = (&self.rounds[0], self.rounds[0].mask.as_ref().map(|mask| mask.dtype));
         let mut ranges =
             self.rounds.iter().filter_map(|round| round.lengths.as_ref().or(round.offsets.as_ref()));
+        let sum = match &self.op {
+            Op::Reduce(reduction) if reduction.is_float_sum(round.input.dtype) => Some(&reduction.summation),
+            _ => None,
+        };
         let options = [
             (round.lengths.is_some(), Capability::Lengths),
             (mask == Some(DType::Bool), Capability::BoolMask),
@@ -218,6 +332,11 @@ impl Job {
             (ranges.any(|array| array.dtype != DType::U32), Capability::LengthTypes),
             (select.is_some_and(|select| select.form == Form::Greedy), Capability::Status),
             (select.is_some_and(Select::is_packed), Capability::Packed),
+            (select.is_some_and(|select| matches!(select.form, Form::Unsorted(_))), Capability::Unsorted),
+            (select.is_some_and(Select::is_top_shard), Capability::TopKShard),
+            (sum.is_some() && !is_inexact(self), Capability::ExactSum),
+            (matches!(sum, Some(Summation::Words | Summation::Shards(_))), Capability::SumShard),
+            (matches!(self.op, Op::Gather(Gather { log_softmax: true, .. })), Capability::Apart),
         ];
         options.into_iter().filter_map(|(needed, capability)| needed.then_some(capability)).collect()
     }
@@ -225,14 +344,16 @@ impl Job {
 
 impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}, called as a {:?}", self.op, self.call)?;
+        f.write_str(&self.summary())?;
         for (number, round) in self.rounds.iter().enumerate() {
             write!(f, "\nrun {number}:\n  input: {}", round.input)?;
             for (name, array) in [
                 ("lengths", &round.lengths),
                 ("offsets", &round.offsets),
                 ("mask", &round.mask),
+                ("indices", &round.indices),
                 ("rhs", &round.rhs),
+                ("rhs indices", &round.rhs_indices),
             ] {
                 array.iter().try_for_each(|array| write!(f, "\n  {name}: {array}"))?;
             }

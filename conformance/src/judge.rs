@@ -5,14 +5,14 @@ use argreduce_core::{DType, Error, ReduceOp, Result};
 
 use crate::array::{Array, GUARD, show, to_float};
 use crate::driver::{Started, finish};
-use crate::job::{Job, Op, Outcome};
+use crate::job::{Form, Job, Op, Outcome, Select};
 use crate::oracle::{self, Expected};
 
 /// Where the right answers come from.
 #[derive(Clone, Copy)]
 pub(crate) enum Authority<'a> {
     Oracle,
-    /// Another backend. The oracle still judges what is rounded, since that differs between devices.
+    /// Another backend. The oracle still judges what is inexact, since that differs between devices.
     Reference(&'a dyn Fn(&Job) -> Started),
     /// The first output of a job with one round.
     Known(&'a [u64]),
@@ -28,21 +28,22 @@ pub(crate) async fn judge(
     authority: Authority<'_>,
 ) -> Verdict {
     let lacking = job.capabilities().into_iter().find(|&capability| !supports(capability));
-    let rounds =
-        matches!(&job.op, Op::Reduce(reduction) if reduction.accumulates()) && job.input().dtype.is_float();
+    let inexact = oracle::is_inexact(job);
+    // A device may have no `f64`, and one with no top-k shards has nothing to merge.
+    let is_merge = matches!(job.op, Op::Select(Select { form: Form::Merge, .. }));
+    let is_optional =
+        (inexact && job.output().dtype == DType::F64) || (is_merge && !supports(Capability::TopKShard));
     let outcome = match (outcome, lacking) {
         (Err(Error::Unsupported(_)), Some(_)) => return Ok("(unsupported)"),
         (Err(Error::EmptyReduction), _) if has_no_answer(job) => return Ok("(refused)"),
         (_, Some(capability)) => return Err(format!("{capability:?} is not supported, yet was not refused")),
         _ if has_no_answer(job) => return Err("an empty axis was not refused".into()),
-        (Err(Error::Unsupported(_)), _) if rounds && job.input().dtype == DType::F64 => {
-            return Ok("(unsupported)");
-        }
+        (Err(Error::Unsupported(_)), _) if is_optional => return Ok("(unsupported)"),
         (Err(error), _) => return Err(format!("the call failed: {error}")),
         (Ok(outcome), _) => outcome,
     };
     let reference = match authority {
-        Authority::Reference(run) if !rounds => {
+        Authority::Reference(run) if !inexact && !job.rounds.iter().any(oracle::descends) => {
             Some(finish(run(job)).await.map_err(|error| format!("the reference failed: {error}"))?)
         }
         _ => None,
@@ -71,7 +72,11 @@ pub(crate) async fn judge(
 /// Whether the job asks for an element of an empty slice.
 fn has_no_answer(job: &Job) -> bool {
     let over = match &job.op {
-        Op::Select(select) if !select.is_packed() => &select.over,
+        Op::Select(select)
+            if !(select.is_packed() || select.is_top_shard() || select.form == Form::Merge) =>
+        {
+            &select.over
+        }
         Op::Reduce(reduction) if matches!(reduction.op, ReduceOp::Min | ReduceOp::Max | ReduceOp::MinMax) => {
             &reduction.over
         }

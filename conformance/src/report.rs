@@ -14,6 +14,8 @@ pub struct Report {
     /// For each family and variant, the cases of each kernel.
     pub(crate) counts: BTreeMap<(Family, usize), BTreeMap<&'static str, usize>>,
     pub(crate) skipped: Vec<String>,
+    /// The text that a case had to contain, if any.
+    pub(crate) only: Option<String>,
 }
 
 impl Report {
@@ -37,6 +39,7 @@ impl fmt::Display for Report {
             writeln!(f, "  {name:width$} {total:6}: {}", kernels.join(", "))?;
         }
         self.skipped.iter().try_for_each(|skipped| writeln!(f, "skipped: {skipped}"))?;
+        self.only.iter().try_for_each(|text| writeln!(f, "skipped: every case without {text:?}"))?;
         write!(f, "{} cases passed with seed {}", self.passed(), self.seed)
     }
 }
@@ -67,6 +70,7 @@ impl fmt::Display for Family {
             Self::TopK => "top-k",
             Self::Reduce => "reductions",
             Self::Elementwise => "elementwise",
+            Self::Gather => "gathers",
         })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use argreduce_core::{Backend, Error, Result};
-use proptest::strategy::{BoxedStrategy, Strategy};
+use proptest::strategy::{BoxedStrategy, Strategy, ValueTree};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
 use crate::driver::{self, Driver, Started, finish};
@@ -25,6 +25,7 @@ pub struct Suite<'a, B> {
     cases: usize,
     seed: u64,
     giants: bool,
+    only: Option<String>,
     reference: Option<Reference<'a>>,
     progress: Box<dyn FnMut(usize, usize) + 'a>,
 }
@@ -33,17 +34,22 @@ impl<'a, B: Backend> Suite<'a, B> {
     /// A suite with no family chosen yet.
     pub fn new(device: &'a B) -> Self {
         let (families, progress) = (BTreeMap::new(), Box::new(|_, _| ()));
-        Self { device, families, cases: 1000, seed: 0, giants: false, reference: None, progress }
+        Self { device, families, cases: 1000, seed: 0, giants: false, only: None, reference: None, progress }
     }
 
-    /// Tests top-k.
+    /// Tests top-k, and its unsorted form, shards and merges if the device [supports](Backend::supports) them.
     pub fn topk(self) -> Self {
         self.family(Family::TopK, driver::general)
     }
 
-    /// Tests the reductions to a value. Only sums, products and means of `f64` may be unsupported.
+    /// Tests the reductions to a value. Only an inexact one with an `f64` result may be unsupported.
     pub fn reduce(self) -> Self {
         self.family(Family::Reduce, driver::general)
+    }
+
+    /// Tests `take_along_axis` and `log_softmax_at`.
+    pub fn gather(self) -> Self {
+        self.family(Family::Gather, driver::general)
     }
 
     /// Tests the elementwise operations.
@@ -68,7 +74,14 @@ impl<'a, B: Backend> Suite<'a, B> {
         Self { giants, ..self }
     }
 
-    /// Takes the right answers from `reference` instead of the oracle. Float sums, products and means, which
+    /// Skips the cases whose description doesn't contain `text`, in any case of letters. A description is what a failure shows
+    /// first: a fixed case's name, the operation with its options, and the types, as in `op: LogSumExp` and `bf16 to f32`.
+    /// The report says that cases were skipped, and a run with none left fails.
+    pub fn only(self, text: &str) -> Self {
+        Self { only: Some(text.to_lowercase()).filter(|text| !text.is_empty()), ..self }
+    }
+
+    /// Takes the right answers from `reference` instead of the oracle. Inexact results, which
     /// may differ between devices, are still held to the oracle's bounds.
     pub fn against(self, reference: &'a impl Backend) -> Self {
         Self { reference: Some(Box::new(|job| driver::general(reference, job))), ..self }
@@ -91,8 +104,9 @@ impl<'a, B: Backend> Suite<'a, B> {
         }
         let (variants, devices): (Vec<_>, Vec<_>) =
             [("default".into(), self.device.clone())].into_iter().chain(self.device.variants()).unzip();
-        let (device, seed) = (self.device.describe(), self.seed);
-        let mut report = Report { device, seed, variants, counts: BTreeMap::new(), skipped: Vec::new() };
+        let (device, seed, only) = (self.device.describe(), self.seed, self.only.take());
+        let mut report =
+            Report { device, seed, variants, counts: BTreeMap::new(), skipped: Vec::new(), only };
         let authority = self.reference.as_deref().map_or(Authority::Oracle, Authority::Reference);
 
         let mut fixed: Vec<_> = self.families.keys().map(|&family| fixed::cases(family)).collect();
@@ -116,7 +130,12 @@ impl<'a, B: Backend> Suite<'a, B> {
                 step();
             }
         }
-        Ok(report)
+        match &report.only {
+            Some(text) if report.passed() == 0 => {
+                Err(Failure(format!("no case's description contains {text:?}")))
+            }
+            _ => Ok(report),
+        }
     }
 
     pub(crate) fn family(mut self, family: Family, driver: Driver<B>) -> Self {
@@ -148,6 +167,9 @@ struct Run<'a, B> {
 impl<B: Backend> Run<'_, B> {
     async fn fixed(&mut self, case: &Fixed) -> Result<(), Failure> {
         let (job, answer) = (case.build)();
+        if self.skips(|| format!("{}: {}", case.name, job.summary())) {
+            return Ok(());
+        }
         let authority = answer.as_deref().map_or(self.authority, Authority::Known);
         let variants = if matches!(case.size, Size::Small | Size::Giant) { self.devices.len() } else { 1 };
         for (variant, device) in self.devices.iter().enumerate().take(variants) {
@@ -173,6 +195,9 @@ impl<B: Backend> Run<'_, B> {
         let mut runner =
             TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::ChaCha, key.as_flattened()));
         let tree = recipes.new_tree(&mut runner).expect("no strategy rejects a value");
+        if self.skips(|| tree.current().job().summary()) {
+            return Ok(());
+        }
 
         let device = &self.devices[variant];
         let test = async |recipe: &Recipe| {
@@ -188,6 +213,10 @@ impl<B: Backend> Run<'_, B> {
                 recipe.job()
             )
         })
+    }
+
+    fn skips(&self, description: impl FnOnce() -> String) -> bool {
+        self.report.only.as_ref().is_some_and(|text| !description().to_lowercase().contains(text))
     }
 
     fn record(&mut self, variant: usize, verdict: Verdict, case: &dyn Fn() -> String) -> Result<(), Failure> {

@@ -26,6 +26,8 @@ enum Bug {
     DirtyWorkspace,
     /// A `bool` value keeps its byte, instead of becoming 0 or 1.
     RawBool,
+    /// A merge settles ties by the low words of the indices.
+    NarrowMerge,
 }
 
 #[derive(Clone, Debug)]
@@ -67,7 +69,9 @@ unsafe impl Backend for Toy {
 
     fn prepare(&self, problem: &Problem) -> Result<Prepared<()>> {
         match problem.operation() {
-            Operation::Arg | Operation::TopK { .. } => ArgReduce::<u8>::prepare_arg(self, problem),
+            Operation::Arg | Operation::TopK { .. } | Operation::MergeTopK => {
+                ArgReduce::<u8>::prepare_arg(self, problem)
+            }
             _ => Err(problem.unsupported_by(self)),
         }
     }
@@ -78,8 +82,8 @@ unsafe impl Backend for Toy {
     }
 
     fn supports(&self, capability: Capability) -> bool {
-        use Capability::{BitMask, BoolMask, Lengths, Packed, Status};
-        matches!(capability, Lengths | BoolMask | BitMask | Status | Packed)
+        use Capability::{BitMask, BoolMask, Lengths, Packed, Status, TopKShard, Unsorted};
+        matches!(capability, Lengths | BoolMask | BitMask | Status | Packed | Unsorted | TopKShard)
     }
 }
 
@@ -112,13 +116,35 @@ impl Toy {
         }
 
         let positions = (0..len).filter(|&position| self.keeps(problem, operands, slice, position));
-        let mut ranked: Vec<_> = positions
-            .map(|position| {
-                let (index, bits) =
-                    (geometry.index(position), load(operands.input(), dtype, slice, position));
+        let elements: Vec<_> = match [operands.indices(), operands.rhs(), operands.rhs_indices()] {
+            [Some(indices), Some(rhs), Some(rhs_indices)] => {
+                [(indices, operands.input()), (rhs_indices, rhs)]
+                    .into_iter()
+                    .flat_map(|(indices, values)| {
+                        (0..len).map(move |at| {
+                            (load(indices, DType::I64, slice, at), load(values, dtype, slice, at))
+                        })
+                    })
+                    .filter(|(index, _)| index.cast_signed() >= 0)
+                    .collect()
+            }
+            _ => positions
+                .map(|at| {
+                    (
+                        problem.shard_offset() + geometry.index(at) as u64,
+                        load(operands.input(), dtype, slice, at),
+                    )
+                })
+                .collect(),
+        };
+        let narrow = self.has(Bug::NarrowMerge) && problem.operation() == Operation::MergeTopK && len > 5;
+        let mut ranked: Vec<_> = elements
+            .into_iter()
+            .map(|(index, bits)| {
                 let missed = self.has(Bug::Nan) && dtype == DType::F16 && bits > 0xfc00;
                 let lane = if self.has(Bug::Tie) && (100..200).contains(&len) { index % 8 } else { 0 };
                 let rank = if order.tie() == TieBreak::First { index } else { !index };
+                let rank = if narrow { rank << 32 } else { rank };
                 (Reverse(order.key(dtype, if missed { 0xfc00 } else { bits })), lane, rank, index, bits)
             })
             .collect();
@@ -127,14 +153,17 @@ impl Toy {
             ranked.truncate(problem.k());
         }
         ranked.sort_unstable();
+        if problem.needs(Capability::Unsorted) {
+            ranked.sort_unstable_by_key(|&(.., index, _)| index);
+        }
 
         let (output, output_dtype) = (operands.output(), problem.output_dtype());
         for place in 0..problem.k() {
             let (result, mut bits) = match (ranked.get(place), problem.needs(Capability::Packed)) {
                 (Some(&(Reverse(key), .., index, bits)), true) => {
-                    (order.pack(key as u32, index as u32 + problem.shard_offset() as u32).cast_unsigned(), bits)
+                    (order.pack(key as u32, index as u32).cast_unsigned(), bits)
                 }
-                (Some(&(.., index, bits)), false) => (index as u64, bits),
+                (Some(&(.., index, bits)), false) => (index, bits),
                 (None, packed) => (if packed { 1 << 63 } else { !0 }, order.direction().worst(dtype)),
             };
             store(output, output_dtype, output.at(slice, place), result);
@@ -241,4 +270,19 @@ fn a_dirty_workspace_is_caught() {
 #[test]
 fn a_raw_bool_is_caught() {
     assert!(caught(Bug::RawBool).contains("values: element"));
+}
+
+#[test]
+fn a_merge_that_forgets_the_high_words_is_caught() {
+    let failure =
+        Suite::new(&Toy(Some(Bug::NarrowMerge))).topk().only("merge").run().expect_err("the bug went unseen");
+    assert!(failure.to_string().contains("of seed 0, shrunk to"));
+}
+
+#[test]
+fn a_filter_is_reported_and_must_leave_a_case() {
+    let run = |text| Suite::new(&Toy(None)).arg().cases(50).only(text).run();
+    let report = run("Greedy").unwrap();
+    assert!(report.passed() < 25 && report.to_string().contains("skipped: every case without \"greedy\""));
+    assert!(run("no such case").is_err());
 }

@@ -26,11 +26,12 @@ use tests;
 
 type Choose = fn(Suite<'_, Device>) -> Suite<'_, Device>;
 
-const FAMILIES: [(&str, Choose); 4] = [
+const FAMILIES: [(&str, Choose); 5] = [
     ("arg", |suite| suite.arg()),
     ("topk", |suite| suite.topk()),
     ("reduce", |suite| suite.reduce()),
     ("elementwise", |suite| suite.elementwise()),
+    ("gather", |suite| suite.gather()),
 ];
 
 fn main() {
@@ -84,7 +85,7 @@ fn suite(backend: &str, device: &Device, choose: Choose) -> Result<(), Failed> {
     // CI runs wgpu on a software adapter, where compiling the shaders takes most of the time.
     let cases = setting("ARGREDUCE_CASES", if backend == "wgpu" { 150 } else { 700 })?;
     let suite = choose(Suite::new(device)).cases(cases).seed(setting("ARGREDUCE_SEED", 0)?);
-    let suite = suite.giants(setting("ARGREDUCE_GIANTS", true)?);
+    let suite = suite.giants(setting("ARGREDUCE_GIANTS", true)?).only(&setting("ARGREDUCE_ONLY", String::new())?);
     let report = if backend == "cpu" { suite.run() } else { suite.against(&cpu).run() }?;
     println!("{report}");
     Ok(())

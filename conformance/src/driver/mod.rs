@@ -7,6 +7,9 @@ macro_rules! dispatch {
     ($alias:ident = $dtype:expr, in elements => $body:expr) => {
         dispatch!($alias = $dtype, in [f16 bf16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64 bool] => $body)
     };
+    ($alias:ident = $dtype:expr, in floats => $body:expr) => {
+        dispatch!($alias = $dtype, in [f16 bf16 f32 f64] => $body)
+    };
     ($alias:ident = $dtype:expr, in integers => $body:expr) => {
         dispatch!($alias = $dtype, in [i8 i16 i32 i64 u8 u16 u32 u64] => $body)
     };
@@ -34,7 +37,7 @@ use argreduce_core::{
 };
 
 use crate::Suite;
-use crate::job::{Call, Family, Form, Job, Op, Outcome, Select};
+use crate::job::{Call, Family, Form, Job, Op, Outcome, Reduction, Select, Summation};
 use transfer::Download;
 
 /// A job whose work is queued.
@@ -66,7 +69,13 @@ fn run<B: Backend>(
 ) -> Started {
     match &job.op {
         Op::Select(select @ Select { form: Form::Shards { cuts, packed }, .. }) => {
-            shards::run(device, planner, &job.rounds[0], select, cuts, *packed)
+            shards::arg(device, planner, &job.rounds[0], select, cuts, *packed)
+        }
+        Op::Select(select @ Select { form: Form::TopShards { cuts, merges, .. }, .. }) => {
+            dispatch!(T = job.input().dtype, in elements => shards::topk::<T, B>(device, &job.rounds[0], select, cuts, merges))
+        }
+        Op::Reduce(reduction @ Reduction { summation: Summation::Shards(cuts), .. }) => {
+            shards::sum(device, &job.rounds[0], reduction, cuts)
         }
         _ => plans::run(device, planner, job, method),
     }
@@ -81,11 +90,20 @@ fn dynamic_plan<B: Backend>(
     let request = match op {
         Op::Select(select) => match (select.direction, select.options(), &select.form) {
             (direction, options, Form::Index | Form::Shards { .. }) => Request::arg(direction, options),
-            (direction, options, &Form::Top(k)) => Request::topk(k, direction, options),
+            (direction, options, &(Form::Top(k) | Form::Unsorted(k))) => Request::topk(k, direction, options),
+            (direction, options, &(Form::TopShard { k, offset } | Form::TopShards { k, offset, .. })) => {
+                Request::topk_shard(offset, k, direction, options)
+            }
+            (direction, options, Form::Merge) => Request::merge_topk(direction, options),
             (_, options, Form::Greedy) => Request::greedy(options),
             (direction, options, &Form::Packed { offset }) => Request::packed(offset, direction, options),
         },
+        Op::Reduce(sum) if sum.summation == Summation::Words => Request::sum_shard(sum.options()),
         Op::Reduce(reduction) => Request::reduce(reduction.op, reduction.options()),
+        Op::Gather(gather) if gather.log_softmax => {
+            Request::log_softmax_at(gather.count, gather.over.options())
+        }
+        Op::Gather(gather) => Request::take_along_axis(gather.count, gather.axis()),
         Op::Elementwise(op) => Request::elementwise(*op),
     };
     Ok(Box::new(Box::new(Plan::new(device, types[0], input, &request.output(types[1]))?)))
@@ -129,7 +147,7 @@ macro_rules! with_arg_reduce {
 
             /// Tests every family of operations.
             pub fn all(self) -> Self {
-                self.arg().topk().reduce().elementwise()
+                self.arg().topk().reduce().elementwise().gather()
             }
         }
     };

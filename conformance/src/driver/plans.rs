@@ -68,6 +68,12 @@ fn run_round<B: Backend>(
     if let [values] = values {
         arguments = arguments.values(values);
     }
+    if let Some(indices) = &inputs.indices {
+        arguments = arguments.indices(indices);
+    }
+    if let (Some(values), Some(indices)) = (&inputs.rhs, &inputs.rhs_indices) {
+        arguments = arguments.other(values, indices);
+    }
     arguments = match (op, &inputs.rhs) {
         (Op::Select(Select { form: Form::Greedy, .. }), _) => {
             let word = round.scalar as u32;

@@ -1,5 +1,6 @@
 //! Moving a job's arrays to the device, and its results back.
 
+use std::ops::Range;
 use std::pin::Pin;
 
 use argreduce_core::{Backend, DType, Dyn, Element, Layout, Masked, Result, Tensor};
@@ -18,6 +19,8 @@ pub(super) struct Inputs<B: Backend> {
     pub(super) bools: Option<Tensor<bool, B>>,
     pub(super) bits: Option<Tensor<u32, B>>,
     pub(super) rhs: Option<Tensor<Dyn, B>>,
+    pub(super) indices: Option<Tensor<Dyn, B>>,
+    pub(super) rhs_indices: Option<Tensor<Dyn, B>>,
 }
 
 /// Lengths or offsets, of any of their types.
@@ -55,13 +58,33 @@ impl<B: Backend> Lengths<B> {
 impl<B: Backend> Inputs<B> {
     pub(super) fn upload(device: &B, round: &Round) -> Result<Self> {
         let mask = |dtype: DType| round.mask.as_ref().filter(|mask| mask.dtype == dtype);
+        let optional = |array: &Option<Array>| array.as_ref().map(|array| upload(device, array)).transpose();
         Ok(Self {
             data: upload(device, &round.input)?,
             lengths: round.lengths.as_ref().map(|array| Lengths::upload(device, array)).transpose()?,
             offsets: round.offsets.as_ref().map(|array| Lengths::upload(device, array)).transpose()?,
             bools: upload_typed(device, mask(DType::Bool))?,
             bits: upload_typed(device, mask(DType::U32))?,
-            rhs: round.rhs.as_ref().map(|rhs| upload(device, rhs)).transpose()?,
+            rhs: optional(&round.rhs)?,
+            indices: optional(&round.indices)?,
+            rhs_indices: optional(&round.rhs_indices)?,
+        })
+    }
+
+    /// The part of the input, and of its mask of `bool`, that has these indices along `axis`.
+    pub(super) fn shard(&self, axis: usize, indices: Range<usize>) -> Result<Self> {
+        let cut =
+            |bools: &Tensor<bool, B>| bools.broadcast(self.data.shape())?.slice(axis, indices.clone(), 1);
+        let (bools, data) = (self.bools.as_ref().map(cut).transpose()?, self.data.slice(axis, indices, 1)?);
+        Ok(Self {
+            data,
+            bools,
+            lengths: None,
+            offsets: None,
+            bits: None,
+            rhs: None,
+            indices: None,
+            rhs_indices: None,
         })
     }
 

@@ -37,6 +37,11 @@ impl Exclusions {
         self.ranges != Ranges::Whole || self.mask == Some(DType::U32)
     }
 
+    /// What can be cut anywhere along with the input.
+    pub(super) fn for_shards(self) -> Self {
+        Self { ranges: Ranges::Whole, mask: self.mask.and(Some(DType::Bool)) }
+    }
+
     pub(super) fn are_none(self) -> bool {
         self.ranges == Ranges::Whole && self.mask.is_none()
     }

@@ -1,22 +1,26 @@
-//! From a recipe to a job.
+//! From a recipe to a job: argmax, top-k and elementwise operations, and what all families share.
 
-use argreduce_core::{BinaryOp, DType, Direction, MAX_RANK, ReduceOp};
+use argreduce_core::{BinaryOp, DType, Direction, MAX_RANK};
 
-use super::exclusions::{Exclusions, Ranges};
+use super::exclusions::Ranges;
 use super::layouts::{Arrangement, narrowed, place, trail};
+use super::lists::{self, choose_k};
 use super::random::Random;
 use super::shapes::Axis;
 use super::values::{Palette, Values};
-use super::{Kind, Recipe, Right, Selection, Task};
+use super::{Kind, List, Recipe, Right, Selection, Task};
 use crate::array::{Array, ones, width};
-use crate::job::{Call, Form, Job, Op, Over, Reduction, Round, Select};
+use crate::job::{Call, Form, Job, Op, Over, Round, Select};
 
 impl Recipe {
     pub(crate) fn job(&self) -> Job {
         let random = &mut Random(self.seed);
         match self.task {
             Task::Select(selection) => self.select(selection, random),
-            Task::Reduce { op, widen, exclusions } => self.reduce(op, widen, exclusions, random),
+            Task::Reduce { op, exclusions } => self.reduce(op, exclusions, random),
+            Task::Gather { log_softmax, index, exclusions } => {
+                self.gather(log_softmax, index, exclusions, random)
+            }
             Task::Elementwise { op, right } => self.elementwise(op, right, random),
         }
     }
@@ -27,12 +31,17 @@ impl Recipe {
             exclusions.ranges = Ranges::Whole;
         }
         let one_axis =
-            matches!(kind, Kind::Top(_) | Kind::Packed | Kind::Shards) || exclusions.need_one_axis();
+            matches!(kind, Kind::Top(..) | Kind::Packed | Kind::Shards) || exclusions.need_one_axis();
         let (shape, mut over) = self.shape(one_axis, random);
         over.segments = exclusions.segments(&shape, &over, random);
         let (len, reduced, packs) = (over.len(&shape), over.reduced(shape.len()), self.dtype.size() <= 4);
         let form = match kind {
-            Kind::Top(most) => Form::Top(choose_k(most.min(len), random)),
+            Kind::Top(_, List::Merge) => {
+                return self.merge(Select { form: Form::Merge, over, direction, tie }, &shape, random);
+            }
+            Kind::Top(most, List::Sorted) => Form::Top(choose_k(most.min(len), random)),
+            Kind::Top(most, List::Unsorted) => Form::Unsorted(choose_k(most.min(len), random)),
+            Kind::Top(most, list) => lists::shards(most, len, list == List::Shards, random),
             Kind::Greedy => Form::Greedy,
             Kind::Packed if packs => {
                 let highest = u32::MAX as usize - len;
@@ -40,9 +49,7 @@ impl Recipe {
                 Form::Packed { offset: random.pick(&[0, 151_936, anywhere, highest]) as u64 }
             }
             Kind::Shards if !shape.contains(&0) => {
-                let mut cuts: Vec<_> = (0..=random.below(3)).map(|_| random.seam(len + 1)).collect();
-                cuts.sort_unstable();
-                Form::Shards { cuts, packed: packs && random.one_in(2) }
+                Form::Shards { cuts: random.cuts(len, 3), packed: packs && random.one_in(2) }
             }
             _ => Form::Index,
         };
@@ -54,27 +61,30 @@ impl Recipe {
         let (call, index) = match form {
             Form::Greedy => (Call::Plan, DType::U32),
             Form::Packed { .. } => (Call::Plan, DType::I64),
-            Form::Shards { .. } => (Call::Method, DType::I64),
+            Form::Shards { .. } | Form::TopShards { .. } => (Call::Method, DType::I64),
+            Form::TopShard { .. } => (self.call, DType::I64),
             _ if self.call == Call::Method => (Call::Method, DType::I64),
             _ => (Call::Plan, if fits(index) { index } else { DType::U32 }),
         };
         match form {
             Form::Greedy => direction = Direction::Max,
-            Form::Shards { packed, .. } => {
-                exclusions =
-                    Exclusions { ranges: Ranges::Whole, mask: exclusions.mask.and(Some(DType::Bool)) };
-                values = !packed;
-            }
-            Form::Top(_) => values |= call == Call::Method,
+            Form::Shards { packed, .. } => (exclusions, values) = (exclusions.for_shards(), !packed),
+            Form::TopShards { .. } => (exclusions, values) = (exclusions.for_shards(), true),
+            Form::Top(_) | Form::Unsorted(_) | Form::TopShard { .. } => values |= call == Call::Method,
             _ => {}
         }
+
+        // These crowd one bin of a radix selection, or make every element a candidate.
+        let awkward = [Values::Narrow, Values::Narrow, Values::Constant, Values::Ascending, Values::Few];
+        let is_awkward = matches!(kind, Kind::Top(..)) && random.one_in(4);
+        let data = if is_awkward { random.pick(&awkward) } else { self.values };
 
         let select = Select { form, over, direction, tie };
         let shapes = select.output_shapes(&shape);
         let strides = self.input.strides(&shape, false, random);
         let rounds = (0..call.rounds())
             .map(|number| {
-                let input = self.filled(self.values, &shape, &strides, &reduced, number, random);
+                let input = self.filled(data, &shape, &strides, &reduced, number, random);
                 let outputs = [index, self.dtype].into_iter().zip(&shapes).take(1 + usize::from(values));
                 let outputs =
                     outputs.map(|(dtype, shape)| self.others.output(dtype, shape, random)).collect();
@@ -88,69 +98,6 @@ impl Recipe {
             })
             .collect();
         Job { op: Op::Select(select), call, rounds }
-    }
-
-    fn reduce(&self, op: ReduceOp, widen: bool, exclusions: Exclusions, random: &mut Random) -> Job {
-        let dtype = self.dtype;
-        let (shape, mut over) = self.shape(exclusions.need_one_axis(), random);
-        over.segments = exclusions.segments(&shape, &over, random);
-        let reduced = over.reduced(shape.len());
-        let op = match op {
-            ReduceOp::Sum | ReduceOp::Mean if dtype.is_integer() && !widen => ReduceOp::WrappingSum,
-            ReduceOp::Prod if dtype.is_integer() && !widen => ReduceOp::WrappingProd,
-            ReduceOp::Mean | ReduceOp::MeanVar if !dtype.is_float() => ReduceOp::Sum,
-            op => op,
-        };
-        // A pair of results needs an axis of its own.
-        let op = match op {
-            ReduceOp::MinMax if over.segments.is_some() && shape.len() == MAX_RANK => ReduceOp::Max,
-            ReduceOp::MeanVar if over.segments.is_some() && shape.len() == MAX_RANK => ReduceOp::Mean,
-            op => op,
-        };
-        let correction = if op == ReduceOp::MeanVar { random.pick(&[0.0, 0.0, 1.0, 2.5]) } else { 0.0 };
-        let reduction = Reduction { op, correction, over };
-        let output = match op {
-            ReduceOp::Any | ReduceOp::All => DType::Bool,
-            _ if reduction.accumulates() && (widen || !dtype.is_float() || op == ReduceOp::MeanVar) => {
-                dtype.wide()
-            }
-            _ => dtype,
-        };
-        // Most values give these operations the same dull answer, such as NaN, 0 or true.
-        let values = match op {
-            _ if random.one_in(3) => self.values,
-            ReduceOp::Prod if dtype.is_float() && !random.one_in(3) => Values::FarFactors,
-            ReduceOp::Prod | ReduceOp::WrappingProd => Values::Factors,
-            ReduceOp::Any | ReduceOp::All => Values::Sparse,
-            ReduceOp::Sum | ReduceOp::Mean if dtype.is_float() => {
-                random.pick(&[Values::Small, Values::Numbers, Values::Constant, Values::Peaks])
-            }
-            ReduceOp::MeanVar => {
-                random.pick(&[Values::Close, Values::Numbers, Values::Constant, Values::Peaks])
-            }
-            _ => self.values,
-        };
-        let strides = self.input.strides(&shape, false, random);
-        let output = self.others.output(output, &reduction.output_shape(&shape), random);
-        let mut rounds: Vec<_> = (0..self.call.rounds())
-            .map(|number| {
-                let input = self.filled(values, &shape, &strides, &reduced, number, random);
-                exclusions.apply(
-                    Round::new(input, vec![output.clone()]),
-                    &reduction.over,
-                    self.others,
-                    random,
-                )
-            })
-            .collect();
-        if dtype.is_float() && reduction.accumulates() {
-            let (first, shift) = (&rounds[0].input, random.pick(&[0, 1, 1, 2, 3, 4, 5, 8]));
-            let mut moved = place(dtype, &shape, &strides, first.layout.span().start + shift, shift);
-            moved.bytes.truncate(shift * dtype.size());
-            moved.bytes.extend(&first.bytes);
-            rounds.push(Round { repeat: true, input: moved, ..rounds[0].clone() });
-        }
-        Job { op: Op::Reduce(reduction), call: self.call, rounds }
     }
 
     fn elementwise(&self, op: BinaryOp, right: Right, random: &mut Random) -> Job {
@@ -192,7 +139,7 @@ impl Recipe {
     }
 
     /// The shape, and its reduced axes as a caller might name them.
-    fn shape(&self, one_axis: bool, random: &mut Random) -> (Vec<usize>, Over) {
+    pub(super) fn shape(&self, one_axis: bool, random: &mut Random) -> (Vec<usize>, Over) {
         let mut axes = self.axes.clone();
         if one_axis && axes.is_empty() {
             axes.push(Axis { len: 1, reduced: true });
@@ -215,7 +162,7 @@ impl Recipe {
     }
 
     /// The input of one round. Those after the first lie at another offset.
-    fn filled(
+    pub(super) fn filled(
         &self,
         values: Values,
         shape: &[usize],
@@ -233,16 +180,7 @@ impl Recipe {
 }
 
 impl Call {
-    fn rounds(self) -> usize {
+    pub(super) fn rounds(self) -> usize {
         if self == Self::Plan { 2 } else { 1 }
     }
-}
-
-/// A `k` from 0 to `most`, often at an end or beside a power of two.
-fn choose_k(most: usize, random: &mut Random) -> usize {
-    if random.one_in(40) {
-        return 0;
-    }
-    let (any, power) = (1 + random.below(most), 1 << most.max(1).ilog2());
-    random.pick(&[any, any, any, any, most, power, power / 2 + 1, power - 1]).max(1).min(most)
 }

@@ -1,9 +1,13 @@
 //! Random cases. Proptest draws a small [`Recipe`], which it can shrink; the recipe's seed fills in the bulk.
 
 mod exclusions;
+mod gathers;
+mod hostile;
 mod jobs;
 mod layouts;
+mod lists;
 mod random;
+mod reductions;
 mod shapes;
 mod values;
 
@@ -15,14 +19,17 @@ use proptest::sample::select;
 use crate::array::Array;
 use crate::job::{Call, Family};
 use exclusions::Exclusions;
+pub(crate) use hostile::Hostile;
 use layouts::Arrangement;
 use shapes::Axis;
-use values::Values;
+pub(crate) use values::Values;
 
 pub(crate) const BINARY_OPS: [BinaryOp; 10] = {
     use BinaryOp::*;
     [Add, Sub, Mul, FloorDivide, Remainder, BitAnd, BitOr, BitXor, Shl, Shr]
 };
+
+const INDEX_TYPES: [DType; 5] = [DType::I64, DType::I32, DType::U32, DType::U16, DType::U8];
 
 /// The choices that make a job. Any mix of them is valid: [`job`](Self::job) resolves those that conflict.
 #[derive(Clone, Debug)]
@@ -43,7 +50,8 @@ pub(crate) struct Recipe {
 #[derive(Clone, Copy, Debug)]
 enum Task {
     Select(Selection),
-    Reduce { op: ReduceOp, widen: bool, exclusions: Exclusions },
+    Reduce { op: ReduceOp, exclusions: Exclusions },
+    Gather { log_softmax: bool, index: DType, exclusions: Exclusions },
     Elementwise { op: BinaryOp, right: Right },
 }
 
@@ -61,10 +69,20 @@ struct Selection {
 enum Kind {
     Index,
     /// `k` is at most this.
-    Top(usize),
+    Top(usize, List),
     Greedy,
     Packed,
     Shards,
+}
+
+/// What is asked of a top-k.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum List {
+    Sorted,
+    Unsorted,
+    Shard,
+    Shards,
+    Merge,
 }
 
 /// The right side of an elementwise operation.
@@ -101,31 +119,38 @@ pub(crate) fn recipes(family: Family) -> BoxedStrategy<Recipe> {
 }
 
 fn tasks(family: Family) -> BoxedStrategy<Task> {
-    use ReduceOp::*;
     match family {
         Family::Arg => {
             selections(one_of(&[(14, Kind::Index), (2, Kind::Greedy), (2, Kind::Packed), (1, Kind::Shards)]))
         }
         Family::TopK => {
             let limits = [(3, 8), (4, 64), (2, 256), (2, 1025), (1, 5000), (1, usize::MAX)];
-            selections(one_of(&limits).prop_map(Kind::Top).boxed())
+            let lists = [
+                (9, List::Sorted),
+                (4, List::Unsorted),
+                (1, List::Shard),
+                (2, List::Shards),
+                (1, List::Merge),
+            ];
+            selections(
+                (one_of(&limits), one_of(&lists)).prop_map(|(most, list)| Kind::Top(most, list)).boxed(),
+            )
         }
         Family::Reduce => {
-            let ops = one_of(&[
-                (6, Sum),
-                (2, Prod),
-                (3, Mean),
-                (3, MeanVar),
-                (2, Max),
-                (2, Min),
-                (2, MinMax),
-                (1, Any),
-                (1, All),
-            ]);
-            (ops, weighted(0.4), Exclusions::any())
-                .prop_map(|(op, widen, exclusions)| Task::Reduce { op, widen, exclusions })
+            // A sum and a mean have several forms.
+            let weight = |op| match op {
+                ReduceOp::Sum => 8,
+                ReduceOp::Mean => 5,
+                _ => 1,
+            };
+            let ops: Vec<_> = ReduceOp::ALL.iter().map(|&op| (weight(op), op)).collect();
+            (one_of(&ops), Exclusions::any())
+                .prop_map(|(op, exclusions)| Task::Reduce { op, exclusions })
                 .boxed()
         }
+        Family::Gather => (weighted(0.5), select(&INDEX_TYPES[..]), Exclusions::any())
+            .prop_map(|(log_softmax, index, exclusions)| Task::Gather { log_softmax, index, exclusions })
+            .boxed(),
         Family::Elementwise => {
             let right = one_of(&[(2, Right::SameShape), (1, Right::Scalar), (1, Right::Broadcast)]);
             (select(&BINARY_OPS[..]), right).prop_map(|(op, right)| Task::Elementwise { op, right }).boxed()
@@ -134,7 +159,7 @@ fn tasks(family: Family) -> BoxedStrategy<Task> {
 }
 
 fn selections(kinds: BoxedStrategy<Kind>) -> BoxedStrategy<Task> {
-    let index = select(&[DType::I64, DType::I32, DType::U32, DType::U16, DType::U8][..]);
+    let index = select(&INDEX_TYPES[..]);
     let direction = select(&[Direction::Max, Direction::Min][..]);
     let tie = select(&[TieBreak::First, TieBreak::Last][..]);
     (kinds, Exclusions::any(), weighted(0.6), index, direction, tie)
@@ -154,4 +179,37 @@ fn one_of<T: Copy + std::fmt::Debug + 'static>(choices: &[(usize, T)]) -> BoxedS
 pub(crate) fn noise(dtype: DType, shape: &[usize]) -> Array {
     let (mut random, width) = (random::Random(0), 8 * dtype.size());
     Array::from_fn(dtype, shape, |_| (random.bits() & !(1 << 62)) >> (64 - width))
+}
+
+/// Contiguous rows of such values, the same each time.
+pub(crate) fn rows(values: Values, dtype: DType, shape: [usize; 2]) -> Array {
+    let mut array = Array::from_fn(dtype, &shape, |_| 0);
+    values.fill(&mut array, &[false, true], &mut random::Random(0));
+    array
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::strategy::ValueTree;
+    use proptest::test_runner::TestRunner;
+
+    use super::*;
+    use crate::oracle::{Accept, Expected, expected};
+
+    /// A case that accepts anything, or has a NaN for every result, tests little.
+    #[test]
+    fn most_inexact_cases_have_a_number_to_get_right() {
+        let (mut runner, mut cases, mut telling) = (TestRunner::deterministic(), 0, 0);
+        for recipes in [Family::Reduce, Family::Gather].map(recipes) {
+            for _ in 0..300 {
+                let job = recipes.new_tree(&mut runner).unwrap().current().job();
+                let Expected::Floats(floats) = &expected(&job.op, &job.rounds[0])[0] else { continue };
+                assert_eq!(floats.len(), job.output().layout.len());
+                let bounds = floats.iter().filter(|accept| !matches!(accept, Accept::Nan | Accept::Anything));
+                assert!(bounds.clone().all(|accept| !matches!(accept, Accept::Between(low, high) if low.partial_cmp(high).is_none_or(|order| order.is_gt()))), "{job}");
+                (cases, telling) = (cases + 1, telling + usize::from(bounds.count() > 0));
+            }
+        }
+        assert!(cases > 150 && 10 * telling > 7 * cases, "{telling} of {cases}");
+    }
 }

@@ -39,6 +39,13 @@ impl Random {
         (1..items.len()).for_each(|at| items.swap(at, self.below(at + 1)));
     }
 
+    /// From 1 to `most` ascending places to cut an axis at, so that a piece may be empty.
+    pub(super) fn cuts(&mut self, len: usize, most: usize) -> Vec<usize> {
+        let mut cuts: Vec<_> = (0..=self.below(most)).map(|_| self.seam(len + 1)).collect();
+        cuts.sort_unstable();
+        cuts
+    }
+
     /// An index below `len`, or 0, that is likely to be at an end or beside a multiple of a power of two:
     /// where lanes, warps, blocks and chunks meet.
     pub(super) fn seam(&mut self, len: usize) -> usize {

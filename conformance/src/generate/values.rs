@@ -3,8 +3,8 @@
 use argreduce_core::DType;
 use proptest::strategy::BoxedStrategy;
 
-use super::one_of;
 use super::random::Random;
+use super::{Hostile, one_of};
 use crate::array::{Array, from_float, ones, to_float, width};
 
 /// How each slice is filled.
@@ -29,6 +29,8 @@ pub(crate) enum Values {
     Tiny,
     /// Values that differ in a few bits, high or low.
     Close,
+    /// Floats from 8 to 8.001, or a thousand neighbouring integers.
+    Narrow,
     /// NaNs of any sign and payload, and a few special values at seams.
     Nans,
     /// Factors whose product stays in range, or for integers away from zero.
@@ -39,6 +41,8 @@ pub(crate) enum Values {
     Magnitudes,
     /// Any bits.
     Noise,
+    /// For floats alone.
+    Hostile(Hostile),
 }
 
 impl Values {
@@ -74,6 +78,9 @@ impl Values {
 
     fn fill_row(self, row: &mut [u64], palette: &Palette, random: &mut Random) {
         let (dtype, len) = (palette.dtype, row.len());
+        if let Self::Hostile(hostile) = self {
+            return hostile.fill_row(row, dtype, random);
+        }
         let few = [(); 3].map(|()| random.pick(&palette.special));
         let (base, shift) = (palette.number(random), random.pick(&[0, 0, width(dtype) / 2]));
         let zero_or_special = if random.one_in(3) { 0 } else { few[0] };
@@ -92,11 +99,15 @@ impl Values {
                 Self::Special => random.pick(&palette.special),
                 Self::Tiny => random.pick(&[0, palette.sign, 0, palette.sign, 1, palette.sign | 1]),
                 Self::Close => base ^ (random.bits() & 7) << shift ^ random.bits() & 1,
+                Self::Narrow if dtype.is_float() => {
+                    from_float(dtype, 8.0 + 0.001 * random.signed_unit().abs())
+                }
+                Self::Narrow => base.wrapping_add(random.below(1000) as u64),
                 Self::Nans => palette.nan(random),
                 Self::Factors if dtype.is_float() => from_float(dtype, random.pick(&[1.0, -1.0])),
                 Self::Factors => random.bits() | 1,
                 Self::Magnitudes | Self::FarFactors => palette.any_magnitude(random),
-                Self::Noise => random.bits(),
+                Self::Noise | Self::Hostile(_) => random.bits(),
             };
         }
         if len == 0 {

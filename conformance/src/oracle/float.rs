@@ -1,4 +1,4 @@
-//! The results that a float sum or mean may have, in whatever order it is worked out.
+//! The results that a plain (`fast`) float sum or mean may have, in whatever order it is worked out.
 //!
 //! A sum of `n` elements is within `(64 + 2·log2 n) · u · Σ|x|` of the true one, where `u` is the unit
 //! roundoff of the accumulator, before it is rounded to the output's type. That holds where nothing
@@ -7,43 +7,7 @@
 use argreduce_core::{DType, ReduceOp};
 
 use super::product::product;
-use crate::array::{from_float, to_float};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Accept {
-    Nan,
-    Between(f64, f64),
-    /// As [`Between`](Self::Between), but -0 is below +0.
-    Signed(f64, f64),
-    /// Some order of a sum overflows on the way.
-    Anything,
-}
-
-impl Accept {
-    pub(crate) fn accepts(self, value: f64) -> bool {
-        match self {
-            Self::Nan => value.is_nan(),
-            Self::Between(low, high) => (low..=high).contains(&value),
-            Self::Signed(low, high) => low.total_cmp(&value).is_le() && value.total_cmp(&high).is_le(),
-            Self::Anything => true,
-        }
-    }
-
-    pub(super) fn around(value: f64, error: f64) -> Self {
-        if value.is_finite() {
-            Self::Between(value - error, value + error)
-        } else {
-            Self::Between(value, value)
-        }
-    }
-
-    fn map(mut self, ends: impl Fn(f64, f64) -> (f64, f64)) -> Self {
-        if let Self::Between(low, high) | Self::Signed(low, high) = &mut self {
-            (*low, *high) = ends(*low, *high);
-        }
-        self
-    }
-}
+use super::{Accept, least_normal, roundoff};
 
 /// The type that elements are accumulated in.
 struct Accumulator {
@@ -57,18 +21,15 @@ pub(super) fn accumulate(op: ReduceOp, values: &[f64], output: DType) -> Accept 
     if values.iter().any(|value| value.is_nan()) || (op == ReduceOp::Mean && values.is_empty()) {
         return Accept::Nan;
     }
-    let (epsilon, least, greatest) = match output {
-        DType::F64 => (f64::EPSILON, f64::MIN_POSITIVE, f64::MAX),
-        _ => (f32::EPSILON.into(), f32::MIN_POSITIVE.into(), f32::MAX.into()),
-    };
-    let accumulator = Accumulator { roundoff: epsilon / 2.0, least, greatest: greatest / 2.0 };
+    let greatest = if output == DType::F64 { f64::MAX } else { f32::MAX.into() };
+    let accumulator =
+        Accumulator { roundoff: roundoff(output), least: least_normal(output), greatest: greatest / 2.0 };
     let accept = match op {
         ReduceOp::Sum => accumulator.sum(values),
         ReduceOp::Prod => product(values, accumulator.roundoff),
         _ => accumulator.mean(values),
     };
-    let round = |value| to_float(output, from_float(output, value));
-    accept.map(|low, high| (round(low), round(high)))
+    accept.rounded(output)
 }
 
 impl Accumulator {
@@ -92,15 +53,13 @@ impl Accumulator {
         } else if magnitude > self.greatest {
             Accept::Anything
         } else if infinities != 0.0 {
-            Accept::around(infinities, 0.0)
+            Accept::exactly(infinities)
         } else if whole && magnitude * self.roundoff < 1.0 {
             // Every partial sum is an integer that the accumulator holds exactly.
-            Accept::around(sum, 0.0)
+            Accept::exactly(sum)
         } else {
-            Accept::around(
-                sum + lost,
-                (64.0 + 2.0 * n.log2()) * self.roundoff * magnitude + 2.0 * n * self.least,
-            )
+            let error = (64.0 + 2.0 * n.log2()) * self.roundoff * magnitude + 2.0 * n * self.least;
+            Accept::Between(sum + lost - error, sum + lost + error)
         }
     }
 

@@ -66,6 +66,13 @@ impl<'a> Groups<'a> {
         kept.map(move |index| (index, self.input.get(self.slices.at(slice, index))))
     }
 
+    /// The bits of the element at an index, if that is in the group.
+    pub(super) fn element(&self, group: usize, index: usize) -> Option<u64> {
+        let (slice, ref indices) = self.ranges[group];
+        (indices.contains(&index) && self.keeps(slice, index))
+            .then(|| self.input.get(self.slices.at(slice, index)))
+    }
+
     #[inline]
     fn keeps(&self, slice: usize, index: usize) -> bool {
         self.mask.as_ref().is_none_or(|(mask, slices)| match mask.dtype {

@@ -1,16 +1,26 @@
-//! The right answers, found the slow and obvious way. Nothing here uses core's planner or its keys.
+//! The right answers, found the slow and obvious way. Nothing here uses core's planner, its keys or its exact sums.
 
+mod accept;
+mod double;
 mod elementwise;
+mod exact;
 mod float;
+mod gather;
 mod groups;
-mod moments;
 mod product;
 mod reduce;
 mod select;
+mod softmax;
+mod statistics;
 
-pub(crate) use float::Accept;
+pub(crate) use accept::Accept;
+use accept::{least_normal, roundoff};
+pub(crate) use exact::shard_words;
+pub(crate) use reduce::output_types;
+pub(crate) use select::sort_list;
 
-use crate::job::{Op, Round};
+use crate::array::to_integer;
+use crate::job::{Job, Op, Round};
 
 /// What one output must hold, in row-major order.
 pub(crate) enum Expected {
@@ -21,8 +31,27 @@ pub(crate) enum Expected {
 /// One entry for each output that the operation can have.
 pub(crate) fn expected(op: &Op, round: &Round) -> Vec<Expected> {
     match op {
+        _ if descends(round) => vec![Expected::Floats(vec![Accept::Anything; round.outputs[0].layout.len()])],
         Op::Select(select) => select::select(select, round).map(Expected::Bits).into(),
         Op::Reduce(reduction) => vec![reduce::reduce(reduction, round)],
+        Op::Gather(gather) => vec![gather::gather(gather, round)],
         Op::Elementwise(op) => vec![Expected::Bits(elementwise::elementwise(*op, round))],
     }
+}
+
+/// Whether the job's result is only held to a bound, and so may differ between devices.
+pub(crate) fn is_inexact(job: &Job) -> bool {
+    match &job.op {
+        Op::Reduce(reduction) => reduce::is_inexact(reduction, job.input().dtype, job.output().dtype),
+        Op::Gather(gather) => gather.log_softmax,
+        Op::Select(_) | Op::Elementwise(_) => false,
+    }
+}
+
+/// Whether there are segments whose offsets descend, and whose results may therefore be anything.
+pub(crate) fn descends(round: &Round) -> bool {
+    round
+        .offsets
+        .iter()
+        .any(|offsets| !offsets.elements().is_sorted_by_key(|&bits| to_integer(offsets.dtype, bits)))
 }

@@ -4,6 +4,7 @@
 //! output's type. That holds for all factors: there is no allowance for overflow on the way, or for subnormals.
 
 use super::Accept;
+use super::double::{scale, split};
 
 /// `roundoff` is the unit roundoff of the accumulator, and no factor is NaN.
 pub(super) fn product(factors: &[f64], roundoff: f64) -> Accept {
@@ -29,26 +30,6 @@ pub(super) fn product(factors: &[f64], roundoff: f64) -> Accept {
     let growth = (f64::from(inexact.saturating_sub(1)) * (roundoff + f64::EPSILON)).exp();
     let [near, far] = [significand / growth, significand * growth].map(|end| exact * scale(end, exponent));
     if exact < 0.0 { Accept::Signed(far, near) } else { Accept::Signed(near, far) }
-}
-
-/// A positive, finite number as a significand from 1 to 2, and an exponent.
-fn split(value: f64) -> (f64, i64) {
-    if value.is_subnormal() {
-        let (significand, exponent) = split(value * power_of_two(64));
-        return (significand, exponent - 64);
-    }
-    let exponent = (value.to_bits() >> 52) as i64 - 1023;
-    (value / power_of_two(exponent), exponent)
-}
-
-/// `value` · 2^`exponent`, rounded once, for a value that is not far from 1.
-fn scale(value: f64, exponent: i64) -> f64 {
-    let first = exponent.clamp(-600, 600);
-    value * power_of_two(first) * power_of_two((exponent - first).clamp(-1000, 1000))
-}
-
-fn power_of_two(exponent: i64) -> f64 {
-    f64::from_bits(((exponent + 1023) as u64) << 52)
 }
 
 #[cfg(test)]

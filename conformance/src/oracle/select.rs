@@ -5,29 +5,35 @@ use std::cmp::Ordering;
 use argreduce_core::{DType, Direction, NanPolicy, TieBreak};
 
 use super::groups::Groups;
-use crate::array::{from_float, ones, to_float, to_integer, width};
+use crate::array::{Array, from_float, ones, to_float, to_integer, width};
 use crate::job::{Form, Round, Select};
 
 /// The indices, in the selection's form, and the values.
 pub(super) fn select(select: &Select, round: &Round) -> [Vec<u64>; 2] {
     let (input, shape) = (&round.input, round.input.shape());
-    let k = if let Form::Top(k) = select.form { k } else { 1 };
-    let winners = if input.dtype.is_float() {
-        winners(select, round, k, |bits| to_float(input.dtype, bits))
-    } else {
-        winners(select, round, k, |bits| to_integer(input.dtype, bits))
+    let (k, offset) = (select.k(shape), select.offset());
+    let mut winners = match select.form {
+        Form::Merge => merged(select, round),
+        _ if input.dtype.is_float() => {
+            winners(select, round, k.unwrap_or(1), |bits| to_float(input.dtype, bits))
+        }
+        _ => winners(select, round, k.unwrap_or(1), |bits| to_integer(input.dtype, bits)),
     };
+    if let Form::Unsorted(k @ 1..) = select.form {
+        for list in winners.chunks_mut(k) {
+            list.sort_by_key(|winner| winner.map_or(u64::MAX, |(index, _)| index));
+        }
+    }
+    if let Some(k) = k {
+        let places = interleaved(round.outputs[0].shape(), select.over.axis(shape.len()));
+        winners = places.map(|(slice, place)| winners[slice * k + place]).collect();
+    }
 
-    // Top-k's places run along the reduced axis, so the slices of the axes after it are interleaved.
-    let inner = if k > 1 { shape[select.over.axis(shape.len()) + 1..].iter().product() } else { 1 };
     let (mut indices, mut values) = (Vec::new(), Vec::new());
-    for at in 0..winners.len() {
-        let (outer, place, column) = (at / inner / k, at / inner % k, at % inner);
-        let winner = winners[(outer * inner + column) * k + place];
-        let winner = winner.map(|(index, bits)| (index as u64, normal(input.dtype, bits)));
-        let offset = if let Form::Packed { offset } = select.form { offset } else { 0 };
+    for winner in winners {
+        let winner = winner.map(|(index, bits)| (offset + index, normal(input.dtype, bits)));
         indices.push(match winner {
-            Some((index, bits)) if select.is_packed() => pack(select, input.dtype, bits, offset + index),
+            Some((index, bits)) if select.is_packed() => pack(select, input.dtype, bits, index),
             None if select.is_packed() => i64::MIN.cast_unsigned(),
             Some((index, _)) => index,
             None => ones(round.outputs[0].dtype),
@@ -38,13 +44,49 @@ pub(super) fn select(select: &Select, round: &Round) -> [Vec<u64>; 2] {
     [indices, values]
 }
 
-/// For each group, `k` places that hold an index and its element's bits.
+/// For each element of `shape` in row-major order: its slice along `axis`, and its place in that.
+pub(super) fn interleaved(shape: &[usize], axis: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
+    let (len, inner) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
+    (0..shape.iter().product()).map(move |at| (at / inner / len * inner + at % inner, at / inner % len))
+}
+
+/// An index, and its element's bits.
+type Winner = (u64, u64);
+
+/// For each slice, the best of the two lists of a merge.
+fn merged(select: &Select, round: &Round) -> Vec<Option<Winner>> {
+    let (input, shape) = (&round.input, round.input.shape());
+    let (reduced, k) = (select.over.reduced(shape.len()), select.over.len(shape));
+    let sides = [round.indices.as_ref(), Some(input), round.rhs_indices.as_ref(), round.rhs.as_ref()];
+    let sides = sides.map(|array| array.expect("a merge has two lists"));
+    let sides = sides.map(|array: &Array| (array, array.slices(shape, &reduced)));
+    let mut winners = Vec::new();
+    for slice in 0..sides[0].1.starts.len() {
+        let get = |side: usize, place| sides[side].0.get(sides[side].1.at(slice, place));
+        let both = (0..k).flat_map(|place| [0, 2].map(|side| (get(side, place), get(side + 1, place))));
+        let mut list: Vec<_> = both.filter(|(index, _)| index.cast_signed() >= 0).collect();
+        sort_list(select, input.dtype, &mut list);
+        winners.extend((0..k).map(|place| list.get(place).copied()));
+    }
+    winners
+}
+
+/// Puts the best first.
+pub(crate) fn sort_list(select: &Select, dtype: DType, list: &mut [Winner]) {
+    list.sort_unstable_by_key(|&(index, _)| if select.tie == TieBreak::First { index } else { !index });
+    list.sort_by(|&(_, a), &(_, b)| match dtype.is_float() {
+        true => best_first(select, &to_float(dtype, a), &to_float(dtype, b)),
+        false => best_first(select, &to_integer(dtype, a), &to_integer(dtype, b)),
+    });
+}
+
+/// For each group, `k` places.
 fn winners<V: PartialOrd>(
     select: &Select,
     round: &Round,
     k: usize,
     value: impl Fn(u64) -> V,
-) -> Vec<Option<(usize, u64)>> {
+) -> Vec<Option<Winner>> {
     let groups = Groups::new(&select.over, round);
     let (mut winners, mut left) = (Vec::new(), Vec::new());
     for group in 0..groups.len() {
@@ -54,7 +96,7 @@ fn winners<V: PartialOrd>(
             left.reverse();
         }
         let best_first = |a: &(_, V), b: &(_, V)| best_first(select, &a.1, &b.1);
-        let winner = |&(element, _): &((usize, u64), V)| element;
+        let winner = |&((index, bits), _): &((usize, u64), V)| (index as u64, bits);
         if k == 1 {
             winners.push(left.iter().min_by(|a, b| best_first(a, b)).map(winner));
         } else {
@@ -88,7 +130,8 @@ pub(super) fn worst(direction: Direction, dtype: DType) -> u64 {
     }
 }
 
-fn normal(dtype: DType, bits: u64) -> u64 {
+/// An element as it is written: a `bool` is 0 or 1.
+pub(super) fn normal(dtype: DType, bits: u64) -> u64 {
     if dtype == DType::Bool { bits.min(1) } else { bits }
 }
 
