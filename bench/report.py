@@ -1,14 +1,23 @@
 """Draws docs/sweep.svg and rewrites the tables of docs/performance.md, from the timings in results/.
 
 A table stands between `<!-- KIND FILE [CASES [IMPLEMENTATIONS]] -->` and `<!-- end -->`, and has the timings of
-that file whose names match the patterns. Several files, with commas between, give our times side by side, or for the
-kind `random` a row each.
+that file whose names match the patterns. In CASES, `@argmax`, `@topk`, `@statistics` and `@others` stand for the
+workloads of that kind. Several files, with commas between, give our times side by side, or rows of their own in these:
+
+    random    our time over the floor, in a random sweep
+    leads     each peer's time over ours
+    awkward   our time on awkward data, over that on random data
+    exact     the time of an exact sum over that of a plain one, from 64 MiB up
+
+A table whose timings are missing says so.
 It needs matplotlib.
 """
 
 import csv
+import math
 import re
 import statistics
+from collections.abc import Callable
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -19,17 +28,34 @@ DOCS = BENCH.parent / "docs"
 OURS, FLOOR = "argreduce", "floor"
 SWEEPS = {"cuda-sweep": "CUDA, H100", "wgpu-sweep": "wgpu, H100", "cpu-16-cores-sweep": "CPU, 16 cores"}
 AXES = ["last", "first", "middle"]
+KINDS = {
+    "argmax": "argmax",
+    "topk": r"(topk|unsorted)\d+",
+    "statistics": "mean_var|var|std|norm.*|logsumexp|count_nonzero",
+    "others": "sum|mean|max|add|floor_divide",
+}
+MISSING = "Not measured.\n"
 
 # Microseconds, by case and implementation.
 Timings = dict[str, dict[str, float]]
 
 
+def rows_of(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(path.read_text().splitlines(), delimiter="\t")) if path.exists() else []
+
+
+def workloads(kind: str) -> str:
+    """A pattern for the whole names of the workloads of a kind."""
+    chosen = [row["case"] for row in rows_of(BENCH / "cases.tsv") if re.fullmatch(KINDS[kind], row["op"])]
+    return f"(?:^(?:{'|'.join(chosen)})$)"
+
+
 def read(name: str, cases: str = "", implementations: str = "") -> Timings:
     timings: Timings = {}
-    with (BENCH / "results" / f"{name}.tsv").open() as file:
-        for row in csv.DictReader(file, delimiter="\t"):
-            if re.search(cases, row["case"]) and re.search(implementations, row["implementation"]):
-                timings.setdefault(row["case"], {})[row["implementation"]] = float(row["microseconds"])
+    cases = re.sub(r"@(\w+)", lambda kind: workloads(kind[1]), cases)
+    for row in rows_of(BENCH / "results" / f"{name}.tsv"):
+        if re.search(cases, row["case"]) and re.search(implementations, row["implementation"]):
+            timings.setdefault(row["case"], {})[row["implementation"]] = float(row["microseconds"])
     # The CPU's floor spins on every core, so any other work can hold it up. It is never above a real time.
     for times in timings.values():
         if name.startswith("cpu") and FLOOR in times:
@@ -50,6 +76,11 @@ def is_peer(implementation: str) -> bool:
     return not implementation.startswith((OURS, FLOOR))
 
 
+def rivalled(timings: Timings) -> Timings:
+    """The cases that some peer ran."""
+    return {case: times for case, times in timings.items() if any(map(is_peer, times))}
+
+
 def names(timings: Timings) -> list[str]:
     return list(dict.fromkeys(name for times in timings.values() for name in times))
 
@@ -60,6 +91,8 @@ def figure(value: float) -> str:
 
 
 def markdown(header: list[str], rows: list[list[str]]) -> str:
+    if not rows:
+        return MISSING
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---", *["--:"] * (len(header) - 1)], *rows])
 
 
@@ -84,14 +117,14 @@ def peers_table(timings: Timings) -> str:
     table = markdown(["µs", OURS, FLOOR, "÷ floor", *peers], rows + (means if peers else []))
     if len(peers) < 2:
         return table
-    leads = [min(times[name] for name in peers if name in times) / times[OURS] for times in timings.values()]
+    leads = [min(times[name] for name in peers if name in times) / times[OURS] for times in rivalled(timings).values()]
     return f"{table}\nThe fastest peer of each case takes {statistics.geometric_mean(leads):.2f}× our time.\n"
 
 
 def best_table(timings: Timings) -> str:
     """Ours beside the floor and the fastest peer, which is bold if it beats ours."""
     rows = []
-    for case, times in timings.items():
+    for case, times in rivalled(timings).items():
         best = min(filter(is_peer, times), key=times.__getitem__)
         lead = times[best] / times[OURS]
         versus = [best, f"{lead:.2f}" if lead >= 1 else f"**{lead:.2f}**"]
@@ -123,11 +156,12 @@ def sweep_table(timings: Timings) -> str:
     return markdown(["÷ floor", "points", "median", "worst", "at"], rows)
 
 
-def random_table(files: list[str]) -> str:
+def random_table(files: list[str], cases: str = "") -> str:
     """Our time over the floor in each random sweep, and PyTorch's over ours where it was timed."""
     rows = []
     for name in files:
-        views = read(name).values()
+        if not (views := read(name, cases).values()):
+            continue
         ratios = sorted(times[OURS] / times[FLOOR] for times in views)
         leads = [times["pytorch"] / times[OURS] for times in views if "pytorch" in times]
         summary = [statistics.geometric_mean(ratios), ratios[len(ratios) * 95 // 100], ratios[-1]]
@@ -138,13 +172,73 @@ def random_table(files: list[str]) -> str:
     return markdown(header, rows)
 
 
+def leads_table(files: list[str], cases: str = "") -> str:
+    """Each peer's time over ours, on the cases that it ran."""
+    rows = []
+    for name in files:
+        timings = read(name, cases)
+        for peer in filter(is_peer, names(timings)):
+            leads = [times[peer] / times[OURS] for times in timings.values() if peer in times]
+            summary = [f"{statistics.geometric_mean(leads):.2f}", f"{min(leads):.2f}"]
+            counts = [str(sum(lead < least for lead in leads)) for least in (1.5, 1)]
+            rows.append([f"{name}, {peer}", str(len(leads)), *summary, *counts])
+    return markdown(["its time ÷ ours", "points", "geometric mean", "least", "under 1.5", "under 1"], rows)
+
+
+def awkward_table(files: list[str], cases: str = "") -> str:
+    """Our time on each pattern of data over that on random data: the worst of the workloads, and which that is."""
+    rows = []
+    for name in files:
+        timings, chosen = read(name), read(name, cases)
+        ratios: dict[str, list[tuple[float, str]]] = {}
+        for case, times in timings.items():
+            stem, _, pattern = case.rpartition("/")
+            usual = timings.get(f"{stem}/random") or timings.get(stem)
+            if usual and pattern != "random" and stem.partition("/")[0] in chosen:
+                ratios.setdefault(pattern, []).append((times[OURS] / usual[OURS], stem))
+        for pattern, points in ratios.items():
+            mean = statistics.geometric_mean(ratio for ratio, _ in points)
+            rows.append([f"{name}, {pattern}", f"{mean:.2f}", f"{max(points)[0]:.2f}", max(points)[1]])
+    return markdown(["÷ random data", "geometric mean", "worst", "at"], rows)
+
+
+def exact_table(files: list[str]) -> str:
+    """The default sum's time over the plain one's. Files joined by `+` make one row."""
+    tables = {row["case"]: row for row in rows_of(BENCH / "cases.tsv")}
+    tables |= {f"view/{row['case']}": row for row in rows_of(BENCH / "views.tsv")}
+    rows = []
+    for joined in files:
+        ratios: dict[str, list[float]] = {}
+        for name in joined.split("+"):
+            for case, times in read(name).items():
+                if f"{OURS}-fast" not in times or not (case in tables or case.startswith("random/")):
+                    continue
+                dtype = tables[case]["dtype"] if case in tables else case.split()[2]
+                if case in tables:
+                    shape = tables[case]["cpu_shape" if name.startswith("cpu") else "shape"]
+                    if math.prod(map(int, shape.split(","))) * int(dtype[-2:]) // 8 < 64 << 20:
+                        continue
+                kind = "f64" if dtype == "f64" else "f32 and narrower"
+                ratios.setdefault(kind, []).append(times[OURS] / times[f"{OURS}-fast"])
+        for kind, points in sorted(ratios.items()):
+            summary = [f"{statistics.geometric_mean(points):.2f}", f"{max(points):.2f}"]
+            rows.append([f"{joined.partition('+')[0]}, {kind}", str(len(points)), *summary])
+    return markdown(["exact ÷ plain", "points", "geometric mean", "worst"], rows)
+
+
 def fill(marker: re.Match[str]) -> str:
     kind, name, *patterns = marker[1].split()
-    if kind == "random":
-        return f"<!-- {marker[1]} -->\n{random_table(name.split(','))}<!-- end -->"
+    summaries: dict[str, Callable[..., str]] = {
+        "random": random_table,
+        "leads": leads_table,
+        "awkward": awkward_table,
+        "exact": exact_table,
+    }
+    if kind in summaries:
+        return f"<!-- {marker[1]} -->\n{summaries[kind](name.split(','), *patterns)}<!-- end -->"
     timings = side_by_side(name.split(","), *patterns) if "," in name else read(name, *patterns)
     table = {"peers": peers_table, "best": best_table, "plain": plain_table, "sweep": sweep_table}[kind]
-    return f"<!-- {marker[1]} -->\n{table(timings)}<!-- end -->"
+    return f"<!-- {marker[1]} -->\n{table(timings) if timings else MISSING}<!-- end -->"
 
 
 def draw(panel: Axes, timings: Timings, axis: str, peers: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Times NumPy and PyTorch for the CPU benchmark, which starts this script.
+"""Times NumPy, SciPy and PyTorch for the CPU benchmark, which starts this script.
 
 Each line of input is JSON, and gets one line in reply. It loads the input or the second operand from a file, or
 gives a case over them, or names a library to time on that case. The reply to the last is the
@@ -29,6 +29,7 @@ def optional(module: str, purpose: str) -> Any:
 
 np = optional("numpy", "NumPy and PyTorch")
 torch = np and optional("torch", "PyTorch")
+scipy = np and optional("scipy.special", "SciPy")
 ml_dtypes = np and optional("ml_dtypes", "bf16 in NumPy")
 
 
@@ -62,9 +63,12 @@ def least_time(call: Callable[[], Any], budget: float, slow: float) -> tuple[flo
 
 def run(case: Case, sides: list[Any], request: dict[str, Any]) -> str:
     call: Callable[[Any], Any] | None = None
-    view = numpy_view if request["library"] == "numpy" else torch_view
+    view = torch_view if request["library"] == "pytorch" else numpy_view
+    in_scipy = request["library"] == "scipy"
+    if in_scipy and not (scipy and case.op == "logsumexp"):
+        return ""
     if view is numpy_view and (case.input.dtype != "bf16" or ml_dtypes):
-        call = numpy_call(case, np, view(case.second, sides[1]))
+        call = numpy_call(case, np, view(case.second, sides[1]), in_scipy and scipy)
     elif view is torch_view and torch:
         torch.set_num_threads(request["threads"])
         call = torch_call(case, torch, view(case.second, sides[1]))
@@ -75,9 +79,14 @@ def run(case: Case, sides: list[Any], request: dict[str, Any]) -> str:
     )
     if not request["answer"]:
         return f"{seconds * 1e6} 0"
+    if case.op == "mean_var":
+        answer = (torch if view is torch_view else np).stack(answer[::-1], -1)
+    # PyTorch gives statistics in the input's type.
+    if view is torch_view and answer.is_floating_point():
+        answer = answer.to(getattr(torch, DTYPES[case.output]))
     size = answer.itemsize
     if view is torch_view:
-        answer = answer.reshape(-1).view(torch.uint8).numpy()
+        answer = answer.contiguous().reshape(-1).view(torch.uint8).numpy()
     np.ascontiguousarray(answer).tofile("answer")
     return f"{seconds * 1e6} {size}"
 

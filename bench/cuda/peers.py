@@ -1,26 +1,25 @@
 """Times the floor and the peers for the CUDA benchmark, which starts this script.
 
-Its argument is the text of peers.cu, and each line of its input is a case as JSON. It checks each peer's answer
+Each line of its input is a case as JSON. It checks each peer's answer
 and prints the timings as TSV. It needs nvcc, PyTorch and JAX.
 """
 
 import ctypes
+import faulthandler
 import functools
 import importlib
 import json
 import math
 import os
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
+from bench.cuda import libraries
 from bench.harness import operations
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
@@ -30,6 +29,8 @@ torch: Any = importlib.import_module("torch")
 CALLS, REPLAYS = 20, 15
 # A slow peer gets fewer calls and replays, so that it takes about this many microseconds.
 BUDGET = 150_000
+# The seconds after which a case of FlashInfer's is taken to hang, which ends the script.
+TIME_LIMIT = 10
 
 Timing = tuple[str, str, float]
 # Gives the microseconds of a call, which is passed its number.
@@ -102,7 +103,13 @@ class Case:
         if op == "argmax":
             right = torch.equal(x.gather(axis, answer.long().reshape(x.amax(axis, True).shape)), x.amax(axis, True))
         elif op == "topk":
-            right = torch.equal(x.gather(-1, answer), x.sort(descending=True).values[..., : self.spec.k])
+            found = x.gather(axis, answer.long())
+            found = found if self.spec.sorted else found.sort(axis, descending=True).values
+            right = torch.equal(found, x.sort(axis, descending=True).values.narrow(axis, 0, self.spec.k))
+        elif op in ("mean_var", "var", "std", "logsumexp", *operations.NORMS) and self.operation:
+            exact = self.operation(self.inputs[0].double())
+            pairs = zip(answer, exact, strict=True) if op == "mean_var" else [(answer, exact)]
+            right = all(torch.allclose(found.double(), exact, rtol=0.01, atol=0.001) for found, exact in pairs)
         elif op == "sum" and x.is_floating_point():
             exact = x.sum(axis, dtype=torch.float64)
             right = torch.allclose(answer.double(), exact, rtol=0.01, atol=0.01 * math.sqrt(x.shape[axis]))
@@ -154,8 +161,8 @@ class Call(ctypes.Structure):
 
 
 class Peers:
-    def __init__(self, library: ctypes.CDLL) -> None:
-        self.library = library
+    def __init__(self, library: ctypes.CDLL, flashinfer: ctypes.CDLL | None) -> None:
+        self.library, self.flashinfer = library, flashinfer
         self.library.launch_floor.argtypes = [ctypes.c_uint64] * 4 + [ctypes.c_int] * 2 + [ctypes.c_uint64]
         self.library.launch_lead_in.argtypes = [ctypes.c_uint64] * 2
         self.word = torch.zeros(1, dtype=torch.int32, device="cuda")
@@ -173,6 +180,7 @@ class Peers:
             "torch.compile": lambda clock: self.compiled(case, clock),
             "cub": lambda clock: self.cub(case, clock, fixed=False),
             "cub-fixed": lambda clock: self.cub(case, clock, fixed=True),
+            "flashinfer": lambda clock: self.flashinfer_topk(case, clock),
             "jax": lambda _: self.jax(case),
         }
         clocks: dict[str, Clock] = {case.name: replayed}
@@ -217,7 +225,7 @@ class Peers:
         if operation is None:
             return None
         # On the views, PyTorch is the only peer, and nothing else of its kind could vouch for it.
-        if not case.name.startswith(("view/", "random/")):
+        if case.spec.op == "topk" or not case.name.startswith(("view/", "random/")):
             case.check(operation(case.inputs[0]))
         return clock(lambda call: operation(case.inputs[call % case.copies]))
 
@@ -254,6 +262,41 @@ class Peers:
         launch(0)
         case.check(output[:rows, 0])
         return clock(launch)
+
+    def flashinfer_topk(self, case: Case, clock: Clock) -> float | None:
+        """As `flashinfer.top_k` calls its kernels, but with narrow indices. Sorted, it is their stable form."""
+        spec, view = case.spec, case.spec.input
+        if not self.flashinfer or view.dtype not in ("f16", "bf16", "f32") or min(view.strides) < 0:
+            return None
+        x = case.inputs[0]
+        if not x.is_contiguous() or spec.axes[0] != x.dim() - 1 or x.data_ptr() % 16:
+            return None
+        # Its blocks hold a row in their shared memory and wait for each other, for ever if they don't all fit.
+        device = torch.cuda.get_device_properties(0)
+        if spec.length * x.element_size() > device.multi_processor_count * (
+            device.shared_memory_per_block_optin - 8192
+        ):
+            return None
+        indices = torch.zeros([*x.shape[:-1], spec.k], dtype=torch.int32, device="cuda")
+        values, states = torch.zeros_like(indices, dtype=x.dtype), torch.zeros_like(self.scratch)
+        sorts_itself = spec.sorted and spec.k <= 2048
+        function = self.flashinfer.launch_topk
+        function.argtypes = [ctypes.c_char_p] + [ctypes.c_uint64] * 10
+
+        def launch(call: int) -> Any:
+            pointers = [each.data_ptr() for each in (case.inputs[call % case.copies], indices, values, states)]
+            sizes = (x.numel() // spec.length, spec.length, spec.k)
+            succeed(function(view.dtype.encode(), *pointers, *sizes, sorts_itself, spec.sorted, self.stream))
+            if sorts_itself or not spec.sorted:
+                return indices
+            return indices.gather(-1, values.sort(dim=-1, descending=True, stable=True).indices)
+
+        faulthandler.dump_traceback_later(TIME_LIMIT, exit=True)
+        try:
+            case.check(launch(0))
+            return clock(launch)
+        finally:
+            faulthandler.cancel_dump_traceback_later()
 
     def jax(self, case: Case) -> float | None:
         """From the host, 30 calls back to back, so only where a call is long enough to hide that. It has no views."""
@@ -298,20 +341,19 @@ def succeed(status: int) -> None:
         raise RuntimeError(f"CUDA error {status}")
 
 
-def build(source: str, folder: Path) -> ctypes.CDLL:
-    (folder / "peers.cu").write_text(source)
-    options = ["-O3", "-std=c++17", "-arch=native", "-shared", "-Xcompiler=-fPIC"]
-    subprocess.run(["nvcc", *options, "-o", "peers.so", "peers.cu"], cwd=folder, check=True, stdout=sys.stderr)
-    return ctypes.CDLL(str(folder / "peers.so"))
-
-
 def main() -> None:
     failed, start = False, time.monotonic()
-    with tempfile.TemporaryDirectory() as folder, torch.cuda.stream(torch.cuda.Stream()):
-        peers = Peers(build(sys.argv[1], Path(folder)))
+    with torch.cuda.stream(torch.cuda.Stream()):
+        requests = [json.loads(line) for line in sys.stdin]
+        # FlashInfer comes last, so that a call that hangs loses no other peer's timings.
+        last = [
+            {**each, "implementations": ["flashinfer"]} for each in requests if "flashinfer" in each["implementations"]
+        ]
+        for each in requests:
+            each["implementations"] = [name for name in each["implementations"] if name != "flashinfer"]
+        peers = Peers(libraries.peers(), libraries.flashinfer() if last else None)
         print(f"PyTorch {torch.__version__}, CUB {peers.library.cub_version()}", file=sys.stderr)
-        for line in sys.stdin.readlines():
-            fields = json.loads(line)
+        for fields in requests + last:
             spec = operations.Case.of(fields)
             case = Case(spec=spec, **fields)
             print(f"{time.monotonic() - start:4.0f} s  {case.name}", file=sys.stderr)

@@ -13,6 +13,8 @@ DTYPES |= {"i8": "int8", "u8": "uint8", "i32": "int32", "i64": "int64"}
 # PyTorch's integer sums are signed. The words of masks, lengths and offsets fit in 31 bits or are only tested.
 DTYPES |= {"u32": "int32", "u64": "int64"}
 
+NORMS = {"norm1": 1, "norm2": 2, "norm_inf": math.inf}
+
 
 @dataclass
 class View:
@@ -26,6 +28,7 @@ class View:
 class Case:
     op: str
     k: int
+    sorted: bool
     input: View
     output: str
     axes: list[int]
@@ -73,16 +76,24 @@ def torch_call(case: Case, torch: Any, second: Any) -> Callable[[Any], Any] | No
         x, axis = case.merged(x, torch.movedim)
         return x.argmax(axis) if case.op == "argmax" else x.argmin(axis)
 
+    def floats(x: Any) -> Any:
+        return x if dtype.is_floating_point else x.to(output)
+
     calls: dict[str, Callable[[Any], Any]] = {
         "argmax": arg,
         "argmin": arg,
-        "topk": lambda x: x.topk(case.k, axes[0]).indices,
+        "topk": lambda x: x.topk(case.k, axes[0], sorted=case.sorted).indices,
         "sum": lambda x: x.sum(axes, dtype=output),
-        "mean": lambda x: x.mean(axes),
-        "meanvar": lambda x: torch.var_mean(x, axes, correction=0),
+        "mean": lambda x: x.mean(axes, dtype=output),
+        "mean_var": lambda x: torch.var_mean(x, axes, correction=0),
+        "var": lambda x: floats(x).var(axes, correction=0),
+        "std": lambda x: floats(x).std(axes, correction=0),
+        **dict.fromkeys(NORMS, lambda x: torch.linalg.vector_norm(x, NORMS[case.op], axes)),
+        "logsumexp": lambda x: x.logsumexp(axes),
+        "count_nonzero": lambda x: torch.count_nonzero(x, axes),
         "max": lambda x: x.amax(axes),
         "add": lambda x: x + second,
-        "floordivide": lambda x: x // second,
+        "floor_divide": lambda x: x // second,
     }
     if case.kind in ("none", "rhs"):
         return calls[case.op]
@@ -91,8 +102,8 @@ def torch_call(case: Case, torch: Any, second: Any) -> Callable[[Any], Any] | No
 
     mask = case.mask(second, lambda length: torch.arange(length, device=second.device))
     limits = torch.finfo(dtype) if dtype.is_floating_point else torch.iinfo(dtype)
-    fill = {"argmax": limits.min, "max": limits.min, "argmin": limits.max}.get(case.op, 0)
-    if case.op not in ("mean", "meanvar"):
+    fill = {"argmax": limits.min, "max": limits.min, "argmin": limits.max, "logsumexp": -math.inf}.get(case.op, 0)
+    if case.op not in ("mean", "mean_var", "var", "std"):
         return lambda x: calls[case.op](torch.where(mask, x, fill))
     counts = mask.expand(case.input.shape).sum(axes, keepdim=True)
 
@@ -103,10 +114,17 @@ def torch_call(case: Case, torch: Any, second: Any) -> Callable[[Any], Any] | No
         means = mean(x)
         return mean((x - means).square()), means
 
-    return mean if case.op == "mean" else mean_var
+    calls = {
+        "mean": mean,
+        "mean_var": mean_var,
+        "var": lambda x: mean_var(x)[0],
+        "std": lambda x: mean_var(x)[0].sqrt(),
+    }
+    return calls[case.op]
 
 
-def numpy_call(case: Case, np: Any, second: Any) -> Callable[[Any], Any]:
+def numpy_call(case: Case, np: Any, second: Any, scipy: Any = None) -> Callable[[Any], Any]:
+    """The call on an input. With `scipy.special`, a logsumexp is that module's."""
     axes, dtype, output = tuple(case.axes), np.dtype(DTYPES[case.input.dtype]), np.dtype(DTYPES[case.output])
     if case.kind in ("segments", "giant"):
         starts = np.minimum(second[:-1], case.length - 1)
@@ -123,9 +141,22 @@ def numpy_call(case: Case, np: Any, second: Any) -> Callable[[Any], Any]:
         return x.argmax(axis) if case.op == "argmax" else x.argmin(axis)
 
     def topk(x: Any) -> Any:
+        x = np.moveaxis(x, axes[0], -1)
         best = np.argpartition(x, -case.k, axis=-1)[..., -case.k :]
-        order = np.argsort(np.take_along_axis(x, best, -1), axis=-1)[..., ::-1]
-        return np.take_along_axis(best, order, -1)
+        if case.sorted:
+            order = np.argsort(np.take_along_axis(x, best, -1), axis=-1)[..., ::-1]
+            best = np.take_along_axis(best, order, -1)
+        return np.moveaxis(best, -1, axes[0])
+
+    def norm(x: Any) -> Any:
+        return np.linalg.vector_norm(filled(x, 0).astype(output, copy=False), axis=axes, ord=NORMS[case.op])
+
+    def logsumexp(x: Any) -> Any:
+        x = filled(x, least).astype(output, copy=False)
+        if scipy:
+            return scipy.logsumexp(x, axes)
+        peak = x.max(axes, keepdims=True)
+        return np.log(np.exp(x - peak).sum(axes, keepdims=True)) + peak
 
     calls: dict[str, Callable[[Any], Any]] = {
         "argmax": arg,
@@ -133,9 +164,14 @@ def numpy_call(case: Case, np: Any, second: Any) -> Callable[[Any], Any]:
         "topk": topk,
         "sum": lambda x: filled(x, 0).sum(axes, dtype=output),
         "mean": lambda x: x.mean(axes, **where),
-        "meanvar": lambda x: (x.var(axes, dtype=output, **where), x.mean(axes, dtype=output, **where)),
+        "mean_var": lambda x: (x.var(axes, dtype=output, **where), x.mean(axes, dtype=output, **where)),
+        "var": lambda x: x.var(axes, dtype=output, **where),
+        "std": lambda x: x.std(axes, dtype=output, **where),
+        **dict.fromkeys(NORMS, norm),
+        "logsumexp": logsumexp,
+        "count_nonzero": lambda x: np.count_nonzero(filled(x, 0), axes),
         "max": lambda x: filled(x, least).max(axes),
         "add": lambda x: x + second,
-        "floordivide": lambda x: x // second,
+        "floor_divide": lambda x: x // second,
     }
     return calls[case.op]

@@ -85,7 +85,8 @@ fn suite(backend: &str, device: &Device, choose: Choose) -> Result<(), Failed> {
     // CI runs wgpu on a software adapter, where compiling the shaders takes most of the time.
     let cases = setting("ARGREDUCE_CASES", if backend == "wgpu" { 150 } else { 700 })?;
     let suite = choose(Suite::new(device)).cases(cases).seed(setting("ARGREDUCE_SEED", 0)?);
-    let suite = suite.giants(setting("ARGREDUCE_GIANTS", true)?).only(&setting("ARGREDUCE_ONLY", String::new())?);
+    let suite =
+        suite.giants(setting("ARGREDUCE_GIANTS", true)?).only(&setting("ARGREDUCE_ONLY", String::new())?);
     let report = if backend == "cpu" { suite.run() } else { suite.against(&cpu).run() }?;
     println!("{report}");
     Ok(())

@@ -1,7 +1,7 @@
 //! Times the CPU backend, the floor and the peers, on all threads and on one.
 //!
 //! `argreduce` is a one-shot call, which allocates its output as every peer does, and `floor` allocates too.
-//! `argreduce-plan` and `floor-reused` write to memory that they have written before.
+//! `argreduce-plan` and `floor-reused` write to memory that they have written before. `argreduce-fast` is the plain sum.
 //!
 //! | Flag | Effect |
 //! |---|---|
@@ -58,15 +58,8 @@ fn device(avx2: bool) -> Device {
 }
 
 fn main() -> Result<()> {
-    let args = Args::parse(&[
-        "--avx2",
-        "--no-peers",
-        "--no-variations",
-        "--quick",
-        "--rounds",
-        "--one-thread",
-        "--all-threads",
-    ])?;
+    let args =
+        Args::parse(&["--avx2", "--no-peers", "--quick", "--rounds", "--one-thread", "--all-threads"])?;
     let (sweep, with_peers) = (args.is_sweep(), !args.has("--no-peers"));
     let timer = Timer::new(sweep || args.has("--quick"));
     let device = &device(args.has("--avx2"));
@@ -74,10 +67,7 @@ fn main() -> Result<()> {
     let mut one = (!args.has("--all-threads")).then(Setting::one_thread).transpose()?;
     let mut python = if with_peers { Python::start()? } else { None };
 
-    let (rounds, mut cases) = (args.rounds.map_or(1, usize::from), args.cases(Size::Cpu));
-    cases.retain(|case| {
-        sweep || !args.has("--no-variations") || !case.name.contains('/') || peers::is_view(case)
-    });
+    let (rounds, cases) = (args.rounds.map_or(1, usize::from), args.cases(Size::Cpu));
     let mut data = None;
     for case in std::iter::repeat_n(&cases, rounds).flatten() {
         let kind = (case.dtype, case.storage, case.pattern);
@@ -98,6 +88,9 @@ fn main() -> Result<()> {
                     let floor_time = report.floor.time(timer, &input, reused);
                     report.add(&case.name, floor, floor_time);
                 }
+                for (form, case) in &case.forms()[1..] {
+                    report.add(&case.name, form, ours::time(timer, &Input { case, ..input }, false)?);
+                }
                 Ok(())
             })?;
         }
@@ -106,7 +99,7 @@ fn main() -> Result<()> {
             peers::time(timer, &input, [all.as_mut(), one.as_mut()], python.as_mut())?;
         }
     }
-    for _ in 0..if sweep { 0 } else { rounds } {
+    for _ in 0..if sweep || args.picks_kinds() { 0 } else { rounds } {
         for setting in all.iter_mut().chain(&mut one) {
             setting.run(|report| serving::time(timer, device, &args, report))?;
         }

@@ -1,6 +1,6 @@
 //! Our public API, on a view of the case's data.
 
-use argreduce::{Arguments, DType, Direction, Element, Integer, Masked, Tensor, View, bf16, f16};
+use argreduce::{Arguments, DType, Direction, Element, Integer, Masked, ReduceOp, Tensor, View, bf16, f16};
 use harness::{Op, Result, Second, check};
 
 use crate::Input;
@@ -50,18 +50,28 @@ impl Run<'_> {
 
     fn masked<T: Element>(&self, x: Masked<'_, T>) -> Result<f64> {
         let case = self.input.case;
-        let (arg, reduce) = (case.arg_options(), case.reduce_options());
+        let arg = case.arg_options();
         match (case.op, self.reused) {
             (Op::Arg(_) | Op::TopK(_), true) => self.planned::<T, i64>(x, None),
             (Op::Arg(Direction::Max), _) => self.one_shot(|| x.argmax(&arg)),
             (Op::Arg(_), _) => self.one_shot(|| x.argmin(&arg)),
             (Op::TopK(k), _) => self.one_shot(|| Ok(x.topk(k, &arg)?.1)),
-            (Op::Reduce(_), true) => self.planned::<T, T>(x, None),
-            (Op::Reduce(op), _) if case.output == T::DTYPE => {
-                self.one_shot(|| x.reduce::<T>(case.narrow(op), &reduce))
-            }
-            (Op::Reduce(op), _) => self.one_shot(|| x.reduce::<T::Wide>(op, &reduce)),
+            (Op::Reduce(op), _) => match case.output {
+                same if same == T::DTYPE => self.reduce::<T, T>(x, op),
+                DType::I64 => self.reduce::<T, i64>(x, op),
+                DType::F64 => self.reduce::<T, f64>(x, op),
+                _ => self.reduce::<T, T::Wide>(x, op),
+            },
             (Op::Binary(_), _) => Err(format!("{}: it is no reduction", case.name).into()),
+        }
+    }
+
+    fn reduce<T: Element, O: Element>(&self, x: Masked<'_, T>, op: ReduceOp) -> Result<f64> {
+        let (op, options) = (self.input.case.narrow(op), self.input.case.reduce_options());
+        if self.reused {
+            self.planned::<T, O>(x, None)
+        } else {
+            self.one_shot(|| x.reduce::<O>(op, &options))
         }
     }
 

@@ -13,6 +13,9 @@ use crate::lead_in::LeadIn;
 const CALLS: usize = 20;
 const REPLAYS: usize = 15;
 
+/// A slow case gets fewer calls and replays, so that it takes about this many microseconds. `peers.py` does the same.
+const BUDGET: f64 = 150_000.0;
+
 /// Inputs from 16 MiB up rotate over copies that total 512 MiB or more, or one for each call, so that L2 doesn't
 /// hold them. `peers.py` does the same.
 pub fn copies(case: &Case) -> usize {
@@ -22,8 +25,13 @@ pub fn copies(case: &Case) -> usize {
 
 /// The microseconds of one call: the median replay of a graph of calls. `run` is given the call's number.
 pub fn replayed(cuda: &Cuda, mut run: impl FnMut(usize) -> argreduce_core::Result<()>) -> Result<f64> {
-    let graph = cuda.capture(|| (0..CALLS).try_for_each(&mut run))?;
-    per_call(cuda, || Ok(graph.launch()?))
+    let single = cuda.capture(|| run(0))?;
+    let once = per_replay(cuda, 1, || Ok(single.launch()?))?;
+    drop(single);
+    let calls = ((BUDGET / 4.0 / once) as usize).clamp(1, CALLS);
+    let replays = ((BUDGET / once / calls as f64) as usize).clamp(1, REPLAYS);
+    let graph = cuda.capture(|| (0..calls).try_for_each(&mut run))?;
+    Ok(per_replay(cuda, replays, || Ok(graph.launch()?))? / calls as f64)
 }
 
 /// The microseconds that one call adds behind a kernel that is not ours: the time of both, less that kernel's alone.
@@ -44,20 +52,20 @@ fn led(
         unsafe { cuda.in_capture(|| run(call)) }?;
     }
     let graph = cuda.stream().end_capture(CUgraphInstantiate_flags(0))?.ok_or("nothing was captured")?;
-    per_call(cuda, || Ok(graph.launch()?))
+    Ok(per_replay(cuda, REPLAYS, || Ok(graph.launch()?))? / CALLS as f64)
 }
 
-fn per_call(cuda: &Cuda, replay: impl Fn() -> Result<()>) -> Result<f64> {
+fn per_replay(cuda: &Cuda, replays: usize, replay: impl Fn() -> Result<()>) -> Result<f64> {
     let stamp = || cuda.stream().record_event(Some(CU_EVENT_DEFAULT));
     // All replays are queued before any is read, so that the GPU doesn't wait for the host.
     replay()?;
     let mut stamps = vec![stamp()?];
-    for _ in 0..REPLAYS {
+    for _ in 0..replays {
         replay()?;
         stamps.push(stamp()?);
     }
     let times = stamps.windows(2).map(|pair| Ok(f64::from(pair[0].elapsed_ms(&pair[1])?) * 1e3));
-    Ok(median(times.collect::<Result<_>>()?) / CALLS as f64)
+    Ok(median(times.collect::<Result<_>>()?))
 }
 
 /// The median microseconds of `step` on the host's clock.

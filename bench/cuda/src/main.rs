@@ -1,5 +1,8 @@
 //! The CUDA backend beside the floor and its peers. `--alone` leaves those out, and needs only the driver.
-//! `--floor` leaves out only the peers.
+//! `--floor` leaves out only the peers, and `--eager` only those that take seconds to compile: torch.compile and JAX.
+//!
+//! FlashInfer is timed if `FLASHINFER_INCLUDE` names the folder `flashinfer/data/include` of its wheel. `PEERS_CACHE` may name
+//! a folder that keeps what nvcc has compiled; see `libraries.py`.
 
 mod clock;
 mod lead_in;
@@ -12,22 +15,26 @@ use harness::{Args, Case, Op, Report, Result, Size};
 use rayon::prelude::*;
 
 fn main() -> Result<()> {
-    let (args, cuda) = (Args::parse(&["--alone", "--floor"])?, Cuda::new(0)?);
+    let (args, cuda) = (Args::parse(&["--alone", "--floor", "--eager"])?, Cuda::new(0)?);
     eprintln!("{}", cuda.describe());
     let cases = args.cases(Size::Gpu);
 
     let mut report = Report::default();
     // Several threads can compile kernels at once.
-    cases.par_iter().with_max_len(1).try_for_each(|case| harness::plan(&cuda, case).map(drop))?;
+    let forms: Vec<_> = cases.iter().flat_map(Case::forms).collect();
+    forms.par_iter().with_max_len(1).try_for_each(|(_, case)| harness::plan(&cuda, case).map(drop))?;
     for group in cases.chunk_by(Case::shares_data) {
         time(&cuda, group, &mut report)?;
     }
     drop(cuda);
 
-    let requests: Vec<_> = cases
-        .iter()
-        .map(|case| (case, if args.has("--floor") { vec!["floor"] } else { implementations(case) }))
-        .collect();
+    let wanted = |name: &&str| match *name {
+        "floor" => true,
+        "torch.compile" | "jax" if args.has("--eager") => false,
+        _ => !args.has("--floor"),
+    };
+    let requests: Vec<_> =
+        cases.iter().map(|case| (case, implementations(case).into_iter().filter(wanted).collect())).collect();
     let peers = if args.has("--alone") { Ok(()) } else { peers::time(&requests, &mut report) };
     report.finish(args.tsv.as_deref()).and(peers)
 }
@@ -35,9 +42,10 @@ fn main() -> Result<()> {
 /// Times cases that have the same data.
 fn time(cuda: &Cuda, cases: &[Case], report: &mut Report) -> Result<()> {
     let copies = cases.iter().map(clock::copies).max().unwrap_or(1);
-    let on = |cuda: &Cuda, implementation: &str, report: &mut Report| -> Result<()> {
+    let on = |cuda: &Cuda, suffix: &str, report: &mut Report| -> Result<()> {
         let inputs = harness::Inputs::new(cuda, &cases[0], copies)?;
-        for case in cases {
+        for (form, case) in cases.iter().flat_map(Case::forms) {
+            let (implementation, case) = (&format!("{form}{suffix}"), &case);
             let mut job = inputs.job(case, clock::copies(case))?;
             let time = clock::replayed(cuda, |call| job.run(call))?;
             eprintln!("{}\t{implementation}\t{time:.3}\t{}", case.name, job.plan.kernel());
@@ -50,11 +58,11 @@ fn time(cuda: &Cuda, cases: &[Case], report: &mut Report) -> Result<()> {
         }
         Ok(())
     };
-    on(cuda, "argreduce", report)?;
+    on(cuda, "", report)?;
     if is_decode(&cases[0]) {
         serving::time(cuda, &cases[0], report)?;
         if let Some((_, older)) = cuda.variants().iter().find(|(name, _)| name == "sm_75") {
-            on(older, "argreduce-sm75", report)?;
+            on(older, "-sm75", report)?;
         }
     }
     Ok(())
@@ -75,8 +83,11 @@ fn implementations(case: &Case) -> Vec<&'static str> {
             names.extend(["cub", "cub-fixed", "jax"]);
         }
         names.extend(is_decode(case).then_some("step"));
-    } else if case.name.starts_with("view/") || case.name.starts_with("random/") {
+    } else if case.name.starts_with("view/") || case.name.starts_with("random") {
         names.push("pytorch");
+    }
+    if matches!(case.op, Op::TopK(_)) && names.contains(&"pytorch") {
+        names.push("flashinfer");
     }
     names
 }

@@ -9,8 +9,22 @@ use harness::{Case, Report, Result};
 pub fn time(requests: &[(&Case, Vec<&str>)], report: &mut Report) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let mut command = harness::python(include_str!("../peers.py"), folder.path())?;
-    let started =
-        command.arg(include_str!("../peers.cu")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+    let sources = folder.path().join("bench/cuda");
+    std::fs::create_dir(&sources)?;
+    for (name, text) in [
+        ("libraries.py", include_str!("../libraries.py")),
+        ("peers.cu", include_str!("../peers.cu")),
+        ("flashinfer.cu", include_str!("../flashinfer.cu")),
+    ] {
+        std::fs::write(sources.join(name), text)?;
+    }
+    // The script runs in another folder.
+    for name in ["FLASHINFER_INCLUDE", "PEERS_CACHE"] {
+        if let Some(path) = std::env::var_os(name) {
+            command.env(name, std::path::absolute(path)?);
+        }
+    }
+    let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
     let child =
         started.map_err(|error| format!("can't start {}: {error}", command.get_program().display()))?;
     for (case, implementations) in requests {

@@ -3,40 +3,45 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use crate::random::random;
+use crate::random::{random, random_topk};
 use crate::tables::views;
-use crate::{Case, Result, Size, sweep, variations, workloads};
+use crate::{Case, Op, Result, Size, sweep, variations, workloads};
 
-const USAGE: &str = "usage: [--sweep | --random SEED] [--tsv FILE] [--FLAG ..] [PART-OF-A-CASE-NAME ..]";
+const USAGE: &str = "usage: [--sweep | --random SEED | --random-topk SEED] [--topk] [--statistics] [--sums] [--no-variations] \
+                     [--tsv FILE] [--FLAG ..] [PART-OF-A-CASE-NAME | END-OF-ONE$ ..]";
+
+/// The flags that every benchmark has. The last three each pick a kind of operation.
+const FLAGS: [&str; 5] = ["--sweep", "--no-variations", "--topk", "--statistics", "--sums"];
 
 #[derive(Debug, Default)]
 pub struct Args {
     pub tsv: Option<PathBuf>,
     /// The number after `--rounds`, in a benchmark that has that flag.
     pub rounds: Option<NonZero<usize>>,
-    /// The seed of the random sweep, if that was asked for.
-    pub random: Option<u64>,
+    /// The seed of a random sweep, if one was asked for.
+    random: Option<u64>,
     flags: Vec<String>,
     filters: Vec<String>,
 }
 
 impl Args {
-    /// Parses the command line. `flags` are those that this benchmark has besides `--sweep`.
+    /// Parses the command line. `flags` are those that this benchmark has besides the common ones.
     pub fn parse(flags: &[&str]) -> Result<Self> {
         let mut parsed = Self::default();
         let mut args = std::env::args().skip(1);
         while let Some(arg) = args.next() {
             match arg.as_str() {
                 "--tsv" => parsed.tsv = Some(args.next().ok_or(USAGE)?.into()),
-                "--random" => {
-                    parsed.random =
-                        Some(args.next().and_then(|seed| seed.parse().ok()).ok_or("--random needs a seed")?)
+                "--random" | "--random-topk" => {
+                    let seed = args.next().and_then(|seed| seed.parse().ok());
+                    parsed.random = Some(seed.ok_or(format!("{arg} needs a seed"))?);
+                    parsed.flags.push(arg);
                 }
                 "--rounds" if flags.contains(&"--rounds") => {
                     let rounds = args.next().and_then(|number| number.parse().ok());
                     parsed.rounds = Some(rounds.ok_or("--rounds needs a number from 1 up")?);
                 }
-                flag if flag == "--sweep" || flags.contains(&flag) => parsed.flags.push(arg),
+                flag if FLAGS.contains(&flag) || flags.contains(&flag) => parsed.flags.push(arg),
                 flag if flag.starts_with('-') => return Err(format!("{USAGE}; flags: {flags:?}").into()),
                 _ => parsed.filters.push(arg),
             }
@@ -50,7 +55,8 @@ impl Args {
 
     /// Whether a case of this name was asked for.
     pub fn wants(&self, name: &str) -> bool {
-        self.filters.is_empty() || self.filters.iter().any(|part| name.contains(part))
+        let ended = format!("{name}$");
+        self.filters.is_empty() || self.filters.iter().any(|part| ended.contains(part))
     }
 
     /// Whether there are so many cases that each gets less time.
@@ -62,11 +68,23 @@ impl Args {
     /// slash in their names.
     pub fn cases(&self, size: Size) -> Vec<Case> {
         let mut cases = match self.random {
+            Some(seed) if self.has("--random-topk") => random_topk(seed),
             Some(seed) => random(seed),
             None if self.has("--sweep") => sweep(size),
+            None if self.has("--no-variations") => [workloads(size), views(size)].concat(),
             None => [workloads(size), views(size), variations(size)].concat(),
         };
-        cases.retain(|case| self.wants(&case.name));
+        cases.retain(|case| self.wants(&case.name) && self.wants_kind(case));
         cases
+    }
+
+    /// Whether only some kinds of operations were asked for.
+    pub fn picks_kinds(&self) -> bool {
+        FLAGS[2..].iter().any(|flag| self.has(flag))
+    }
+
+    fn wants_kind(&self, case: &Case) -> bool {
+        let kinds = [matches!(case.op, Op::TopK(_)), case.is_statistic(), case.is_float_sum()];
+        !self.picks_kinds() || FLAGS[2..].iter().zip(kinds).any(|(flag, is)| is && self.has(flag))
     }
 }

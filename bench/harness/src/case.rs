@@ -1,13 +1,12 @@
 //! One thing to time: an operation on a view, and the bytes that it must move.
 
 use argreduce_core::{
-    ArgOptions, BinaryOp, DType, Direction, Layout, MaskedLayout, NanPolicy, ReduceOp, ReduceOptions, Request,
+    ArgOptions, BinaryOp, DType, Direction, Layout, MaskedLayout, NanPolicy, Norm, ReduceOp, ReduceOptions,
+    Request,
 };
 
+use crate::walks::touched;
 use crate::{Data, Pattern};
-
-/// The bytes of a cache line, which is the least that memory delivers.
-const LINE: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Op {
@@ -17,6 +16,35 @@ pub enum Op {
     TopK(usize),
     Reduce(ReduceOp),
     Binary(BinaryOp),
+}
+
+/// The names of the operations that have no `k`, in the tables of cases and in `operations.py`.
+const NAMES: [(&str, Op); 15] = [
+    ("argmax", Op::Arg(Direction::Max)),
+    ("argmin", Op::Arg(Direction::Min)),
+    ("sum", Op::Reduce(ReduceOp::Sum)),
+    ("mean", Op::Reduce(ReduceOp::Mean)),
+    ("max", Op::Reduce(ReduceOp::Max)),
+    ("mean_var", Op::Reduce(ReduceOp::MeanVar)),
+    ("var", Op::Reduce(ReduceOp::Var)),
+    ("std", Op::Reduce(ReduceOp::Std)),
+    ("norm1", Op::Reduce(ReduceOp::Norm(Norm::One))),
+    ("norm2", Op::Reduce(ReduceOp::Norm(Norm::Two))),
+    ("norm_inf", Op::Reduce(ReduceOp::Norm(Norm::Inf))),
+    ("logsumexp", Op::Reduce(ReduceOp::LogSumExp)),
+    ("count_nonzero", Op::Reduce(ReduceOp::CountNonzero)),
+    ("add", Op::Binary(BinaryOp::Add)),
+    ("floor_divide", Op::Binary(BinaryOp::FloorDivide)),
+];
+
+impl Op {
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        NAMES.iter().find(|known| known.0 == name).map(|known| known.1)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        NAMES.iter().find(|known| known.1 == self).map_or("topk", |known| known.0)
+    }
 }
 
 /// What a case reads besides its input. Each has a buffer of its own, which [`Case::second`] fills.
@@ -59,15 +87,21 @@ pub struct Case {
     pub second: Second,
     pub nan: NanPolicy,
     pub pattern: Pattern,
+    /// Of a top-k.
+    pub sorted: bool,
+    /// Of a float sum or mean.
+    pub fast: bool,
 }
 
 impl Case {
-    /// On random data, with `i64` indices or a result of the input's type.
+    /// On random data, with `i64` indices, a sum of the input's type, or any other result's default type.
     pub fn new(name: String, op: Op, dtype: DType, layout: Layout, axes: Vec<usize>) -> Self {
         let output = match op {
-            Op::Arg(_) | Op::TopK(_) => DType::I64,
-            Op::Reduce(ReduceOp::MeanVar) => dtype.wide(),
-            Op::Reduce(_) | Op::Binary(_) => dtype,
+            Op::Arg(_) | Op::TopK(_) | Op::Reduce(ReduceOp::CountNonzero) => DType::I64,
+            Op::Reduce(ReduceOp::Sum | ReduceOp::Max) | Op::Binary(_) => dtype,
+            Op::Reduce(_) if !dtype.is_float() => DType::F64,
+            Op::Reduce(ReduceOp::Mean) => dtype,
+            Op::Reduce(_) => dtype.wide(),
         };
         let (storage, second) = (layout.span().end, Second::None);
         Self {
@@ -81,15 +115,34 @@ impl Case {
             second,
             nan: NanPolicy::Propagate,
             pattern: Pattern::Random,
+            sorted: true,
+            fast: false,
         }
     }
 
+    pub fn is_float_sum(&self) -> bool {
+        self.dtype.is_float() && matches!(self.op, Op::Reduce(ReduceOp::Sum | ReduceOp::Mean))
+    }
+
+    /// Whether it is a variance, a norm, a logsumexp, a count, or the mean of integers.
+    pub fn is_statistic(&self) -> bool {
+        matches!(self.op, Op::Reduce(op) if op != ReduceOp::Sum && op != ReduceOp::Max)
+            && !self.is_float_sum()
+    }
+
+    /// The ways in which we are timed on this case, by the names that the results have.
+    pub fn forms(&self) -> Vec<(&'static str, Self)> {
+        let has_plain_sum = self.is_float_sum() && self.pattern == Pattern::Random;
+        let fast = has_plain_sum.then(|| ("argreduce-fast", Self { fast: true, ..self.clone() }));
+        [("argreduce", self.clone())].into_iter().chain(fast).collect()
+    }
+
     pub fn arg_options(&self) -> ArgOptions {
-        ArgOptions::axes(&self.axes).nan(self.nan)
+        ArgOptions::axes(&self.axes).nan(self.nan).sorted(self.sorted)
     }
 
     pub fn reduce_options(&self) -> ReduceOptions {
-        ReduceOptions::axes(&self.axes).nan(self.nan)
+        ReduceOptions::axes(&self.axes).nan(self.nan).fast(self.fast)
     }
 
     /// Our name for `op` with the case's type of result, which the peers are asked for too.
@@ -189,6 +242,17 @@ impl Case {
         }
     }
 
+    /// Where a result of a slice or segment lies in the output. A top-k's places run along the reduced axis.
+    pub fn place(&self, group: usize, result: usize) -> usize {
+        let inner = self.interleaved();
+        (group / inner * self.results() + result) * inner + group % inner
+    }
+
+    /// How many slices have their results side by side.
+    pub fn interleaved(&self) -> usize {
+        if let Op::TopK(_) = self.op { self.layout.shape()[self.axes[0] + 1..].iter().product() } else { 1 }
+    }
+
     /// The bytes of the cache lines that the view touches, and of those that the second operand does.
     pub fn touched_bytes(&self) -> [usize; 2] {
         let second = self.second_layout().map_or(0, |(dtype, layout)| touched(&layout, dtype.size()));
@@ -208,12 +272,8 @@ impl Case {
 
     /// The fields of the `Case` of `operations.py`, as those of a JSON object.
     pub fn json_fields(&self) -> String {
-        let (op, k) = match self.op {
-            Op::Arg(direction) => (if direction == Direction::Max { "argmax" } else { "argmin" }.into(), 1),
-            Op::TopK(k) => ("topk".into(), k),
-            Op::Reduce(op) => (format!("{op:?}").to_lowercase(), 1),
-            Op::Binary(op) => (format!("{op:?}").to_lowercase(), 1),
-        };
+        let (op, sorted) = (self.op.name(), self.sorted);
+        let k = if let Op::TopK(k) = self.op { k } else { 1 };
         let view = |dtype: DType, layout: &Layout| {
             let (shape, strides, offset) = (layout.shape(), layout.strides(), layout.offset());
             format!(
@@ -237,27 +297,7 @@ impl Case {
         let (input, output, axes) = (view(self.dtype, &self.layout), self.output, &self.axes);
         let second = self.second_layout().map_or("null".into(), |(dtype, layout)| view(dtype, &layout));
         format!(
-            r#""op": "{op}", "k": {k}, "input": {input}, "output": "{output}", "axes": {axes:?}, "kind": "{kind}", "second": {second}"#
+            r#""op": "{op}", "k": {k}, "sorted": {sorted}, "input": {input}, "output": "{output}", "axes": {axes:?}, "kind": "{kind}", "second": {second}"#
         )
     }
-}
-
-/// The bytes of the cache lines that a view touches. Where its runs start anywhere in a line, that is on average.
-fn touched(layout: &Layout, size: usize) -> usize {
-    let each =
-        layout.strides().iter().zip(layout.shape()).map(|(stride, &len)| (stride.unsigned_abs() * size, len));
-    let mut dims: Vec<_> = each.filter(|&(stride, len)| stride > 0 && len > 1).collect();
-    dims.sort_unstable();
-    // Dimensions whose gaps hold no whole line make one run.
-    let (mut run, mut outer) = (size, &dims[..]);
-    while let [(stride, len), rest @ ..] = outer
-        && *stride < run + LINE
-    {
-        (run, outer) = (run + stride * (len - 1), rest);
-    }
-    let each = match outer.iter().all(|(stride, _)| stride.is_multiple_of(LINE)) {
-        true => (layout.span().start * size % LINE + run).next_multiple_of(LINE),
-        false => run + LINE - size,
-    };
-    (each * outer.iter().map(|(_, len)| len).product::<usize>()).min(layout.span().len() * size)
 }

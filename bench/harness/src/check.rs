@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use argreduce_core::{BinaryOp, DType, Direction, Layout, ReduceOp};
+use argreduce_core::{BinaryOp, Direction, ReduceOp};
 use rayon::prelude::*;
 
 use crate::data::{decode, hash};
-use crate::{Case, Data, Op, Result, Second};
+use crate::{Case, Data, Op, Result, Second, Walks, references};
 
 /// How many results are checked: the first, the last and a seeded sample between, in runs of neighbours.
 const SAMPLES: usize = 4096;
@@ -15,9 +15,31 @@ const NEIGHBOURS: usize = 64;
 
 /// Checks `answer`: the bits of the indices or values of `case`, in row-major order.
 pub fn check(case: &Case, data: &Data, second: Option<&Data>, answer: &dyn Fn(usize) -> u64) -> Result<()> {
+    check_samples(case, data, second, answer, false)
+}
+
+/// The same for a peer. It need not sum exactly, may work in the input's type, and breaks a top-k's ties as it likes.
+pub fn check_peer(
+    case: &Case,
+    data: &Data,
+    second: Option<&Data>,
+    answer: &dyn Fn(usize) -> u64,
+) -> Result<()> {
+    check_samples(case, data, second, answer, true)
+}
+
+fn check_samples(
+    case: &Case,
+    data: &Data,
+    second: Option<&Data>,
+    answer: &dyn Fn(usize) -> u64,
+    is_peer: bool,
+) -> Result<()> {
     let (len, segments, results) = (case.reduced_len(), case.segments(), case.results());
     let groups = case.slices() * segments;
-    let samples = SAMPLES.min((1 << 22) / len.div_ceil(segments) + 2).min(groups);
+    // A sort takes several times as long as a sum.
+    let elements = if let Op::TopK(_) = case.op { 1 << 20 } else { 1 << 22 };
+    let samples = SAMPLES.min(elements / len.div_ceil(segments) + 2).min(groups);
     let input = Walks::new(case, &case.layout);
     let beside = case.second_layout().filter(|_| matches!(case.second, Second::Rhs(_) | Second::Bools(_)));
     let beside = beside.map(|(_, layout)| Walks::new(case, &layout));
@@ -43,43 +65,13 @@ pub fn check(case: &Case, data: &Data, second: Option<&Data>, answer: &dyn Fn(us
             _ => true,
         };
         let element = |index: usize| included(index).then(|| data.raw(input.at(slice, index)));
-        let found: Vec<u64> = (0..results).map(|place| answer(group * results + place)).collect();
-        if !is_right(case, span, &element, own_second(0), &found) {
+        let found: Vec<u64> = (0..results).map(|place| answer(case.place(group, place))).collect();
+        if !is_right(case, span, &element, own_second(0), &found, is_peer) {
+            let found = &found[..results.min(20)];
             return Err(format!("{}: result {group} has the wrong answer {found:?}", case.name).into());
         }
     }
     Ok(())
-}
-
-/// The loops of a view that has the case's shape, as `(len, stride)` with the innermost first.
-struct Walks {
-    start: usize,
-    across: Vec<(usize, isize)>,
-    along: Vec<(usize, isize)>,
-}
-
-impl Walks {
-    fn new(case: &Case, layout: &Layout) -> Self {
-        let walk = |reduced: bool| {
-            let axes = (0..layout.rank()).rev().filter(|axis| case.axes.contains(axis) == reduced);
-            axes.map(|axis| (layout.shape()[axis], layout.strides()[axis])).collect()
-        };
-        Self { start: layout.offset(), across: walk(false), along: walk(true) }
-    }
-
-    fn at(&self, slice: usize, index: usize) -> usize {
-        self.start.wrapping_add_signed(offset(&self.across, slice) + offset(&self.along, index))
-    }
-}
-
-fn offset(loops: &[(usize, isize)], mut step: usize) -> isize {
-    let Some(((_, outermost), inner)) = loops.split_last() else { return 0 };
-    let mut offset = 0;
-    for &(len, stride) in inner {
-        offset += (step % len) as isize * stride;
-        step /= len;
-    }
-    offset + step as isize * outermost
 }
 
 /// `element` gives the bits at an index of `span`, unless a mask excludes them.
@@ -89,6 +81,7 @@ fn is_right(
     element: &(impl Fn(usize) -> Option<u64> + Sync),
     rhs: Option<u64>,
     found: &[u64],
+    is_peer: bool,
 ) -> bool {
     let (dtype, output, options) = (case.dtype, case.output, case.arg_options());
     let ones = u64::MAX >> (64 - 8 * output.size());
@@ -104,18 +97,37 @@ fn is_right(
         (Op::Arg(direction), _) => found == [best(direction).map_or(ones, |index| index as u64)],
         (Op::TopK(k), _) => {
             let mut ranks: Vec<_> = ranks(Direction::Max).collect();
-            ranks.par_sort_unstable();
-            ranks[..k].iter().map(|&(_, index)| index as u64).eq(found.iter().copied())
+            ranks.select_nth_unstable(k - 1);
+            ranks.truncate(k);
+            ranks.par_sort_unstable_by_key(|&(key, index)| ((case.sorted || is_peer).then_some(key), index));
+            if !is_peer {
+                return ranks.iter().map(|&(_, index)| index as u64).eq(found.iter().copied());
+            }
+            let key = |&index: &u64| {
+                let bits = element(Some(index as usize).filter(|index| span.contains(index))?)?;
+                Some(Reverse(options.order(Direction::Max).key(dtype, bits)))
+            };
+            let mut keys: Vec<_> = found.iter().map(key).collect();
+            if !case.sorted {
+                keys.sort_unstable();
+            }
+            ranks.iter().map(|&(key, _)| Some(key)).eq(keys)
         }
         (Op::Reduce(ReduceOp::Max), _) => {
             let expected = best(Direction::Max).and_then(element).unwrap_or(Direction::Max.worst(dtype));
             // Argmax takes the two zeros to be equal.
             found == [expected] || dtype.is_float() && decode(dtype, found[0]) == decode(dtype, expected)
         }
-        (Op::Reduce(op), _) if dtype.is_float() => {
-            let values = elements().map(|(_, bits)| decode(dtype, bits)).map(|x| [1.0, x, x.abs(), x * x]);
-            let sums = values.reduce(|| [0.0; 4], |a, b| std::array::from_fn(|n| a[n] + b[n]));
-            floats_are_right(op, output, sums, found)
+        (Op::Reduce(ReduceOp::CountNonzero), _) => {
+            found == [elements().filter(|&(_, bits)| decode(dtype, bits) != 0.0).count() as u64]
+        }
+        (Op::Reduce(op), _) if output.is_float() => {
+            let values = || elements().map(|(_, bits)| decode(dtype, bits));
+            if case.is_float_sum() && !case.fast && !is_peer {
+                return found == [references::exact(op, output, values())];
+            }
+            let narrowest = if is_peer && dtype.is_float() { dtype.size() } else { output.size() };
+            references::are_near(op, output, narrowest == 2, values, found)
         }
         (Op::Reduce(ReduceOp::Sum), _) => {
             let unused = if dtype.is_signed_integer() { 64 - 8 * dtype.size() } else { 0 };
@@ -129,30 +141,5 @@ fn is_right(
             found == [(left as i64).div_euclid(right as i64) as u64]
         }
         _ => false,
-    }
-}
-
-/// Holds a sum, a mean or a variance to the bound of `f32`. The data has a mean near 0, so its squares don't cancel much.
-fn floats_are_right(
-    op: ReduceOp,
-    output: DType,
-    [count, sum, magnitude, squares]: [f64; 4],
-    found: &[u64],
-) -> bool {
-    let (unit, divisor) = (1.0 / f64::from(1 << 24), if op == ReduceOp::Sum { 1.0 } else { count });
-    let is_near = |bits: u64, expected: f64, bound: f64| {
-        // Below the least normal number, that of `f16` has a fixed step.
-        let last_rounding = if output.size() == 2 { expected.abs() / 128.0 + unit } else { 0.0 };
-        let value = decode(output, bits);
-        (value - expected).abs() <= bound + last_rounding || value.is_nan() && expected.is_nan()
-    };
-    let bound = (64.0 + 2.0 * count.max(1.0).log2()) * unit * magnitude / divisor;
-    let variance = squares / count - (sum / count).powi(2);
-    match op {
-        ReduceOp::MeanVar => {
-            is_near(found[0], sum / count, 4.0 * bound)
-                && is_near(found[1], variance, 1024.0 * unit * variance + 1e-14)
-        }
-        _ => is_near(found[0], sum / divisor, bound),
     }
 }

@@ -11,7 +11,15 @@ pub enum Pattern {
     Random,
     /// Never falling from the first element to the last.
     Ascending,
+    /// The same within each stretch of so many elements.
+    Sawtooth(usize),
     Constant,
+    /// Floats from 8 to 8.001.
+    Narrow,
+    /// Finite floats of every exponent.
+    Exponents,
+    /// The same, where each stretch of so many elements is followed by their opposites.
+    Cancelling(usize),
     /// Floats, half of them NaN.
     NanHeavy,
     /// Floats with 16 distinct values.
@@ -36,7 +44,15 @@ impl Data {
                 Pattern::Random if !dtype.is_float() => return random >> (64 - 8 * dtype.size()),
                 Pattern::Random => normal(random),
                 Pattern::Ascending => index as f64 / len as f64 * 100.0,
+                Pattern::Sawtooth(period) => (index % period) as f64 / period as f64 * 100.0,
                 Pattern::Constant => 1.0,
+                Pattern::Narrow => 8.0 + 0.001 * random as f64 / u64::MAX as f64,
+                Pattern::Exponents => return any_finite(dtype, random),
+                Pattern::Cancelling(stretch) => {
+                    let half = index / stretch % 2;
+                    let opposite = (half as u64) << (8 * dtype.size() - 1);
+                    return any_finite(dtype, hash((index - half * stretch) as u64 ^ seed << 48)) ^ opposite;
+                }
                 Pattern::NanHeavy if random & 1 == 0 => f64::NAN,
                 Pattern::NanHeavy => normal(random),
                 Pattern::TieHeavy => (random % 16) as f64,
@@ -110,7 +126,14 @@ fn normal(random: u64) -> f64 {
     (sum as f64 / 65_536.0 - 2.0) * 3f64.sqrt()
 }
 
-fn encode(dtype: DType, value: f64) -> u64 {
+/// The bits of a float that is finite and not 0.
+fn any_finite(dtype: DType, random: u64) -> u64 {
+    let infinity = dtype.infinity().expect("the pattern is of floats");
+    (1 + (random >> 1) % (infinity - 1)) | (random & 1) << (8 * dtype.size() - 1)
+}
+
+/// The bits of the element nearest to `value`.
+pub fn encode(dtype: DType, value: f64) -> u64 {
     match dtype {
         DType::F16 => f16::from_f32(value as f32).to_raw(),
         DType::Bf16 => bf16::from_f32(value as f32).to_raw(),
@@ -125,6 +148,11 @@ pub(crate) fn decode(dtype: DType, raw: u64) -> f64 {
         DType::F16 => f16::from_raw(raw).into(),
         DType::Bf16 => bf16::from_raw(raw).into(),
         DType::F32 => f32::from_raw(raw).into(),
-        _ => f64::from_raw(raw),
+        DType::F64 => f64::from_raw(raw),
+        _ if dtype.is_signed_integer() => {
+            let unused = 64 - 8 * dtype.size();
+            ((raw << unused).cast_signed() >> unused) as f64
+        }
+        _ => raw as f64,
     }
 }

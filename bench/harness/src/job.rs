@@ -1,6 +1,7 @@
 //! A case as a plan of our public API, ready to run on any backend.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 
 use argreduce_core::{Arguments, Backend, DType, Dyn, Plan, Tensor, Workspace};
 
@@ -108,18 +109,17 @@ impl<B: Backend> Job<B> {
     /// Checks the answer of the last run, whose input had `data`.
     pub fn check(&self, data: &Data) -> Result<()> {
         let (flat, size) = (self.output.reshape(&[self.output.len()])?, self.output.dtype().size());
-        let page = RefCell::new((usize::MAX, Vec::new()));
+        // The places of one slice's top-k can lie all over the output.
+        let page = if matches!(self.case.op, Op::TopK(_)) { 16 * PAGE } else { PAGE };
+        let pages = RefCell::new(HashMap::new());
         check(&self.case, data, self.second_data.as_ref(), &|index| {
-            let (start, bytes) = &mut *page.borrow_mut();
-            if *start != index / PAGE * PAGE {
-                *start = index / PAGE * PAGE;
+            let (start, mut pages) = (index / page * page, pages.borrow_mut());
+            let bytes = pages.entry(start).or_insert_with(|| {
                 let read =
-                    flat.slice(0, *start..flat.len().min(*start + PAGE), 1).and_then(|page| page.to_bytes());
-                *bytes = read.expect("the answer can be read");
-            }
-            bytes[(index - *start) * size..][..size]
-                .iter()
-                .rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+                    flat.slice(0, start..flat.len().min(start + page), 1).and_then(|page| page.to_bytes());
+                read.expect("the answer can be read")
+            });
+            bytes[(index - start) * size..][..size].iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
         })
     }
 }

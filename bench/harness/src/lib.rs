@@ -7,20 +7,23 @@ mod data;
 mod job;
 mod python;
 mod random;
+mod references;
 mod report;
 mod sweep;
 mod tables;
 mod variations;
+mod walks;
 
 pub use args::Args;
 pub use case::{Case, Op, Second, Size};
-pub use check::check;
-pub use data::{Data, Pattern, ask_for_huge_pages};
+pub use check::{check, check_peer};
+pub use data::{Data, Pattern, ask_for_huge_pages, encode};
 pub use job::{Inputs, Job, plan};
 pub use python::python;
 pub use report::Report;
 pub use sweep::sweep;
 pub use tables::workloads;
 use variations::variations;
+pub use walks::Walks;
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;

@@ -1,9 +1,9 @@
 //! The named cases, from `cases.tsv` and `views.tsv`.
 //!
-//! An operation may have a second operand after a `+`: `bools`, `bits`, `lengths`, a number of segments, or a right side that
+//! A top-k is `topkK` or `unsortedK`. An operation may have a second operand after a `+`: `bools`, `bits`, `lengths`, a number of segments, or a right side that
 //! is `transposed` or one `column`. A view is `-`, `transpose`, or an index as NumPy writes it.
 
-use argreduce_core::{BinaryOp, DType, Direction, Layout, ReduceOp};
+use argreduce_core::{DType, Layout};
 
 use crate::{Case, Op, Second, Size};
 
@@ -32,16 +32,8 @@ fn parse(row: &str, prefix: &str, size: Size) -> Option<Case> {
     let numbers =
         |list: &str| list.split(',').map(|number| number.parse().ok()).collect::<Option<Vec<usize>>>();
     let (op, second) = op.split_once('+').unwrap_or((op, ""));
-    let op = match op {
-        "argmax" => Op::Arg(Direction::Max),
-        "sum" => Op::Reduce(ReduceOp::Sum),
-        "mean" => Op::Reduce(ReduceOp::Mean),
-        "mean_var" => Op::Reduce(ReduceOp::MeanVar),
-        "max" => Op::Reduce(ReduceOp::Max),
-        "add" => Op::Binary(BinaryOp::Add),
-        "floor_divide" => Op::Binary(BinaryOp::FloorDivide),
-        _ => Op::TopK(op.strip_prefix("topk")?.parse().ok()?),
-    };
+    let k = || op.strip_prefix("topk").or(op.strip_prefix("unsorted"))?.parse().ok();
+    let (sorted, op) = (!op.starts_with("unsorted"), Op::named(op).or(k().map(Op::TopK))?);
     let whole = Layout::contiguous(&numbers(if size == Size::Gpu { gpu_shape } else { cpu_shape })?).ok()?;
     let layout = match view {
         "-" => whole.clone(),
@@ -68,6 +60,7 @@ fn parse(row: &str, prefix: &str, size: Size) -> Option<Case> {
     Some(Case {
         storage: whole.len(),
         second,
+        sorted,
         ..Case::new(format!("{prefix}{name}"), op, dtype, layout, axes)
     })
 }

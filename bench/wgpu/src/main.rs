@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! cargo build --release --manifest-path wgpu/burn/Cargo.toml --target-dir target
-//! cargo run --release -p bench-wgpu -- [--burn] [--sweep | --random SEED] [--tsv FILE] [PART-OF-A-CASE-NAME ..]
+//! cargo run --release -p bench-wgpu -- [--burn] [--sweep | --random SEED | --random-topk SEED] [--tsv FILE] [PART-OF-A-CASE-NAME ..]
 //! ```
 
 mod clock;
@@ -35,8 +35,10 @@ fn time(cases: &[Case], effort: (usize, f64), report: &mut Report) -> Result<()>
     eprintln!("{}, driver {}", gpu.describe(), gpu.device().adapter_info().driver_info);
     let clock = &Clock::new(gpu, effort)?;
     // Several threads can compile shaders at once.
-    clock
-        .aside(|| cases.par_iter().with_max_len(1).try_for_each(|case| harness::plan(gpu, case).map(drop)))?;
+    let planned: Vec<_> = cases.iter().flat_map(Case::forms).collect();
+    clock.aside(|| {
+        planned.par_iter().with_max_len(1).try_for_each(|(_, case)| harness::plan(gpu, case).map(drop))
+    })?;
     clock.warm_up()?;
     let mut floor = Floor::new(gpu, clock, cases)?;
 
@@ -68,7 +70,7 @@ fn time(cases: &[Case], effort: (usize, f64), report: &mut Report) -> Result<()>
         .try_for_each(|case| step::time(gpu, clock, case, report))
 }
 
-/// A case, and the other forms in which it is timed: with `u32` indices as burn writes them, where slices are so short that
+/// A case's own forms, and others in which it is timed: with `u32` indices as burn writes them, where slices are so short that
 /// the output counts, and decoding under a packed mask.
 fn forms(case: &Case) -> Vec<(&'static str, Case)> {
     let is_short = case.op == Op::Arg(Direction::Max) && case.reduced_len() < 200 && !case.name.contains('/');
@@ -77,7 +79,7 @@ fn forms(case: &Case) -> Vec<(&'static str, Case)> {
         .name
         .starts_with("decode")
         .then(|| ("argreduce-bits", Case { second: Second::Bits, ..case.clone() }));
-    [Some(("argreduce", case.clone())), narrow, masked].into_iter().flatten().collect()
+    case.forms().into_iter().chain(narrow).chain(masked).collect()
 }
 
 /// The best adapter, as [`Wgpu::new`] opens it, but with timestamps.

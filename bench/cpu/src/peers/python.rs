@@ -1,4 +1,4 @@
-//! NumPy and PyTorch, through `peers.py`, which gets the same data by file.
+//! NumPy, SciPy and PyTorch, through `peers.py`, which gets the same data by file.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};
@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdout, Stdio};
 use harness::{Case, Result};
 use tempfile::TempDir;
 
-use super::{Outcome, is_view};
+use super::{Outcome, is_checked};
 use crate::Input;
 use crate::timing::Timer;
 
@@ -55,7 +55,7 @@ impl Python {
     /// Times `library` on the case that was loaded last.
     pub fn run(&mut self, timer: Timer, library: &str, threads: usize) -> Result<Option<Outcome>> {
         let (budget, slow) = (timer.budget.as_secs_f64(), timer.slow.as_secs_f64());
-        let answer = self.loaded.as_ref().is_some_and(|case| !is_view(case));
+        let answer = self.loaded.as_ref().is_some_and(is_checked);
         let reply = self.ask(&format!(
             r#"{{"library": "{library}", "threads": {threads}, "budget": {budget}, "slow": {slow}, "answer": {answer}}}"#
         ))?;

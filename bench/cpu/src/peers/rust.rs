@@ -1,6 +1,4 @@
-//! argminmax, ndarray, ndarray-stats and the standard library.
-
-use std::cmp::Ordering;
+//! argminmax, ndarray and ndarray-stats.
 
 use argminmax::ArgMinMax;
 use argreduce::{BinaryOp, DType, Direction, Element, ReduceOp, bf16, f16};
@@ -23,13 +21,15 @@ macro_rules! typed {
         }
     };
 }
+pub(super) use typed;
 
 /// The view as `[outer, reduced, inner]`, if the axes of each of those can be walked as one.
-fn three_axes<'a, T: Pod>(case: &Case, data: &'a Data) -> Option<ArrayView3<'a, T>> {
+pub(super) fn three_axes<'a, T: Pod>(case: &Case, data: &'a Data) -> Option<ArrayView3<'a, T>> {
     let (shape, strides) = (case.layout.shape(), case.layout.strides());
     let (first, end) = (*case.axes.first()?, case.axes.last()? + 1);
     let joins = |axis: usize| strides[axis - 1] == strides[axis] * shape[axis] as isize;
     if end - first != case.axes.len()
+        || strides.iter().any(|&stride| stride < 0)
         || !(1..shape.len()).all(|axis| axis == first || axis == end || joins(axis))
     {
         return None;
@@ -43,7 +43,7 @@ fn three_axes<'a, T: Pod>(case: &Case, data: &'a Data) -> Option<ArrayView3<'a, 
 }
 
 /// Contiguous slices: their number, and a function that gives each.
-fn rows<'a, T: Pod + Sync>(
+pub(super) fn rows<'a, T: Pod + Sync>(
     input: &Input<'a>,
 ) -> Option<(usize, impl Fn(usize) -> &'a [T] + Sync + use<'a, T>)> {
     let view = three_axes::<T>(input.case, input.data)?;
@@ -57,7 +57,7 @@ fn indices((microseconds, indices): (f64, Vec<usize>)) -> Option<Outcome> {
     Some((microseconds, Box::new(move |place| indices[place] as u64)))
 }
 
-fn values<T: Element>((microseconds, values): (f64, Array2<T>)) -> Option<Outcome> {
+pub(super) fn values<T: Element>((microseconds, values): (f64, Array2<T>)) -> Option<Outcome> {
     Some((
         microseconds,
         Box::new(move |place| values[(place / values.ncols(), place % values.ncols())].to_raw()),
@@ -69,7 +69,7 @@ pub fn argminmax<const RAYON: bool>(timer: Timer, input: &Input<'_>) -> Option<O
     where
         for<'a> &'a [T]: ArgMinMax,
     {
-        let (count, row) = rows::<T>(input).filter(|_| input.case.op == Op::Arg(Direction::Max))?;
+        let (count, row) = (input.case.op == Op::Arg(Direction::Max)).then(|| rows::<T>(input))??;
         let split = |row: &[T]| {
             let part = row.len().div_ceil(rayon::current_num_threads());
             let winners =
@@ -124,32 +124,5 @@ pub fn ndarray(timer: Timer, input: &Input<'_>) -> Option<Outcome> {
             _ => None,
         }
     }
-    typed!(input, run(timer, input): Bf16 bf16, F32 f32, I32 i32)
-}
-
-pub fn select_nth<const RAYON: bool>(timer: Timer, input: &Input<'_>) -> Option<Outcome> {
-    fn run<T: Pod + PartialOrd + Sync + Send>(
-        timer: Timer,
-        input: &Input<'_>,
-        rayon: bool,
-    ) -> Option<Outcome> {
-        let (Op::TopK(k), (count, row)) = (input.case.op, rows::<T>(input)?) else { return None };
-        let best_first = |a: &(T, u32), b: &(T, u32)| b.0.partial_cmp(&a.0).unwrap_or(Ordering::Equal);
-        let select = |pairs: &mut Vec<(T, u32)>, (number, best): (usize, &mut [usize])| {
-            pairs.clear();
-            pairs.extend(row(number).iter().copied().zip(0..));
-            pairs.select_nth_unstable_by(k - 1, best_first);
-            pairs[..k].sort_unstable_by(best_first);
-            best.iter_mut().zip(&*pairs).for_each(|(index, pair)| *index = pair.1 as usize);
-        };
-        indices(timer.time(|| {
-            let (mut best, mut pairs) = (vec![0; count * k], Vec::new());
-            match rayon {
-                true => best.par_chunks_mut(k).enumerate().for_each_init(Vec::new, select),
-                false => best.chunks_mut(k).enumerate().for_each(|row| select(&mut pairs, row)),
-            }
-            best
-        }))
-    }
-    typed!(input, run(timer, input, RAYON): Bf16 bf16, F32 f32)
+    typed!(input, run(timer, input): Bf16 bf16, F32 f32, F64 f64, I32 i32)
 }

@@ -23,7 +23,7 @@ use cubek_reduce::routines::{cube::CubeStrategy, plane::PlaneStrategy, unit::Uni
 use cubek_reduce::{
     ReduceDtypes, ReduceStrategy, ReduceWithIndicesDtypes, reduce, reduce_with_indices, shared_sum,
 };
-use harness::{Args, Case, Data, Op, Result, Size, check};
+use harness::{Args, Case, Data, Op, Result, Size, check_peer};
 
 const INDEX: ElemType = ElemType::UInt(UIntKind::U32);
 
@@ -115,10 +115,11 @@ fn timers<'a>(client: &'a Client, case: &Case, data: &Data, inputs: &[Handle]) -
     let (config, k, output_type) = match case.op {
         Op::Arg(Direction::Max) => (Config::ArgMax, 1, INDEX),
         Op::Arg(_) => (Config::ArgMin, 1, INDEX),
-        Op::TopK(k) => (Config::ArgTopK(k), k, INDEX),
+        // Its kernels are compiled for each k, and are not tried with a large one.
+        Op::TopK(k @ ..=100) => (Config::ArgTopK(k), k, INDEX),
         Op::Reduce(ReduceOp::Sum) => (Config::Sum, 1, input_type),
         Op::Reduce(ReduceOp::Max) => (Config::Max, 1, input_type),
-        _ => return Err("not a reduction".into()),
+        _ => return Err("it has no such reduction".into()),
     };
     // It reduces one axis. Those of a case with several are contiguous, and become one.
     let (mut shape, axis) = (case.layout.shape().to_vec(), case.axes[0]);
@@ -170,7 +171,7 @@ fn timers<'a>(client: &'a Client, case: &Case, data: &Data, inputs: &[Handle]) -
             let element = |at: usize| {
                 answer[at * size..][..size].iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
             };
-            check(case, data, None, &element)
+            check_peer(case, data, None, &element)
         });
         match checked {
             Ok(()) => timers.push(Box::new(timer)),
