@@ -1,52 +1,11 @@
-//! The command line.
+//! The options of the commands.
 
 use std::path::{Path, PathBuf};
 
-use argreduce::{BinaryOp, DType, NanPolicy, TieBreak};
-use clap::{Args, Parser, ValueEnum};
+use argreduce::{BinaryOp, DType, NanPolicy, Norm, TieBreak};
+use clap::{Args, ValueEnum};
 
 pub(crate) const BACKENDS: [&str; 3] = ["cpu", "cuda", "wgpu"];
-
-/// Reductions of .npy and .safetensors files, with the same answer on CPU, CUDA and wgpu.
-#[derive(Parser)]
-#[command(name = "argreduce", version)]
-pub(crate) enum Command {
-    /// The index of the largest element
-    Argmax(Pick),
-    /// The index of the smallest element
-    Argmin(Pick),
-    /// The indices of the k largest elements along one axis, best first
-    Topk {
-        #[command(flatten)]
-        pick: Pick,
-        /// How many elements to pick
-        #[arg(short, allow_negative_numbers = true)]
-        k: usize,
-        /// Pick the smallest instead
-        #[arg(long)]
-        smallest: bool,
-    },
-    /// The sum, as i64, u64, or at least f32
-    Sum(Total),
-    /// The product, as i64, u64, or at least f32
-    Prod(Total),
-    /// The mean of floats
-    Mean(Reduce),
-    /// The smallest value
-    Min(Reduce),
-    /// The largest value
-    Max(Reduce),
-    /// Whether any element differs from 0
-    Any(Reduce),
-    /// Whether every element differs from 0
-    All(Reduce),
-    /// An elementwise operation on integers, with NumPy's broadcasting
-    Map(Map),
-    /// List each backend's devices
-    Devices,
-    /// Run the conformance suite on this machine
-    Verify(Verify),
-}
 
 #[derive(Args)]
 pub(crate) struct Pick {
@@ -74,6 +33,24 @@ pub(crate) struct Reduce {
     pub(crate) widen: bool,
     #[command(flatten)]
     pub(crate) target: Target,
+}
+
+/// A sum or a mean.
+#[derive(Args)]
+pub(crate) struct Fast {
+    /// Round floats at each addition, so that the last bits depend on the backend
+    #[arg(long)]
+    pub(crate) fast: bool,
+}
+
+/// A variance or a standard deviation.
+#[derive(Args)]
+pub(crate) struct Spread {
+    #[command(flatten)]
+    pub(crate) reduce: Reduce,
+    /// What to take from the count: 0 for a population, 1 for a sample
+    #[arg(long, value_name = "C", default_value_t = 0.0, allow_negative_numbers = true)]
+    pub(crate) correction: f64,
 }
 
 /// A sum or a product.
@@ -176,6 +153,15 @@ pub(crate) enum Tie {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Ord {
+    #[value(name = "1")]
+    One,
+    #[value(name = "2")]
+    Two,
+    Inf,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Index {
     I64,
     I32,
@@ -214,6 +200,16 @@ impl From<Tie> for TieBreak {
         match tie {
             Tie::First => Self::First,
             Tie::Last => Self::Last,
+        }
+    }
+}
+
+impl From<Ord> for Norm {
+    fn from(ord: Ord) -> Self {
+        match ord {
+            Ord::One => Self::One,
+            Ord::Two => Self::Two,
+            Ord::Inf => Self::Inf,
         }
     }
 }

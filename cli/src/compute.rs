@@ -12,20 +12,35 @@ use crate::exclusions::Exclusions;
 use crate::input::Input;
 use crate::output::{Output, check_destinations, deliver};
 
-/// Argmax or argmin or, with a `k`, top-k.
-pub(crate) fn pick(args: &Pick, direction: Direction, k: Option<usize>) -> Result<()> {
+/// The options that only a top-k has.
+#[derive(Clone, Copy)]
+pub(crate) struct Top {
+    pub(crate) k: usize,
+    pub(crate) unsorted: bool,
+}
+
+/// The options that only some reductions to a value have.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Settings {
+    pub(crate) wrap: bool,
+    pub(crate) fast: bool,
+    pub(crate) correction: f64,
+}
+
+/// Argmax, argmin or top-k.
+pub(crate) fn pick(args: &Pick, direction: Direction, top: Option<Top>) -> Result<()> {
     let Pick { source, target, .. } = args;
     let (path, values_path) = (target.output.as_deref(), args.values.as_deref());
     check_destinations(&source.files(), path, values_path)?;
     let input = Input::open(&source.file, source.tensor.as_deref())?;
-    let options = match (&source.axis[..], k) {
+    let options = match (&source.axis[..], top) {
         ([], Some(_)) => ArgOptions::axis(-1),
         ([], None) => ArgOptions::all(),
         (axes, _) => ArgOptions::axes(axes),
     };
     let options = options.keepdim(source.keepdim).nan(source.nan.into()).tie(args.tie.into());
-    let request = match k {
-        Some(k) => Request::topk(k, direction, options),
+    let request = match top {
+        Some(Top { k, unsorted }) => Request::topk(k, direction, options.sorted(!unsorted)),
         None => Request::arg(direction, options),
     };
     let (view, request) = (input.view(&Device::open(&target.backend)?)?, request.output(args.index.into()));
@@ -45,7 +60,11 @@ pub(crate) fn pick(args: &Pick, direction: Direction, k: Option<usize>) -> Resul
     deliver(&[(&Output::fetch(&indices)?, path), (&Output::fetch(&values)?, values_path)])
 }
 
-pub(crate) fn reduce(args: &Reduce, op: ReduceOp, wrap: bool) -> Result<()> {
+pub(crate) fn reduce(
+    args: &Reduce,
+    op: ReduceOp,
+    Settings { wrap, fast, correction }: Settings,
+) -> Result<()> {
     let Reduce { source, target, widen } = args;
     check_destinations(&source.files(), target.output.as_deref(), None)?;
     let input = Input::open(&source.file, source.tensor.as_deref())?;
@@ -54,11 +73,13 @@ pub(crate) fn reduce(args: &Reduce, op: ReduceOp, wrap: bool) -> Result<()> {
     }
     let options =
         if source.axis.is_empty() { ReduceOptions::all() } else { ReduceOptions::axes(&source.axis) };
-    let options = options.keepdim(source.keepdim).nan(source.nan.into());
+    let options = options.keepdim(source.keepdim).nan(source.nan.into()).fast(fast).correction(correction);
     let request = match (op, wrap, widen) {
         (ReduceOp::Sum, true, false) => Request::reduce(ReduceOp::WrappingSum, options),
         (ReduceOp::Prod, true, false) => Request::reduce(ReduceOp::WrappingProd, options),
-        (ReduceOp::Mean, _, true) => Request::reduce(op, options).output(input.dtype().wide()),
+        (ReduceOp::Mean, _, true) if input.dtype().is_float() => {
+            Request::reduce(op, options).output(input.dtype().wide())
+        }
         _ => Request::reduce(op, options),
     };
 

@@ -2,6 +2,7 @@
 
 mod args;
 mod arithmetic;
+mod commands;
 mod compute;
 mod exclusions;
 mod hardware;
@@ -11,11 +12,10 @@ mod output;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use argreduce::{Direction, ReduceOp};
 use clap::Parser;
 use clap::error::ErrorKind;
 
-use args::Command;
+use commands::Command;
 
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
@@ -32,29 +32,9 @@ fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    let Err(error) = run(command) else { return ExitCode::SUCCESS };
+    let Err(error) = command.run() else { return ExitCode::SUCCESS };
     complain(&error.to_string());
     ExitCode::FAILURE
-}
-
-fn run(command: Command) -> Result<()> {
-    match command {
-        Command::Argmax(pick) => compute::pick(&pick, Direction::Max, None),
-        Command::Argmin(pick) => compute::pick(&pick, Direction::Min, None),
-        Command::Topk { pick, k, smallest } => {
-            compute::pick(&pick, if smallest { Direction::Min } else { Direction::Max }, Some(k))
-        }
-        Command::Sum(total) => compute::reduce(&total.reduce, ReduceOp::Sum, total.wrap),
-        Command::Prod(total) => compute::reduce(&total.reduce, ReduceOp::Prod, total.wrap),
-        Command::Mean(reduce) => compute::reduce(&reduce, ReduceOp::Mean, false),
-        Command::Min(reduce) => compute::reduce(&reduce, ReduceOp::Min, false),
-        Command::Max(reduce) => compute::reduce(&reduce, ReduceOp::Max, false),
-        Command::Any(reduce) => compute::reduce(&reduce, ReduceOp::Any, false),
-        Command::All(reduce) => compute::reduce(&reduce, ReduceOp::All, false),
-        Command::Map(map) => compute::map(&map),
-        Command::Devices => hardware::devices(),
-        Command::Verify(verify) => hardware::verify(&verify),
-    }
 }
 
 /// Writes one line, whatever line breaks or terminal codes a path or a file has put in `message`.

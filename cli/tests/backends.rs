@@ -22,6 +22,8 @@ fn main() {
             ("real_logits", real_logits),
             ("every_command", every_command),
             ("totals_are_wide", totals_are_wide),
+            ("sums_are_exact", sums_are_exact),
+            ("statistics", statistics),
             ("a_total_past_64_bits_is_refused", a_total_past_64_bits_is_refused),
             ("a_division_by_zero_is_refused", a_division_by_zero_is_refused),
         ];
@@ -49,7 +51,7 @@ fn real_logits(backend: &str) {
     }
     let answers = fs::read_to_string(samples.join("answers.txt")).unwrap();
     let cases: Vec<_> = answers.split("$ argreduce ").filter_map(|case| case.split_once('\n')).collect();
-    assert_eq!(cases.len(), 10);
+    assert_eq!(cases.len(), 14);
     for (command, answer) in cases {
         assert_eq!(scratch.ok(&format!("{command} --backend {backend}")), answer, "{command}");
     }
@@ -66,6 +68,12 @@ fn every_command(backend: &str) {
         ("argmin f.npy --axis 0 --nan ignore", "0 1 1"),
         ("topk f.npy -k 2", "1 2\n0 2"),
         ("topk f.npy -k 2 --smallest --nan ignore --tie last", "0 2\n1 2"),
+        ("topk f.npy -k 3 --unsorted", "0 1 2\n0 1 2"),
+        ("count-nonzero f.npy --axis 1 --nan ignore", "3 2"),
+        ("norm f.npy --ord inf --axis 0 --nan ignore", "1.0 4.0 4.0"),
+        ("norm f.npy --ord 1 --nan ignore", "11.0"),
+        ("sum f.npy --nan ignore --fast", "7.0"),
+        ("mean f.npy --axis 0 --fast", "NaN 1.0 2.0"),
         ("sum f.npy --axis 1", "9.0 NaN"),
         ("sum a.npy --axis 0", "-135 107"),
         ("sum a.npy --axis 0 --wrap", "121 107"),
@@ -116,6 +124,32 @@ fn totals_are_wide(backend: &str) {
         ("mean --widen", thirds, "0.33333334"),
     ];
     assert_answers(backend, &cases);
+}
+
+fn sums_are_exact(backend: &str) {
+    let cases = [
+        ("sum", vector("<f", &[1e30_f32, 1.0, -1e30]), "1.0"),
+        ("sum", vector("<f", &[1e308, 1e308, -1e308]), "1e308"),
+        ("mean", vector("<f", &[1e38_f32; 4]), "1e38"),
+    ];
+    assert_answers(backend, &cases);
+}
+
+/// These are inexact, so their last digits are the backend's own.
+fn statistics(backend: &str) {
+    let (scratch, far) = (Scratch::new(), [4.0_f32, 7.0, 13.0, 16.0].map(|x| x + 1e6));
+    let cases = [
+        ("var", vector("<f", &far), 22.5),
+        ("var --correction 1", vector("<f", &far), 30.0),
+        ("std", vector("<f", &[1e20_f32, 3e20]), 1e20),
+        ("norm", vector("<f", &[3e25_f32, 4e25]), 5e25),
+        ("logsumexp", vector("<f", &[f32::NEG_INFINITY, 1.0, 2.0]), 2.313_261_7),
+    ];
+    for (command, file, answer) in cases {
+        scratch.write("x", file);
+        let printed: f64 = scratch.ok(&format!("{command} x --backend {backend}")).trim().parse().unwrap();
+        assert!((printed / answer - 1.0).abs() < 1e-4, "{command} gives {printed}");
+    }
 }
 
 fn a_total_past_64_bits_is_refused(backend: &str) {

@@ -60,6 +60,9 @@ fn masks_lengths_and_segments_exclude_elements() {
     assert_eq!(scratch.ok("argmax x.npy --axis 1 --lengths lengths.npy"), "1 -1\n");
     assert_eq!(scratch.ok("sum x.npy --axis 1 --mask mask.npy --lengths lengths.npy"), "1 0\n");
     assert_eq!(scratch.ok("sum x.npy --axis 1 --segments offsets.npy"), "10 0 3\n4 0 6\n");
+    assert_eq!(scratch.ok("var x.npy --axis 1 --mask mask.npy"), "1.0 2.25\n");
+    assert_eq!(scratch.ok("mean x.npy --axis 1 --lengths lengths.npy --widen"), "5.0 NaN\n");
+    assert_eq!(scratch.ok("count-nonzero x.npy --axis 1 --segments offsets.npy"), "2 0 1\n2 0 1\n");
     assert_eq!(scratch.ok("topk x.npy -k 1 --axis 1 --mask mask.npy"), "2\n0\n");
 
     scratch.write("descending.npy", npy("'<i4'", "(3,)", &bytes(&[0_i32, 2, 1])));
@@ -330,7 +333,14 @@ fn a_bad_request_gets_one_line() {
         ("topk x.npy -k 4", "k is 4"),
         ("topk x.npy -k -1", "invalid value '-1'"),
         ("topk x.npy -k 1 --axis 0,1", "exactly one axis"),
-        ("mean x.npy", "mean needs floats, not i32"),
+        ("logsumexp x.npy", "logsumexp needs floats, not i32"),
+        ("norm bool.npy", "needs floats, not bool"),
+        ("norm float.npy --ord 3", "1, 2, inf"),
+        ("var x.npy --correction -1", "the correction is -1"),
+        ("std x.npy --correction nan", "the correction is NaN"),
+        ("mean x.npy --correction 1", "unexpected argument '--correction'"),
+        ("prod float.npy --fast", "unexpected argument '--fast'"),
+        ("argmax x.npy --unsorted", "unexpected argument '--unsorted'"),
         ("sum bool.npy --wrap", "--wrap is for integers, not bool"),
         ("prod float.npy --wrap", "--wrap is for integers, not f32"),
         ("mean float.npy --wrap", "unexpected argument '--wrap'"),
@@ -368,4 +378,5 @@ fn verify_reports_and_shows_no_bar_to_a_pipe() {
     let report = String::from_utf8(output.stdout).unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{report}");
     assert!(report.contains("top-k") && report.ends_with("cases passed with seed 9\n"), "{report}");
+    assert!(report.contains("gathers") && !report.contains("(unsupported)"), "{report}");
 }
