@@ -69,7 +69,10 @@ pub use device::Device;
 /// |---|---|
 /// | Make one | `from_vec`, `from_slice`, `from_bytes`, `zeros` |
 /// | Pick elements | `argmax`, `argmin`, `max_indexed`, `min_indexed`, `topk` |
-/// | Reduce to values | `sum`, `prod`, `mean`, `mean_var`, `min`, `max`, `min_max`, `any`, `all` |
+/// | Use those indices | `take_along_axis`, `log_softmax_at` |
+/// | Reduce to values | `sum`, `prod`, `min`, `max`, `min_max`, `any`, `all`, `count_nonzero` |
+/// | Take statistics | `mean`, `var`, `std`, `mean_var`, `vector_norm`, `logsumexp` |
+/// | Reduce one shard | `packed`, `topk_shard`, `sum_shard` |
 /// | Exclude elements first, or cut an axis into segments | [`masked`](TensorView::masked) |
 /// | Compute with integers | `add`, `sub`, `mul`, `floor_divide`, `remainder`, and the bitwise operations |
 /// | See it otherwise | `slice`, `select`, `permute`, `transpose`, `flip`, `reshape`, `unsqueeze`, `squeeze`, `broadcast` |
@@ -95,7 +98,7 @@ pub type TopK<T, B = Device> = argreduce_core::TopK<T, B>;
 /// An operation that is ready to run many times, on types known at run time; see [`argreduce_core::Plan`].
 pub type Plan<B = Device> = argreduce_core::Plan<B>;
 
-/// A plan for argmax, argmin, top-k or a packed shard; see [`argreduce_core::ArgPlan`].
+/// A plan for argmax, argmin, top-k or those of a shard; see [`argreduce_core::ArgPlan`].
 pub type ArgPlan<T, I, B = Device> = argreduce_core::ArgPlan<T, I, B>;
 
 /// A plan for a decode step with one read-back; see [`argreduce_core::GreedyPlan`].

@@ -16,7 +16,7 @@ use std::ptr::NonNull;
 pub use ::ndarray;
 use ::ndarray::{Array, ArrayRef, Axis, Dimension, RemoveAxis};
 
-use crate::{Backend, Element, Error, Layout, Result, Tensor, TensorView, View, unravel};
+use crate::{Backend, Element, Error, Float, Layout, Norm, Result, Tensor, TensorView, View, unravel};
 
 mod sealed {
     pub trait Sealed {}
@@ -65,10 +65,32 @@ pub trait ArrayExt<T: Element, D: Dimension>: sealed::Sealed {
 
     argreduce_core::with_reductions!(along);
 
+    /// The [`vector_norm`](TensorView::vector_norm) along `axis`.
+    fn vector_norm_along(&self, norm: Norm, axis: Axis) -> Result<Array<T::Real, D::Smaller>>
+    where
+        T: Float,
+        D: RemoveAxis,
+    {
+        to_array(&*self.tensor_view()?.vector_norm(norm, axis.index())?)
+    }
+
     /// The `(values, indices)` of the `k` largest elements along `axis`, best first.
     fn topk_along(&self, k: usize, axis: Axis) -> Result<(Array<T, D>, Array<usize, D>)> {
         let (values, indices) = self.tensor_view()?.topk(k, axis.index())?;
         Ok((to_array(&values)?, to_indices(&indices)?))
+    }
+
+    /// The elements at `indices` along `axis`; see [`take_along_axis`](TensorView::take_along_axis).
+    fn take_along(&self, indices: &ArrayRef<usize, D>, axis: Axis) -> Result<Array<T, D>> {
+        to_array(&*self.tensor_view()?.take_along_axis(&signed(indices).tensor_view()?, axis.index())?)
+    }
+
+    /// The log-probabilities at `indices` along `axis`; see [`log_softmax_at`](TensorView::log_softmax_at).
+    fn log_softmax_at_along(&self, indices: &ArrayRef<usize, D>, axis: Axis) -> Result<Array<T::Real, D>>
+    where
+        T: Float,
+    {
+        to_array(&*self.tensor_view()?.log_softmax_at(&signed(indices).tensor_view()?, axis.index())?)
     }
 
     /// The coordinates of the largest element of the whole array.
@@ -109,6 +131,11 @@ pub fn to_array<T: Element, D: Dimension>(view: &TensorView<'_, T, impl Backend>
 
 fn to_indices<D: Dimension>(indices: &Tensor<i64>) -> Result<Array<usize, D>> {
     shaped(indices.shape(), indices.to_vec()?.into_iter().map(|index| index as usize).collect())
+}
+
+/// An index too large for `i64` becomes negative, and so stays out of range.
+fn signed<D: Dimension>(indices: &ArrayRef<usize, D>) -> Array<i64, D> {
+    indices.mapv(|index| index as i64)
 }
 
 fn coordinates<D: Dimension>(index: i64, shape: &[usize]) -> Result<D::Pattern> {

@@ -7,7 +7,7 @@ use argreduce::ndarray::ndarray::{
     array, s,
 };
 use argreduce::ndarray::{ArrayExt, to_array};
-use argreduce::{Device, Error, Tensor, unravel};
+use argreduce::{Device, Error, Norm, Tensor, unravel};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -31,9 +31,11 @@ fn check_every_method(view: ArrayViewD<'_, i16>) -> argreduce::Result<()> {
             view.fold_axis(axis, 1, |&a: &i16, &b| a.wrapping_mul(b))
         );
         assert_eq!(view.all_along(axis)?, view.fold_axis(axis, true, |&all, &x| all && x != 0));
+        assert_eq!(view.count_nonzero_along(axis)?, view.fold_axis(axis, 0, |&n, &x| n + i64::from(x != 0)));
 
         let k = view.len_of(axis).min(3);
         let (values, indices) = view.topk_along(k, axis)?;
+        assert_eq!(view.take_along(&indices, axis)?, values);
         for ((lane, values), indices) in
             view.lanes(axis).into_iter().zip(values.lanes(axis)).zip(indices.lanes(axis))
         {
@@ -73,6 +75,25 @@ fn totals_are_wide() -> argreduce::Result<()> {
     assert_eq!(pixels.prod_along(Axis(0))?, array![8_000_000_u64, 6]);
     assert_eq!(pixels.wrapping_sum_along(Axis(0))?, array![88, 6]);
     assert_eq!(array![1.0, 2.0].mean_along(Axis(0))?, arr0(1.5));
+    Ok(())
+}
+
+#[test]
+fn statistics_agree_with_ndarray() -> argreduce::Result<()> {
+    let x = array![[3.0_f64, -4.0], [1.0, 1.0], [2.0, 9.0]];
+    let assert_near = |ours: Array1<f64>, theirs: Array1<f64>| {
+        assert!((&ours - &theirs).iter().all(|error| error.abs() < 1e-11), "{ours} is not {theirs}");
+    };
+    assert_near(x.var_along(Axis(0))?, x.var_axis(Axis(0), 0.0));
+    assert_near(x.mapv(|x| x as i8).std_along(Axis(1))?, x.std_axis(Axis(1), 0.0));
+    assert_near(x.vector_norm_along(Norm::Two, Axis(1))?, x.pow2().sum_axis(Axis(1)).sqrt());
+    let logsumexp = x.exp().sum_axis(Axis(1)).ln();
+    assert_near(x.logsumexp_along(Axis(1))?, logsumexp.clone());
+    assert_near(
+        x.log_softmax_at_along(&array![[1]], Axis(1))?.remove_axis(Axis(1)),
+        &x.column(1) - logsumexp,
+    );
+    assert!(x.take_along(&array![[usize::MAX]], Axis(0))?.iter().all(|x| x.is_nan()));
     Ok(())
 }
 

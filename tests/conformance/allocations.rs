@@ -4,8 +4,8 @@ use std::alloc::{self, GlobalAlloc, System};
 use std::cell::Cell;
 
 use argreduce::{
-    ArgOptions, ArgPlan, Backend, BinaryOp, Device, Direction, ElementwisePlan, GreedyPlan, Plan, ReduceOp,
-    ReduceOptions, ReducePlan, Result, Tensor, Workspace,
+    ArgOptions, ArgPlan, Arguments, Backend, BinaryOp, DType, Device, Direction, ElementwisePlan, GreedyPlan,
+    Plan, ReduceOp, ReduceOptions, Request, Result, Tensor, Workspace,
 };
 
 thread_local! {
@@ -80,6 +80,7 @@ pub(crate) fn none_in_a_run(device: &Device) -> Result<()> {
         for floats in [floats.transpose(0, -1)?.slice(0, .., 2)?.flip(axis)?, floats] {
             selections(&floats, axis)?;
             reductions(&floats, axis)?;
+            gathers_and_shards(&floats, axis)?;
         }
         elementwise(&integers)?;
     }
@@ -110,6 +111,8 @@ fn selections(x: &Tensor<f32>, axis: usize) -> Result<()> {
         for k in [2, 50, 5000] {
             plans.push(ArgPlan::topk(device, input.layout(), k.min(len), Direction::Max, options)?);
         }
+        let unsorted = options.clone().sorted(false);
+        plans.push(ArgPlan::topk(device, input.layout(), len.min(2000), Direction::Max, unsorted)?);
         for plan in &plans {
             let (mut indices, mut values) = (output(plan)?, output(plan)?);
             let (indices, values) = (&mut indices.view_mut()?, &mut values.view_mut()?);
@@ -141,13 +144,40 @@ fn batches(x: &Tensor<f32>) -> Result<()> {
 }
 
 fn reductions(x: &Tensor<f32>, axis: usize) -> Result<()> {
-    for op in [ReduceOp::Sum, ReduceOp::Prod, ReduceOp::Mean, ReduceOp::Max, ReduceOp::MinMax] {
-        for options in [ReduceOptions::axis(axis), ReduceOptions::all()] {
-            let plan = ReducePlan::<f32, f32, _>::new(x.device(), x.layout(), op, &options)?;
-            let mut result = output(&plan)?;
-            let result = &mut result.view_mut()?;
-            counted(&plan, |workspace| plan.run(x, result, workspace))?;
-        }
+    let (dtype, one_axis) = (DType::F32, ReduceOptions::axis(axis));
+    let mut requests =
+        vec![Request::reduce(ReduceOp::Sum, one_axis.clone().fast(true)), Request::sum_shard(..)];
+    for &op in ReduceOp::ALL.iter().filter(|op| !matches!(op, ReduceOp::WrappingSum | ReduceOp::WrappingProd))
+    {
+        requests.extend([Request::reduce(op, &one_axis), Request::reduce(op, ..)]);
+    }
+    for request in requests {
+        let plan = Plan::new(x.device(), dtype, x.layout(), &request)?;
+        let mut result = Tensor::zeros_as(plan.output_dtype(), plan.output_shape(), x.device())?;
+        let result = &mut result.view_mut()?;
+        counted(&plan, |workspace| plan.run(Arguments::new(x, result), workspace))?;
+    }
+    Ok(())
+}
+
+fn gathers_and_shards(x: &Tensor<f32>, axis: usize) -> Result<()> {
+    let device = x.device();
+    let plan = ArgPlan::topk_shard(device, x.layout(), 1 << 40, 3, Direction::Max, axis)?;
+    let mut indices = output::<i64>(&plan)?;
+    let to = &mut indices.view_mut()?;
+    counted(&plan, |workspace| plan.run(x, to, workspace))?;
+
+    let (values, listed) = &x.topk(3, axis)?;
+    let plan = Plan::new(device, DType::F32, values.layout(), &Request::merge_topk(Direction::Max, axis))?;
+    counted(&plan, |workspace| {
+        plan.run(Arguments::new(values, to).indices(listed).other(values, listed), workspace)
+    })?;
+
+    for request in [Request::take_along_axis(3, axis), Request::log_softmax_at(3, axis)] {
+        let plan = Plan::new(device, DType::F32, x.layout(), &request)?;
+        let mut result = output::<f32>(&plan)?;
+        let result = &mut result.view_mut()?;
+        counted(&plan, |workspace| plan.run(Arguments::new(x, result).indices(listed), workspace))?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The public API, as its users write it.
 
+use argreduce::backend::Capability;
 use argreduce::{
     ArgOptions, ArgPlan, ArgReduce, Backend, Determinism, Device, Direction, Dyn, ElementwisePlan, Error,
     GreedyPlan, Layout, Masked, NanPolicy, Plan, ReduceOp, ReduceOptions, ReducePlan, Result, Tensor,
@@ -8,8 +9,14 @@ use argreduce::{
 
 use crate::{Test, tests};
 
-pub(crate) const TESTS: &[Test] =
-    tests![greedy_decoding, named_methods, transforms, plans_describe_themselves, threads_share_a_plan];
+pub(crate) const TESTS: &[Test] = tests![
+    greedy_decoding,
+    named_methods,
+    transforms,
+    plans_describe_themselves,
+    threads_share_a_plan,
+    no_option_is_lacking
+];
 
 const _: () = {
     const fn shared<T: Send + Sync>() {}
@@ -102,10 +109,24 @@ fn plans_describe_themselves(device: &Device) -> Result<()> {
     assert_eq!((topk.output_shape(), topk.determinism()), (&[4, 5][..], Determinism::Exact));
     assert_ne!(topk.kernel(), "none");
     assert_eq!(GreedyPlan::<f32, _>::new(device, &layout, &options)?.output_shape(), [4, 2]);
-    let sum = ReducePlan::<f32, f32, _>::new(device, &layout, ReduceOp::Sum, ReduceOptions::all())?;
-    assert_eq!((sum.output_shape(), sum.determinism()), (&[][..], Determinism::PerDevice));
+    let sum = |options| ReducePlan::<f32, f32, _>::new(device, &layout, ReduceOp::Sum, options);
+    let (exact, fast) = (sum(ReduceOptions::all())?, sum(ReduceOptions::all().fast(true))?);
+    assert_eq!((exact.output_shape(), exact.determinism()), (&[][..], Determinism::Exact));
+    assert_eq!(fast.determinism(), Determinism::PerDevice);
     let empty = ArgPlan::<f32, i64, _>::argmax(device, &Layout::contiguous(&[0, 100])?, &options)?;
     assert_eq!((empty.kernel(), empty.workspace_size()), ("none", 0));
+    Ok(())
+}
+
+/// The suite lets a backend refuse an option that it doesn't claim. Ours may not.
+fn no_option_is_lacking(device: &Device) -> Result<()> {
+    use Capability::*;
+    let exclusions = [Lengths, LengthTypes, BoolMask, BitMask, Segments, MaskedReduce];
+    for capability in
+        exclusions.into_iter().chain([Status, Packed, Unsorted, TopKShard, Apart, ExactSum, SumShard])
+    {
+        assert!(device.supports(capability), "{capability:?}");
+    }
     Ok(())
 }
 

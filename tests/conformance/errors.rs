@@ -87,7 +87,8 @@ fn empty_axes(device: &Device) -> Result<()> {
 
 fn bad_types(device: &Device) -> Result<()> {
     let (x, all) = (Tensor::<i64>::zeros(&[2], device)?, &ReduceOptions::all());
-    refused!(x.reduce::<i64>(ReduceOp::Mean, all), InvalidArgument, "floats");
+    refused!(x.reduce::<i64>(ReduceOp::Mean, all), InvalidArgument, "can't give i64; its default is f64");
+    refused!(x.reduce::<f64>(ReduceOp::LogSumExp, all), InvalidArgument, "needs floats, not i64");
     refused!(x.reduce::<f32>(ReduceOp::Sum, all), InvalidArgument, "can't give f32");
     refused!(x.reduce::<i64>(ReduceOp::Any, all), InvalidArgument, "can't give i64");
     refused!(x.masked().packed(0, Direction::Max, ArgOptions::all()), InvalidArgument, "too wide");

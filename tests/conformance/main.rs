@@ -6,8 +6,11 @@ mod allocations;
 mod api;
 mod errors;
 mod exclusions;
+mod gathers;
 mod plans;
 mod shards;
+mod statistics;
+mod sums;
 mod tensors;
 mod threads;
 mod totals;
@@ -56,8 +59,11 @@ fn main() {
             api::TESTS,
             errors::TESTS,
             exclusions::TESTS,
+            gathers::TESTS,
             plans::TESTS,
             shards::TESTS,
+            statistics::TESTS,
+            sums::TESTS,
             tensors::TESTS,
             totals::TESTS,
             own,

@@ -1,7 +1,11 @@
 //! Results of masked shards merge to the unsharded answer.
 
-use argreduce::{ArgOptions, Device, Direction, Element, Error, Partial, Result, Tensor, bf16, f16};
+use argreduce::{
+    ArgOptions, Arguments, DType, Device, Direction, Element, Error, Partial, Plan, Request, Result, Tensor,
+    TieBreak, TopK, bf16, f16,
+};
 
+use crate::errors::refused;
 use crate::{Test, tests};
 
 pub(crate) const TESTS: &[Test] = tests![
@@ -9,6 +13,9 @@ pub(crate) const TESTS: &[Test] = tests![
     a_filtered_search_merges_by_value,
     the_last_u8_index_is_a_winner,
     several_axes_are_not_packed,
+    a_batched_merge,
+    bad_top_k_shards,
+    top_k_workspaces_are_small,
 ];
 
 fn an_unfilled_place_holds_the_worst_value(device: &Device) -> Result<()> {
@@ -63,5 +70,62 @@ fn the_last_u8_index_is_a_winner(device: &Device) -> Result<()> {
 fn several_axes_are_not_packed(device: &Device) -> Result<()> {
     let packed = Tensor::<f32>::zeros(&[2, 3], device)?.packed(3, Direction::Max, ArgOptions::all());
     assert!(matches!(packed, Err(Error::InvalidAxis(why)) if why.contains("exactly one axis, not 2")));
+    Ok(())
+}
+
+fn a_batched_merge(device: &Device) -> Result<()> {
+    let top = |scores: [i32; 6], offset| {
+        Tensor::from_slice(&scores, &[3, 2], device)?.topk_shard(offset, 2, Direction::Max, 1)
+    };
+    let (low, high) = (top([1, 2, 9, 8, 5, 5], 0)?, top([3, 0, 7, 7, 5, 6], 2)?);
+    let plan = Plan::new(
+        device,
+        DType::I32,
+        low.values().layout().batched(),
+        &Request::merge_topk(Direction::Max, 1),
+    )?;
+    let (mut merged, workspace) = (Tensor::<i64>::zeros(&[3, 2], device)?, &mut plan.workspace()?);
+    for (rows, expected) in [(1, [2, 1, 0, 0, 0, 0]), (3, [2, 1, 0, 1, 3, 0])] {
+        let [values, other_values] = [&low, &high].map(|top| top.values().slice(0, ..rows, 1));
+        let [indices, other_indices] = [&low, &high].map(|top| top.indices().slice(0, ..rows, 1));
+        let to = &mut merged.view_mut()?.slice(0, ..rows, 1)?;
+        plan.run(
+            Arguments::new(&values?, to).indices(&indices?).other(&other_values?, &other_indices?),
+            workspace,
+        )?;
+        assert_eq!(merged.to_vec()?, expected);
+    }
+    Ok(())
+}
+
+fn bad_top_k_shards(device: &Device) -> Result<()> {
+    let (x, along) = (Tensor::<f32>::zeros(&[2, 2], device)?, ArgOptions::axis(1));
+    let top = |k, direction, options: &ArgOptions| x.topk_shard(0, k, direction, options);
+    let usual = top(2, Direction::Max, &along)?;
+    usual.merge(&top(2, Direction::Max, &ArgOptions::axis(-1))?)?;
+    refused!(usual.merge(&top(3, Direction::Max, &along)?), ShapeMismatch, "[2, 3]");
+    refused!(usual.merge(&top(2, Direction::Min, &along)?), InvalidArgument, "differ");
+    refused!(usual.merge(&top(2, Direction::Max, &ArgOptions::axis(0))?), InvalidArgument, "differ");
+    refused!(
+        usual.merge(&top(2, Direction::Max, &along.clone().tie(TieBreak::Last))?),
+        InvalidArgument,
+        "differ"
+    );
+    refused!(top(2, Direction::Max, &along.clone().sorted(false)), InvalidArgument, "always sorted");
+    refused!(top(2, Direction::Max, &ArgOptions::all()), InvalidAxis, "exactly one axis");
+    refused!(x.topk_shard(u64::MAX, 1, Direction::Max, 1), IndexTooNarrow, "i64");
+    refused!(TopK::new(x.clone(), Tensor::zeros(&[2], device)?, Direction::Max, 1), ShapeMismatch, "indices");
+    Ok(())
+}
+
+/// At most a small multiple of the output, plus a constant.
+fn top_k_workspaces_are_small(device: &Device) -> Result<()> {
+    for (shape, k) in
+        [([1, 30_000_000], 5000), ([64, 131_072], 2048), ([200_000, 100], 3), ([2, 3_000_000], 3_000_000)]
+    {
+        let layout = argreduce::Layout::contiguous(&shape)?;
+        let plan = Plan::new(device, DType::F32, &layout, &Request::topk(k, Direction::Max, 1))?;
+        assert!(plan.workspace_size() <= 4 * shape[0] * k * 12 + (32 << 20), "{plan:?}");
+    }
     Ok(())
 }

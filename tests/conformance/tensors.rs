@@ -122,7 +122,7 @@ fn from_a_vec(device: &Device) -> Result<()> {
     let row = x.select(0, 1)?;
     drop(x);
     assert_eq!(row.sum(0)?.item()?, 11);
-    assert_eq!(Tensor::<f64>::from_vec(vec![], &[0], device)?.to_vec()?, []);
+    assert_eq!(Tensor::<f64>::from_vec(vec![], &[0], device)?.to_vec()?, [0.0; 0]);
     refused!(Tensor::from_vec(vec![0; 3], &[2], device), InvalidLayout, "2 elements, not 3");
     Ok(())
 }

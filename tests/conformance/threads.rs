@@ -1,6 +1,6 @@
 //! The CPU's results don't depend on the number of threads.
 
-use argreduce::{ArgOptions, Device, ReduceOptions, Result, Tensor, TieBreak};
+use argreduce::{ArgOptions, Device, Norm, ReduceOptions, Result, Tensor, TieBreak};
 
 pub(crate) fn change_no_bit(device: &Device) -> Result<()> {
     // Near 1, so that every product is finite; with many ties; and with sums that round.
@@ -30,7 +30,11 @@ fn results(x: &Tensor<f32>, axis: usize) -> Result<Vec<i64>> {
     let mut results = x.argmax(axis)?.to_vec()?;
     results.extend(x.argmin(ArgOptions::all().tie(TieBreak::Last))?.to_vec()?);
     results.extend(x.topk(20, axis)?.1.to_vec()?);
-    for floats in [x.sum(axis)?, x.sum(ReduceOptions::all())?, x.mean(axis)?, x.prod(axis)?] {
+    results.extend(x.topk(x.shape()[axis].min(3000), axis)?.1.to_vec()?);
+    let fast = |options: ReduceOptions| x.sum(options.fast(true));
+    let sums = [x.sum(axis)?, x.mean(..)?, fast(ReduceOptions::axis(axis))?, fast(ReduceOptions::all())?];
+    let others = [x.prod(axis)?, x.var(axis)?, x.vector_norm(Norm::Two, ..)?, x.logsumexp(axis)?];
+    for floats in sums.into_iter().chain(others) {
         results.extend(floats.to_vec()?.into_iter().map(|float| i64::from(float.to_bits())));
     }
     Ok(results)

@@ -40,11 +40,14 @@ fn narrow_totals_are_refused(device: &Device) -> Result<()> {
 
 /// For each operation, its default type and then the others, for an input of `f16`, `f32`, `i8`, `u32` and `bool`.
 fn output_types(device: &Device) -> Result<()> {
-    use DType::{Bool, F16, F32, I8, I64, U32, U64};
-    let table: [(ReduceOp, [&[DType]; 5]); 5] = [
-        (ReduceOp::Sum, [&[F32, F16], &[F32], &[I64], &[U64], &[I64]]),
+    use DType::{Bool, F16, F32, F64, I8, I64, U32, U64};
+    let table: [(ReduceOp, [&[DType]; 5]); 8] = [
+        (ReduceOp::Sum, [&[F32, F16], &[F32, F64], &[I64], &[U64], &[I64]]),
         (ReduceOp::WrappingProd, [&[], &[], &[I8], &[U32], &[]]),
-        (ReduceOp::Mean, [&[F16, F32], &[F32], &[], &[], &[]]),
+        (ReduceOp::Mean, [&[F16, F32], &[F32, F64], &[F64, F32], &[F64, F32], &[F64, F32]]),
+        (ReduceOp::Std, [&[F32, F16], &[F32], &[F64, F32], &[F64, F32], &[F64, F32]]),
+        (ReduceOp::LogSumExp, [&[F32, F16], &[F32], &[], &[], &[]]),
+        (ReduceOp::CountNonzero, [&[I64]; 5]),
         (ReduceOp::Max, [&[F16], &[F32], &[I8], &[U32], &[Bool]]),
         (ReduceOp::Any, [&[Bool]; 5]),
     ];
