@@ -75,9 +75,8 @@ unsafe impl Backend for Wgpu {
         output.buffer == other.buffer
     }
 
-    fn supports(&self, capability: Capability) -> bool {
-        use Capability::*;
-        !matches!(capability, Unsorted | TopKShard | Apart | ExactSum | SumShard)
+    fn supports(&self, _: Capability) -> bool {
+        true
     }
 
     fn variants(&self) -> Vec<(String, Self)> {

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use argreduce_core::{Error, Result};
 
 use crate::failure::{Loss, Scopes};
-use crate::params::{ALIGNMENT, Binding};
+use crate::params::{Binding, SPARE_BYTES};
 use crate::platform::{Access, Call, Waiter, has_failed};
 use crate::shader::Shader;
 use crate::{Memory, Wgpu};
@@ -53,7 +53,7 @@ impl Context {
             bind_group_layouts: &[Some(&layout)],
             immediate_size: 0,
         });
-        let spare = || buffer(&device, Binding::ALL.len() as u64 * ALIGNMENT, wgpu::BufferUsages::STORAGE);
+        let spare = || buffer(&device, Binding::ALL.len() as u64 * SPARE_BYTES, wgpu::BufferUsages::STORAGE);
         let context = Self {
             features: device.features(),
             spare_readable: spare(),

@@ -19,7 +19,7 @@ pub(crate) enum Field {
     /// A mask, or the right side of an elementwise operation.
     Second,
     Lengths,
-    /// A slice's number in its batch, or a result's in its slice.
+    /// A slice's number in its batch, or a result's in its slice. In a gather, where the given index is.
     Number,
     /// The index that a position has for the caller.
     Index,
@@ -136,6 +136,17 @@ impl Nest {
             inside * each.len as i64
         });
         self
+    }
+
+    /// The same loops with only some fields, each of which moves from the first of a pair to the second.
+    pub(crate) fn renamed(&self, fields: &[(Field, Field)]) -> Self {
+        let rename = |old: Offsets| {
+            let mut new = Offsets::default();
+            fields.iter().for_each(|&(from, to)| new[to] = old[from]);
+            new
+        };
+        let loops = self.loops.iter().map(|each| Loop { strides: rename(each.strides), ..*each });
+        Self { origin: rename(self.origin), loops: loops.collect() }
     }
 
     /// The first `len` steps of one loop, and the rest.

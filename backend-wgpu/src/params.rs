@@ -3,8 +3,13 @@
 use argreduce_core::MAX_RANK;
 use bytemuck::{Pod, Zeroable};
 
+use crate::shader::Traversal;
+
 /// Binding offsets are multiples of this, the most that any device asks for.
 pub(crate) const ALIGNMENT: u64 = 256;
+
+/// The bytes of the stand-in for a binding that a dispatch doesn't use: at least one total of any operator.
+pub(crate) const SPARE_BYTES: u64 = 2 * ALIGNMENT;
 
 /// The most steps in one loop of one dispatch, which leaves 32-bit arithmetic room to round up.
 pub(crate) const MAX_COUNT: u64 = 1 << 31;
@@ -16,14 +21,16 @@ pub(crate) const TILE_STEPS: u64 = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Binding {
     InputWords,
+    /// The input again, or the indices of a gather.
     InputVectors,
-    /// A mask, or the right side of an elementwise operation.
+    /// A mask, the right side of an elementwise operation, or the indices of a shard.
     Second,
     /// The lengths, the status word, or the right side as vectors.
     Extra,
     OutputWords,
     /// The output, where it is written in pieces of more than a word.
     OutputWide,
+    /// The winners' values, the workspace's counters, or the results of a logsumexp.
     Values,
     Spilled,
 }
@@ -49,10 +56,11 @@ impl Binding {
     }
 
     /// The size of the array's elements. A shorter range can't be bound, and would not be used.
-    pub(crate) fn granule(self, elementwise: bool) -> u64 {
+    pub(crate) fn granule(self, traversal: Traversal) -> u64 {
         match self {
+            Self::InputVectors if traversal == Traversal::Gather => 4,
             Self::InputVectors | Self::Spilled => 16,
-            Self::Extra | Self::OutputWide if elementwise => 16,
+            Self::Extra | Self::OutputWide if traversal == Traversal::Elementwise => 16,
             Self::OutputWide => 8,
             _ => 4,
         }
@@ -91,9 +99,22 @@ pub(crate) mod option {
     pub(crate) const SCALAR: u32 = 1024;
     /// The output is whole, aligned vectors.
     pub(crate) const DENSE: u32 = 2048;
+    /// A sorted round of a top-k has one before it, or one after it.
+    pub(crate) const BELOW_CEILING: u32 = 4096;
+    pub(crate) const MORE_ROUNDS: u32 = 8192;
+    /// The variance is wanted, or its root.
+    pub(crate) const VARIANCE: u32 = 16_384;
+    pub(crate) const ROOT: u32 = 32_768;
+    pub(crate) const APART: u32 = 65_536;
+    pub(crate) const SUM_SHARD: u32 = 131_072;
+    /// An exact sum has nothing to do unless the flag is raised. With the second, it lowers the flag first.
+    pub(crate) const AFTER_PROOF: u32 = 262_144;
+    pub(crate) const LOWERS_FLAG: u32 = 524_288;
+    /// Either kind of mask.
+    pub(crate) const MASKS: u32 = BOOL_MASK | BIT_MASK;
 }
 
-/// An offset into the workspace that stands for none.
+/// A number that stands for none.
 pub(crate) const NOWHERE: u32 = u32::MAX;
 
 /// A loop, or the place where loops start. The offsets are in the order of [`Field`](crate::nest::Field).
@@ -200,9 +221,9 @@ pub(crate) struct Params {
     pub(crate) slice_stride: u32,
     /// The winners that this round of a top-k finds, or the number of segments.
     pub(crate) k: u32,
-    /// Where the last winners of the round before are, and where this round's go.
-    pub(crate) old_ceilings: u32,
-    pub(crate) new_ceilings: u32,
+    /// The survivors that a radix selection wants, and where its notes on slice 0 are.
+    pub(crate) wanted: u32,
+    pub(crate) notes_at: u32,
 
     pub(crate) options: u32,
     pub(crate) output_size: u32,
@@ -212,18 +233,25 @@ pub(crate) struct Params {
     pub(crate) word_stride: u32,
     /// Where the status word is, or the first offset of the segments.
     pub(crate) status_at: u32,
-    /// The sign bit of a signed integer, in its top word.
+    /// The sign bit of a signed integer, in its top word: of an element or, in a gather, of an index.
     pub(crate) sign: u32,
-    /// Which elementwise operation, which step of a merge sort, or which level of a pyramid.
+    /// Which elementwise operation, which step of a top-k, or which level of a pyramid.
     pub(crate) code: u32,
     /// The length of a whole slice.
     pub(crate) total_len: u32,
 
-    /// A scalar right side, the canonical NaN of an extremum, the correction of a variance, or the value of a place with no winner.
+    /// A scalar right side, the canonical NaN of an extremum, or the value of a place with no element. For a variance, what
+    /// [`correction`](Self::correction) has too much.
     pub(crate) scalar: [u32; 2],
-    pub(crate) shard_offset: u32,
+    pub(crate) shard_offset: [u32; 2],
     /// The top 32 bits of a float's +∞.
     pub(crate) infinity: u32,
+    /// The bits of the fraction of a float output.
+    pub(crate) fraction_bits: u32,
+    /// The correction of a variance, rounded up.
+    pub(crate) correction: u32,
+    /// The bytes of an index that a gather is given.
+    pub(crate) index_size: u32,
 
     /// The 32-bit words of a length or of an offset, and the sign bit of the last if they are signed.
     pub(crate) length_words: u32,
@@ -252,14 +280,14 @@ pub(crate) struct Params {
     pub(crate) cuts: [Cut; MAX_RANK + 2],
     /// The steps along reduced loops, in the order of their indices.
     pub(crate) steps: [Step; TILE_STEPS as usize],
-    pub(crate) padding: [u32; 8],
+    pub(crate) padding: [u32; 4],
 }
 
 const _: () = assert!((size_of::<Params>() as u64).is_multiple_of(ALIGNMENT));
 
 impl Params {
     pub(crate) fn new() -> Self {
-        Self { old_ceilings: NOWHERE, new_ceilings: NOWHERE, ..Self::zeroed() }
+        Self::zeroed()
     }
 
     pub(crate) fn has(&self, option: u32) -> bool {

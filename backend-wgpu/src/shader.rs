@@ -7,32 +7,16 @@
 pub(crate) mod bounds;
 mod catalog;
 
+use argreduce_core::DType;
 use wgpu::Features;
 
 use self::catalog::catalog;
+use crate::operators::table::{Family, Inputs, Operator};
 use crate::params::TILE_STEPS;
+use crate::tuning::{BURST, THREADS};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Operator {
-    Arg,
-    Extremes { both: bool },
-    Integer { product: bool },
-    Float { product: bool, brain: bool, may_skip: bool },
-    MeanVar { brain: bool },
-    Binary { divides: bool },
-}
-
-impl Operator {
-    /// The size of its `Accumulator`.
-    fn accumulator_bytes(self) -> u64 {
-        if matches!(self, Self::MeanVar { .. }) { 32 } else { 16 }
-    }
-
-    /// Whether it does arithmetic on floats.
-    fn is_real(self) -> bool {
-        matches!(self, Self::Float { .. } | Self::MeanVar { .. })
-    }
-}
+/// The bytes of workgroup memory that WebGPU promises.
+const WORKGROUP_BYTES: u64 = 16 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Traversal {
@@ -44,39 +28,79 @@ pub(crate) enum Traversal {
     Segments,
     Merge { counted: bool },
     Insert { kept: u64 },
-    Sort { merging: bool },
-    MergeSort,
+    Filter { merging: bool },
+    Select,
+    SortRuns,
+    MergeRuns,
+    Gather,
     Elementwise,
 }
 
 impl Traversal {
     pub(crate) fn is_topk(self) -> bool {
-        matches!(self, Self::Insert { .. } | Self::Sort { .. } | Self::MergeSort)
+        use Traversal::{Filter, Insert, MergeRuns, Select, SortRuns};
+        matches!(self, Insert { .. } | Filter { .. } | Select | SortRuns | MergeRuns)
+    }
+}
+
+/// What a shader knows of its types. All types that an operator treats alike share one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Element {
+    /// The size of an input element, in bytes.
+    pub(crate) width: u64,
+    bools: bool,
+    brain: bool,
+    /// Whether it does arithmetic on f64.
+    pub(crate) real64: bool,
+}
+
+impl Element {
+    pub(crate) fn new(inputs: Inputs, input: DType, output: DType) -> Self {
+        Self {
+            width: input.size() as u64,
+            bools: input == DType::Bool,
+            brain: input == DType::Bf16 && inputs != Inputs::Bits,
+            real64: matches!(inputs, Inputs::Floats | Inputs::IntegerStatistics) && output == DType::F64,
+        }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Shader {
-    pub(crate) operator: Operator,
+    pub(crate) operator: &'static Operator,
     pub(crate) traversal: Traversal,
-    /// The size of an input element, in bytes.
-    pub(crate) width: u64,
-    /// Whether its bytes are `bool`s.
-    pub(crate) bools: bool,
+    pub(crate) element: Element,
+    /// Whether it can leave NaNs out.
+    pub(crate) may_skip: bool,
     /// The size of a workgroup.
     pub(crate) threads: u64,
     /// The loads that a thread issues before it uses any, to hide their latency. It divides 32.
     pub(crate) burst: u64,
 }
 
+/// The text of the file of `shaders/` whose path is these pieces.
 macro_rules! wgsl {
-    ($($file:literal),*) => { concat!($(include_str!(concat!("../shaders/", $file, ".wgsl"))),*) };
+    ($($piece:literal),*) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $($piece,)* ".wgsl"))
+    };
+}
+pub(crate) use wgsl;
+
+macro_rules! files {
+    ($($file:literal),*) => { concat!($(wgsl!($file)),*) };
 }
 
 impl Shader {
+    /// It has the usual workgroup, or the largest that has room for a total for each thread.
+    pub(crate) fn new(operator: &'static Operator, traversal: Traversal, element: Element) -> Self {
+        let shader = Self { operator, traversal, element, may_skip: true, threads: THREADS, burst: BURST };
+        // A few more bytes are needed beside the totals.
+        Self { threads: THREADS.min(1 << ((WORKGROUP_BYTES - 64) / shader.total_bytes()).ilog2()), ..shader }
+    }
+
     /// The elements in a vector.
     pub(crate) fn lanes(self) -> u64 {
-        16 / self.width
+        16 / self.element.width
     }
 
     /// The neighbouring slices that one thread takes, where it takes several.
@@ -100,87 +124,106 @@ impl Shader {
     pub(crate) fn counts(self) -> bool {
         use Traversal::{Merge, Segments, Tiles};
         matches!(self.traversal, Tiles { masked: true, .. } | Segments | Merge { counted: true })
-            && self.operator != Operator::Arg
+            && self.operator.family != Family::Arg
+    }
+
+    fn accumulator_bytes(self) -> u64 {
+        self.operator.accumulator_bytes[usize::from(self.element.width == 8)]
     }
 
     /// The size of a total in the workspace.
     pub(crate) fn total_bytes(self) -> u64 {
-        self.operator.accumulator_bytes() + if self.counts() { 16 } else { 0 }
-    }
-
-    fn needs_f64(self) -> bool {
-        self.operator.is_real() && self.width == 8
+        self.accumulator_bytes() + if self.counts() { 16 } else { 0 }
     }
 
     pub(crate) fn source(self, features: Features) -> String {
         debug_assert!(catalog().contains(&self), "{self:?} is missing from shader/catalog.rs");
-        let Self { operator, traversal, width, threads, burst, .. } = self;
-        let real64 = self.needs_f64();
-        let mut source = String::from(if real64 { "enable wgpu_f64;\n" } else { "" });
-        source += &format!("const WIDTH = {width}u;\nconst THREADS = {threads}u;\n");
-        source += &format!("const BURST = {burst}u;\nconst SLICES = {}u;\n", self.slices());
-        source += &format!(
-            "const TILE_STEPS = {TILE_STEPS}u;\nconst ACCUMULATOR_BYTES = {}u;\n",
-            operator.accumulator_bytes()
-        );
-        if let Traversal::Insert { kept } = traversal {
-            source += &format!("const KEPT = {kept}u;\n");
-        }
-        source.extend(self.switches().map(|(name, on)| format!("const {name} = {on};\n")));
-        source += wgsl!("common/params", "memory/elements", "common/wide");
-        if real64 {
-            source += wgsl!("operators/real", "operators/real64");
-        } else if operator.is_real() {
-            source += wgsl!("operators/real", "operators/real32");
-        }
-        source += match operator {
-            Operator::Arg => wgsl!("operators/keys", "operators/arg"),
-            Operator::Extremes { .. } => wgsl!("operators/keys", "operators/extremes", "operators/defaults"),
-            Operator::Integer { .. } => wgsl!("operators/integer", "operators/defaults"),
-            Operator::Float { product: true, .. } => wgsl!("operators/float_product", "operators/defaults"),
-            Operator::Float { .. } => wgsl!("operators/float_sum", "operators/defaults"),
-            Operator::MeanVar { .. } => wgsl!("operators/mean_var", "operators/defaults"),
-            Operator::Binary { .. } if features.contains(Features::SHADER_INT64) => {
-                wgsl!("device/divide_native", "operators/binary")
-            }
-            Operator::Binary { .. } => wgsl!("device/divide_emulated", "operators/binary"),
+        let Self { operator, traversal, element, .. } = self;
+        let mut source = String::from(if element.real64 { "enable wgpu_f64;\n" } else { "" });
+        source += &self.constants();
+        source += files!("common/params", "memory/elements", "numbers/wide");
+        source += match operator.inputs {
+            Inputs::Bits | Inputs::Integers => "",
+            Inputs::FloatBits => files!("numbers/floats"),
+            _ if element.real64 => files!("numbers/floats", "numbers/real", "numbers/real64"),
+            _ => files!("numbers/floats", "numbers/real", "numbers/real32"),
         };
-        if traversal != Traversal::Elementwise {
-            source += if self.counts() { wgsl!("traversals/counted") } else { wgsl!("traversals/uncounted") };
-            source += wgsl!("traversals/teams", "memory/mask");
+        source += operator.source;
+        source += match operator.family {
+            Family::Elementwise if features.contains(Features::SHADER_INT64) => {
+                files!("memory/vectors", "device/divide_native")
+            }
+            Family::Elementwise => files!("memory/vectors", "device/divide_emulated"),
+            Family::Gather => files!("memory/mask"),
+            _ if self.counts() => {
+                files!("memory/vectors", "memory/mask", "traversals/counted", "traversals/teams")
+            }
+            _ => files!("memory/vectors", "memory/mask", "traversals/uncounted", "traversals/teams"),
+        };
+        if !matches!(operator.family, Family::Elementwise | Family::Gather) {
+            source.extend(defaults(files!("operators/defaults"), operator));
         }
         source += match traversal {
-            Traversal::Scan => wgsl!("traversals/scan"),
-            Traversal::Rows { .. } => wgsl!("traversals/rows"),
-            Traversal::ShortRows { .. } => wgsl!("traversals/short_rows"),
-            Traversal::Columns { .. } => wgsl!("traversals/columns"),
-            Traversal::Tiles { .. } => wgsl!("traversals/tile_places", "traversals/tiles"),
-            Traversal::Segments => wgsl!("traversals/segments"),
-            Traversal::Merge { .. } => wgsl!("traversals/merge"),
-            Traversal::Insert { .. } => wgsl!("topk/candidates", "topk/insert"),
-            Traversal::Sort { .. } => wgsl!("topk/candidates", "topk/sort"),
-            Traversal::MergeSort => wgsl!("topk/merge_sort"),
-            Traversal::Elementwise => wgsl!("traversals/tile_places", "traversals/elementwise"),
+            Traversal::Scan => files!("traversals/scan"),
+            Traversal::Rows { .. } => files!("traversals/rows"),
+            Traversal::ShortRows { .. } => files!("traversals/short_rows"),
+            Traversal::Columns { .. } => files!("traversals/columns"),
+            Traversal::Tiles { .. } => files!("traversals/tile_places", "traversals/tiles"),
+            Traversal::Segments => files!("traversals/segments"),
+            Traversal::Merge { .. } => files!("traversals/merge"),
+            Traversal::Insert { .. } => files!("topk/candidates", "topk/insert"),
+            Traversal::Filter { .. } => files!("topk/candidates", "topk/pool", "topk/filter"),
+            Traversal::Select => {
+                files!("topk/candidates", "topk/prefix_sum", "topk/threshold", "topk/select")
+            }
+            Traversal::SortRuns => files!("topk/candidates", "topk/pool", "topk/sort_runs"),
+            Traversal::MergeRuns => files!("topk/candidates", "topk/merge_runs"),
+            Traversal::Gather => files!("traversals/gather"),
+            Traversal::Elementwise => files!("traversals/tile_places", "traversals/elementwise"),
         };
-        source + wgsl!("common/main")
+        source.extend(defaults(files!("common/needed"), operator));
+        source + files!("common/main")
     }
 
-    fn switches(self) -> impl Iterator<Item = (&'static str, bool)> {
-        use {Operator::*, Traversal::*};
-        let Self { operator, traversal, .. } = self;
-        [
-            ("BOOLS", self.bools),
-            ("BOTH", operator == Extremes { both: true }),
-            ("PRODUCT", operator == Integer { product: true }),
-            ("BRAIN", matches!(operator, Float { brain: true, .. } | MeanVar { brain: true })),
-            ("MAY_SKIP", matches!(operator, Float { may_skip: true, .. } | MeanVar { .. })),
-            ("IDEMPOTENT", matches!(operator, Arg | Extremes { .. })),
-            ("DIVIDES", operator == Binary { divides: true }),
+    fn constants(self) -> String {
+        use Traversal::{Filter, Insert, Rows, Tiles};
+        let Self { traversal, element, .. } = self;
+        let numbers = [
+            ("WIDTH", element.width),
+            ("THREADS", self.threads),
+            ("BURST", self.burst),
+            ("SLICES", self.slices()),
+            ("TILE_STEPS", TILE_STEPS),
+            ("ACCUMULATOR_BYTES", self.accumulator_bytes()),
+            ("KEPT", if let Insert { kept } = traversal { kept } else { 1 }),
+        ];
+        let switches = [
+            ("BOOLS", element.bools),
+            ("BRAIN", element.brain),
+            ("MAY_SKIP", self.may_skip),
             ("MASKED", matches!(traversal, Rows { masked: true } | Tiles { masked: true, .. })),
-            ("MERGING", traversal == Sort { merging: true }),
-        ]
-        .into_iter()
+            ("MERGING", traversal == Filter { merging: true }),
+        ];
+        let numbers = numbers.map(|(name, number)| format!("const {name} = {number}u;\n")).concat();
+        let switches = switches.map(|(name, on)| format!("const {name} = {on};\n")).concat();
+        format!("{numbers}{switches}{}\n", self.operator.constants)
     }
+}
+
+/// The paragraphs of `file` whose first name `operator` doesn't define.
+fn defaults(file: &'static str, operator: &Operator) -> impl Iterator<Item = String> {
+    fn names(source: &str) -> impl Iterator<Item = &str> {
+        let declarations =
+            source.lines().filter_map(|line| line.strip_prefix("fn ").or(line.strip_prefix("const ")));
+        declarations.filter_map(|declaration| declaration.split(['(', ' ']).next())
+    }
+    // A checkout may have changed the line endings.
+    let lines: Vec<_> = file.lines().collect();
+    let paragraphs: Vec<_> =
+        lines.split(|line| line.is_empty()).map(|lines| lines.join("\n") + "\n").collect();
+    paragraphs.into_iter().filter(|paragraph| {
+        names(paragraph).next().is_some_and(|first| names(operator.source).all(|own| own != first))
+    })
 }
 
 #[cfg(test)]

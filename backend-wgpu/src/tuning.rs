@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use crate::params::ALIGNMENT;
-use crate::shader::Traversal;
+use crate::shader::{Shader, Traversal};
 
 /// The size of a workgroup that every device has.
 pub(crate) const THREADS: u64 = 256;
@@ -112,17 +112,63 @@ pub(crate) const TILE_GROUPS: u64 = 2048;
 /// The most items that a workgroup of tiles takes, over which it spreads the cost of finding its slots.
 pub(crate) const MAX_TURNS: u64 = 8;
 
-/// The most tiles in a part, as they would be with no mask. A mask's own strides can make tiles of fewer positions, so a part
-/// under one has at most so many positions too. The error bound of floats rests on both, as does lavapipe.
-pub(crate) const MAX_PART_TILES: u64 = 128;
-pub(crate) const MAX_MASKED_PART: u64 = 8192;
+/// The most tiles in a part, as they would be with no mask. The error bound of floats rests on it, as does lavapipe, on which a
+/// large total takes a loop to merge.
+pub(crate) fn max_part_tiles(shader: Shader) -> u64 {
+    if shader.total_bytes() > 128 { 32 } else { 128 }
+}
 
-/// Rows or columns that are contiguous for fewer bytes than this go by tiles, unless the whole input is one such matrix and
-/// the output is in its order.
+/// A mask's own strides can make tiles of fewer positions, so a part under one has at most this many for each of those tiles.
+pub(crate) const MASKED_TILE_LEN: u64 = 64;
+
+/// The workgroups of tiles with a large accumulator. They mostly end at once, since the fast sum has proven its results.
+pub(crate) const LARGE_TILE_GROUPS: u64 = 1024;
+
+/// Rows or columns that are contiguous for fewer bytes than this go by tiles, unless the output is in the input's order and
+/// the input is one such matrix, or several of at least [`TALL_MATRIX`] rows. Matrices of 65,537 rows of 64 `i8` take 122 by columns,
+/// and 300 by tiles.
 pub(crate) const TILES_BELOW: u64 = 128;
+pub(crate) const TALL_MATRIX: u64 = 1024;
 
 /// The positions of a segment that a thread of its team takes, on average.
 pub(crate) const SEGMENT_STEPS: u64 = 16;
+
+/// The numbers that choose a top-k's algorithm and its parts.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TopK {
+    /// The largest k, and the most elements in all sweeps, of a top-k by insertion. `topk-classes` is many times
+    /// slower by the filter. The two meet at a larger size that was estimated, not measured.
+    pub(crate) max_insert_k: u64,
+    pub(crate) max_insert_len: u64,
+    /// The largest k of the filter. Its threshold lets too many through where k nears the threads of a workgroup.
+    pub(crate) max_filter_k: u64,
+    /// The workgroups that the filter is split into. `topk-decode` takes 77 with 320, and 104 with 832.
+    pub(crate) filter_groups: u64,
+    /// The fewest elements for each. One row of `topk-decode` takes 37 with 4,096, and 72 with 1,024.
+    pub(crate) min_chunk: u64,
+    /// The workgroups that a radix selection is split into.
+    pub(crate) select_groups: u64,
+    /// The longest slice that is not split for that. Its workgroup then needs one dispatch instead of six.
+    pub(crate) whole_selection: u64,
+    /// The longest slice that is sorted whole, whatever the k, if insertion doesn't take it.
+    pub(crate) short_sort: u64,
+    /// The fewest rounds of a radix selection.
+    pub(crate) rounds: u64,
+}
+
+impl TopK {
+    const USUAL: Self = Self {
+        max_insert_k: 32,
+        max_insert_len: 4096,
+        max_filter_k: THREADS / 2,
+        filter_groups: 256,
+        min_chunk: 4096,
+        select_groups: 1024,
+        whole_selection: 1 << 14,
+        short_sort: 512,
+        rounds: 1,
+    };
+}
 
 /// The numbers that depend on the device's limits, or that [variants](Self::variants) change.
 #[derive(Clone, Debug)]
@@ -133,16 +179,7 @@ pub(crate) struct Tuning {
     pub(crate) large: u64,
     /// The largest workgroup for a row. 100 rows take 102 with 1,024 threads each, and 113 with 512.
     pub(crate) row_threads: u64,
-    /// The largest k, and the most elements in all sweeps, of a top-k by insertion. `topk-classes` is many times
-    /// slower when sorted. The two meet at a larger size that was estimated, not measured.
-    pub(crate) max_insert_k: u64,
-    pub(crate) max_insert_len: u64,
-    /// The workgroups that a top-k by sorting is split into. `topk-decode` takes 77 with 320, and 104 with 832.
-    pub(crate) sort_groups: u64,
-    /// The fewest elements for each. One row of `topk-decode` takes 37 with 4,096, and 72 with 1,024.
-    pub(crate) min_sort_chunk: u64,
-    /// The most results that it finds in one round: half of the pool in `topk_sort.wgsl`.
-    pub(crate) round: u64,
+    topk: TopK,
     /// The most bytes in a workspace, and in a binding, with room to align both ends.
     pub(crate) workspace: u64,
     pub(crate) binding: u64,
@@ -151,7 +188,8 @@ pub(crate) struct Tuning {
 
     // Only variants change the rest.
     pub(crate) max_lanes: u64,
-    pub(crate) splits: bool,
+    /// The most parts that a slice is split into for the sake of filling the device.
+    pub(crate) max_parts: u64,
     pub(crate) small_tiles: bool,
     /// The positions of a block of a pyramid, for each thread of a team.
     pub(crate) block_steps: u64,
@@ -168,16 +206,12 @@ impl Tuning {
             min_steps: BURST,
             large: 1 << 15,
             row_threads: 1 << u64::from(threads).min(MAX_ROW_THREADS).ilog2(),
-            max_insert_k: 32,
-            max_insert_len: 4096,
-            sort_groups: 256,
-            min_sort_chunk: 4096,
-            round: 512,
+            topk: TopK::USUAL,
             workspace: binding.min(32 << 20) - 2 * ALIGNMENT,
             binding: binding - 2 * ALIGNMENT,
             buffer: limits.max_buffer_size,
             max_lanes: u64::MAX,
-            splits: true,
+            max_parts: u64::MAX,
             small_tiles: false,
             block_steps: 128,
             forced_windows: None,
@@ -190,6 +224,12 @@ impl Tuning {
         self.forced_windows.map_or(self.binding, |windows| (bytes / windows).clamp(64, self.binding))
     }
 
+    /// The numbers for a top-k of so many `slices`. Variants force an algorithm only on a few, since a workgroup for each of
+    /// thousands of short slices takes minutes on a software adapter.
+    pub(crate) fn topk(&self, slices: u64) -> &TopK {
+        if slices <= 48 { &self.topk } else { &TopK::USUAL }
+    }
+
     /// The slots of a tile, for an input of `elements`. Small tiles leave most threads idle, so only small inputs get them.
     pub(crate) fn tile_slots(&self, elements: u64) -> u64 {
         if self.small_tiles { (elements / 1024).clamp(10, THREADS) } else { THREADS }
@@ -199,28 +239,33 @@ impl Tuning {
     pub(crate) fn variants(&self) -> [(&'static str, Self); 6] {
         let tiles = Traversal::Tiles { masked: false, slices: 1 };
         let forcing = |traversal| Self { forced: Some(traversal), ..self.clone() };
+        let insert = TopK { max_insert_len: u64::MAX, ..TopK::USUAL };
+        let filter = TopK { max_insert_k: 0, short_sort: 0, ..TopK::USUAL };
+        let split_filter = TopK { min_chunk: 16, filter_groups: 32, select_groups: 32, ..filter };
+        let radix = TopK { max_insert_k: 0, max_filter_k: 0, ..TopK::USUAL };
+        let split_radix =
+            TopK { min_chunk: 48, select_groups: 16, whole_selection: 0, short_sort: 0, rounds: 2, ..radix };
+        let rows = Traversal::Rows { masked: false };
         [
+            ("serial scan", Self { max_lanes: 1, max_parts: 1, topk: insert, ..forcing(Traversal::Scan) }),
+            ("rows, split radix", Self { min_steps: 1, topk: split_radix, ..forcing(rows) }),
+            ("tiles, filter", Self { large: 0, topk: filter, ..forcing(tiles) }),
             (
-                "serial scan",
-                Self { max_lanes: 1, splits: false, max_insert_len: u64::MAX, ..forcing(Traversal::Scan) },
+                "small tiles, radix",
+                Self { large: 0, small_tiles: true, block_steps: 1, topk: radix, ..forcing(tiles) },
             ),
-            ("rows", Self { min_steps: 1, ..forcing(Traversal::Rows { masked: false }) }),
-            ("tiles", Self { max_insert_k: 0, large: 0, ..forcing(tiles) }),
-            ("small tiles", Self { large: 0, small_tiles: true, block_steps: 1, ..forcing(tiles) }),
             (
                 "split",
                 Self {
                     max_lanes: 2,
+                    max_parts: 48,
                     min_steps: 1,
-                    max_insert_k: 0,
-                    min_sort_chunk: 16,
-                    round: 48,
                     workspace: 1 << 20,
-                    sort_groups: 32,
+                    topk: split_filter,
                     ..self.clone()
                 },
             ),
-            ("tiny windows", Self { forced_windows: Some(6), sort_groups: 32, large: 0, ..self.clone() }),
+            ("tiny windows", Self { forced_windows: Some(6), large: 0, ..self.clone() }),
         ]
     }
 }

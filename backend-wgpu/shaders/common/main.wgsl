@@ -6,5 +6,7 @@ fn main(
     @builtin(num_workgroups) grid: vec3u,
     @builtin(local_invocation_index) thread: u32,
 ) {
-    traverse(id.x + id.y * grid.x, id.z, thread);
+    if is_needed(thread) {
+        traverse(id.x + id.y * grid.x, id.z, thread);
+    }
 }

@@ -71,8 +71,8 @@ struct Params {
     part_stride: u32,
     slice_stride: u32,
     k: u32,
-    old_ceilings: u32,
-    new_ceilings: u32,
+    wanted: u32,
+    notes_at: u32,
 
     options: u32,
     output_size: u32,
@@ -84,8 +84,11 @@ struct Params {
     total_len: u32,
 
     scalar: vec2u,
-    shard_offset: u32,
+    shard_offset: vec2u,
     infinity: u32,
+    fraction_bits: u32,
+    correction: u32,
+    index_size: u32,
 
     length_words: u32,
     length_sign: u32,
@@ -121,6 +124,14 @@ const MEAN = 256u;
 const TRUTH = 512u;
 const SCALAR = 1024u;
 const DENSE = 2048u;
+const BELOW_CEILING = 4096u;
+const MORE_ROUNDS = 8192u;
+const VARIANCE = 16384u;
+const ROOT = 32768u;
+const APART = 65536u;
+const SUM_SHARD = 131072u;
+const AFTER_PROOF = 262144u;
+const LOWERS_FLAG = 524288u;
 
 const NOWHERE = 0xffffffffu;
 

@@ -1,7 +1,3 @@
-fn leading_zeros64(a: vec2u) -> u32 {
-    return select(countLeadingZeros(a.y), 32u + countLeadingZeros(a.x), a.y == 0u);
-}
-
 // The quotient and remainder of unsigned 64-bit integers, by long division. `b` is not 0.
 fn divide64(a: vec2u, b: vec2u) -> vec4u {
     if (a.y | b.y) == 0u {

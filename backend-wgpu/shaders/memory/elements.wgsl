@@ -3,10 +3,10 @@
 // One element travels as a `vec2u`, zero-extended, low word first. A *vector* is 16 bytes of them in a `vec4u`.
 
 @group(0) @binding(1) var<storage, read> input_words: array<u32>;
-@group(0) @binding(2) var<storage, read> input_vectors: array<vec4u>;
 // A mask, or the right side of an elementwise operation.
 @group(0) @binding(3) var<storage, read> second_words: array<u32>;
 @group(0) @binding(5) var<storage, read_write> output_words: array<atomic<u32>>;
+// The winners' values or, where a dispatch writes none, the workspace's *counters*, which need atomic access.
 @group(0) @binding(7) var<storage, read_write> values_words: array<atomic<u32>>;
 
 // Functions can't take a buffer, so they take one of these, which inlining folds away.
@@ -59,11 +59,6 @@ fn realigned(low: vec4u, high: vec4u, at: u32) -> vec4u {
     return (low >> vec4(shift)) + high * (2u << (31u - shift));
 }
 
-// A stride, which may be negative, in units of a power of two that divides it.
-fn in_units(stride: u32, unit: u32) -> u32 {
-    return u32(i32(stride) >> countTrailingZeros(unit));
-}
-
 // The vector that starts at any element of the binding. Lanes past its end hold anything.
 fn load_unaligned(source: u32, at: u32) -> vec4u {
     return load_beyond(source, at, 0u);
@@ -82,26 +77,6 @@ fn load_beyond(source: u32, at: u32, words: u32) -> vec4u {
         return low;
     }
     return realigned(low, vec4(low.yzw, word_or_last(source, first + 4u)), at);
-}
-
-// Up to `count` vectors of the input, `stride` elements apart. The last is repeated to fill the burst.
-fn load_burst(at: u32, stride: u32, count: u32, aligned: bool) -> array<vec4u, BURST> {
-    var burst: array<vec4u, BURST>;
-    if aligned {
-        for (var i = 0u; i < BURST; i++) {
-            burst[i] = input_vectors[at / LANES + min(i, count - 1u) * in_units(stride, LANES)];
-        }
-    } else if stride % PER_WORD == 0u {
-        let words = in_units(stride, PER_WORD) * max(WIDTH / 4u, 1u);
-        for (var i = 0u; i < BURST; i++) {
-            burst[i] = load_beyond(INPUT, at, min(i, count - 1u) * words);
-        }
-    } else {
-        for (var i = 0u; i < BURST; i++) {
-            burst[i] = load_unaligned(INPUT, at + min(i, count - 1u) * stride);
-        }
-    }
-    return burst;
 }
 
 fn lane_of(vector: vec4u, lane: u32) -> vec2u {

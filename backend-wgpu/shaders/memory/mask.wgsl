@@ -1,5 +1,8 @@
 // Lengths and masks.
 
+// The lengths, the offsets of segments or, in a dispatch that needs neither, the status word.
+@group(0) @binding(4) var<storage, read> extra: array<u32>;
+
 // A length, or an offset of a segment, of any type. A negative one is 0, and one past 32 bits is the most that has 32.
 fn length_at(at: u32) -> u32 {
     let low = extra[at * p.length_words];

@@ -6,6 +6,7 @@
 // A rank is that of the packed format, 0 for no element.
 
 const ROUNDS = false;
+const IDEMPOTENT = true;
 const INDEXED = true;
 const NARROW = WIDTH <= 2u;
 const PRESENT = 0x8000u;
@@ -136,7 +137,7 @@ fn restore(entry: vec4u, at: u32) -> Accumulator {
 }
 
 fn put_index(place: Place, slot: u32, rank: u32) {
-    put(place, slot, vec2(index_of(rank), select(0u, NOWHERE, rank == 0u)));
+    put(place, slot, select(add64(vec2(index_of(rank), 0u), p.shard_offset), vec2(NOWHERE), rank == 0u));
 }
 
 // Writes the value of an entry, or the worst value if it has no element.
@@ -150,7 +151,7 @@ fn put_value(place: Place, slot: u32, entry: vec4u) {
 
 fn finish(place: Place, accumulator: Accumulator, count: u32) {
     if has(PACKED) {
-        let rank = rank_of(index_of(accumulator.z) + p.shard_offset);
+        let rank = rank_of(index_of(accumulator.z) + p.shard_offset.x);
         // Flipping the top bit takes away 2^63, which makes an i64 of the same order.
         put(place, 0u, select(vec2(rank, accumulator.x), vec2u(), accumulator.z == 0u) ^ vec2(0u, 0x80000000u));
     } else {

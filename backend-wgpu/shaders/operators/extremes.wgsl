@@ -4,6 +4,7 @@
 // maximum in the same pass as the minimum. Partials and accumulators are the two keys, side by side.
 
 const ROUNDS = false;
+const IDEMPOTENT = true;
 
 alias Partial = vec4u;
 alias Accumulator = vec4u;

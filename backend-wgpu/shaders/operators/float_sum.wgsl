@@ -1,9 +1,11 @@
-// The sum or mean of floats.
+// The plain sum or mean of floats, and their 1-norm, for which `p.keying` takes away the signs.
 //
 // A shader's arithmetic needn't honour NaNs, infinities or signed zeros. So those are found by their bits,
 // beside the arithmetic, and where they decide the result the arithmetic's total is not used.
 //
 // An accumulator is (total, total's high word, what was seen, NaNs skipped).
+
+const ROUNDS = true;
 
 const SAW_NAN = 1u;
 const SAW_PLUS_INFINITY = 2u;
@@ -24,7 +26,7 @@ fn identity() -> Partial {
 }
 
 fn lift(vector: vec4u, lane: u32, ordinal: u32) -> Partial {
-    let element = lane_of(vector, lane);
+    let element = lane_of(vector & vec2(p.keying.keep_low, p.keying.keep).xyxy, lane);
     let skip = is_skipped(element);
     let bits = select(head(element), 0u, skip);
     return Partial(select(decode(element), identity().total, skip), i32(bits), bits, u32(skip));

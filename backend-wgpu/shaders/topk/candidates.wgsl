@@ -1,13 +1,11 @@
-// How both top-k kernels read their candidates and write their winners.
+// How every top-k reads its candidates.
 //
 // A candidate is a partial of `arg.wgsl` whose ordinal is its position in the part, so no two are equal. With
 // `MERGING`, the positions are the sorted lists of earlier dispatches, laid end to end in order of precedence.
-// A large k takes several rounds, each of which admits only what is below the last one's *ceiling*.
 
 struct Part {
     first: Place,
     len: u32,
-    ceiling: Accumulator,
 }
 
 struct Candidates {
@@ -35,14 +33,10 @@ fn open_part(team: Team, slice: Place) -> Part {
     if MERGING {
         var first = slice;
         first.input = p.merge_at + slice.number * p.slice_stride;
-        return Part(first, team.len, Accumulator(0u));
+        return Part(first, team.len);
     }
     let first = moved(slice, p.along, team.start);
-    var ceiling = Accumulator(0u);
-    if p.old_ceilings != NOWHERE && team.live {
-        ceiling = restore(spilled[p.old_ceilings + slice.number], 0u);
-    }
-    return Part(first, clipped(first, team.len), ceiling);
+    return Part(first, clipped(first, team.len));
 }
 
 // The vector of elements from position `start` on, which is inside the part.
@@ -66,6 +60,21 @@ fn gather(part: Part, start: u32) -> vec4u {
     return vector;
 }
 
+// Up to `BURST` such vectors, `stride` positions apart. The last that is inside the part is repeated to fill the burst.
+fn gather_burst(part: Part, start: u32, stride: u32) -> array<vec4u, BURST> {
+    let count = min(BURST, (part.len - start + stride - 1u) / stride);
+    if !MERGING && p.along.input == 1u {
+        let at = part.first.input + start;
+        let whole = start + (count - 1u) * stride + LANES <= part.len;
+        return load_burst(at, stride, count, whole && at % LANES == 0u);
+    }
+    var burst: array<vec4u, BURST>;
+    for (var i = 0u; i < BURST; i++) {
+        burst[i] = gather(part, start + min(i, count - 1u) * stride);
+    }
+    return burst;
+}
+
 // The candidates among those elements.
 fn admit(part: Part, start: u32, vector: vec4u) -> Candidates {
     let count = min(LANES, part.len - start);
@@ -86,12 +95,6 @@ fn admit(part: Part, start: u32, vector: vec4u) -> Candidates {
             keep &= ~(u32(!unmasked(moved(place, p.along, lane))) << lane);
         }
     }
-    if p.old_ceilings != NOWHERE {
-        for (var lane = 0u; lane < count; lane++) {
-            let candidate = Accumulator(lane_of(keys, lane), rank_of(place.index + lane), 0u);
-            keep &= ~(u32(!outranks(part.ceiling, candidate)) << lane);
-        }
-    }
     return Candidates(keys, keep);
 }
 
@@ -107,16 +110,24 @@ fn resolve(part: Part, partial: Partial) -> vec4u {
     return save(widen(partial, part.first));
 }
 
-fn award(team: Team, slice: Place, slot: u32, winner: vec4u) {
+// Writes an entry to one place of the results or, if a later dispatch goes on from there, of a list in the workspace.
+fn award(slice: Place, part: u32, slot: u32, winner: vec4u) {
     if p.spills != 0u {
-        spilled[spill_address(slice, team.part) + slot] = winner;
+        spilled[spill_address(slice, part) + slot] = winner;
         return;
     }
     put_index(slice, slot, winner.z);
     if has(VALUES) {
         put_value(slice, slot, winner);
     }
-    if slot == p.k - 1u && p.new_ceilings != NOWHERE {
-        spilled[p.new_ceilings + slice.number] = winner;
+    if has(MORE_ROUNDS) && slot == p.k - 1u {
+        spilled[notes_of(slice) + CEILING] = winner;
     }
+}
+
+// Radix selection keeps some notes on each slice in the workspace. The first is the last winner of the round before.
+const CEILING = 0u;
+
+fn notes_of(slice: Place) -> u32 {
+    return p.notes_at + slice.number * p.slice_stride;
 }

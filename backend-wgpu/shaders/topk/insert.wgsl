@@ -1,4 +1,6 @@
-// Top-k of short slices. Each thread keeps its `KEPT` best in registers, by insertion, and the team then pops
+// *Insert*: top-k for a small k and short slices.
+//
+// Each thread keeps its `KEPT` best in registers, by insertion, and the team then pops
 // the best head of those lists `KEPT` times. A larger k sweeps the slice again, below the last winner.
 
 alias List = array<Partial, KEPT>;
@@ -43,7 +45,7 @@ fn traverse(group: u32, part_number: u32, thread: u32) {
     let slice = locate(team.item);
     let part = open_part(team, slice);
     let steps = share(team, (part.len + LANES - 1u) / LANES);
-    let plain = p.along.input == 1u && p.old_ceilings == NOWHERE && !has(BOOL_MASK | BIT_MASK);
+    let plain = p.along.input == 1u && !has(BOOL_MASK | BIT_MASK);
 
     var last = identity();
     for (var done = 0u; done < p.k; done += KEPT) {
@@ -71,7 +73,7 @@ fn traverse(group: u32, part_number: u32, thread: u32) {
                 pop(&best);
                 // With no element left, every member's head is as good, and one of them writes.
                 if team.live && (is_present(last) || team.member == 0u) {
-                    award(team, slice, slot, resolve(part, last));
+                    award(slice, team.part, slot, resolve(part, last));
                 }
             }
         }

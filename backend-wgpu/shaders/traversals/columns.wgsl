@@ -59,7 +59,9 @@ fn traverse(group: u32, part: u32, thread: u32) {
             // Where it does no harm, to fold the last of a few narrow vectors again costs less than a branch.
             if (IDEMPOTENT && BURST > 4u && SLICES <= 8u && WIDTH <= 2u) || step + i < steps {
                 for (var lane = 0u; lane < SLICES; lane++) {
-                    partials[lane] = combine(partials[lane], lift(burst[i], lane, min(step + i, steps - 1u)));
+                    var partial = partials[lane];
+                    append(&partial, burst[i], lane, min(step + i, steps - 1u));
+                    partials[lane] = partial;
                 }
             }
         }

@@ -3,7 +3,7 @@
 
 struct Total {
     accumulator: Accumulator,
-    count: u32,
+    @align(16) count: u32,
 }
 
 fn total_of(accumulator: Accumulator, count: u32) -> Total {

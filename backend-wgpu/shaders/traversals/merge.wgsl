@@ -1,7 +1,7 @@
 // The second dispatch of a split reduction, whose positions are the totals that the first one spilled.
 
-// A merge has few threads, and would wait on each load in turn.
-const AHEAD = 8u;
+// A merge has few threads, and would wait on each load in turn. A large total is many loads by itself.
+const AHEAD = select(1u, 8u, ACCUMULATOR_BYTES <= 48u);
 
 fn element_at(first: Place, ordinal: u32) -> Place {
     return first;

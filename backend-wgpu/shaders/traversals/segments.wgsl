@@ -36,9 +36,8 @@ fn loose_elements(team: Team, slice: Place, start: u32, end: u32) -> Total {
             }
         }
         for (var i = 0u; i < AHEAD; i++) {
-            let next = combine(partial, lift_element(elements[i], step + i));
             if (included & (1u << i)) != 0u {
-                partial = next;
+                append_element(&partial, elements[i], step + i);
             }
         }
         count += countOneBits(included);

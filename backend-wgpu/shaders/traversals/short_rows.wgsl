@@ -37,7 +37,8 @@ fn traverse(group: u32, part: u32, thread: u32) {
         }
         for (var row = 0u; row < SLICES; row++) {
             for (var lane = 0u; lane < PER_WORD; lane++) {
-                let next = combine(partials[row], lift(cells[row], lane, position + lane));
+                var next = partials[row];
+                append(&next, cells[row], lane, position + lane);
                 if lane == 0u || position + lane < p.len {
                     partials[row] = next;
                 }

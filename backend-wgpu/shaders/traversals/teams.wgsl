@@ -6,8 +6,6 @@
 //
 // A traversal defines `traverse`, and `element_at(first, ordinal)`: the place of an element of one of its partials.
 
-// The lengths, the offsets of segments or, in a dispatch that needs neither, the status word.
-@group(0) @binding(4) var<storage, read> extra: array<u32>;
 @group(0) @binding(6) var<storage, read_write> output_pairs: array<vec2u>;
 @group(0) @binding(8) var<storage, read_write> spilled: array<Total>;
 
@@ -61,23 +59,35 @@ fn spill(at: u32, total: Total) {
     spilled[at] = total_of(save(accumulator_of(total)), count_of(total));
 }
 
-// `lift` for an element that is not in a vector.
+// `lift` and `append` for an element that is not in a vector.
 fn lift_element(element: vec2u, ordinal: u32) -> Partial {
     return lift(vec4(element, 0u, 0u), 0u, ordinal);
+}
+
+fn append_element(partial: ptr<function, Partial>, element: vec2u, ordinal: u32) {
+    append(partial, vec4(element, 0u, 0u), 0u, ordinal);
 }
 
 // The partial of those lanes of a vector whose bits are set in `keep`. Each lane is its own ordinal.
 fn fold(vector: vec4u, keep: u32) -> Partial {
     var partial = identity();
     for (var lane = 0u; lane < LANES; lane++) {
-        let next = lift(vector, lane, lane);
         if (keep & (1u << lane)) != 0u {
             if lane == 0u {
-                partial = next;
+                partial = lift(vector, lane, lane);
             } else {
-                partial = combine(partial, next);
+                append(&partial, vector, lane, lane);
             }
         }
+    }
+    return partial;
+}
+
+// The same in a loop that is not unrolled, to keep a rare path short.
+fn fold_rarely(vector: vec4u, keep: u32) -> Partial {
+    var partial = identity();
+    for (var waiting = keep; waiting != 0u; waiting &= waiting - 1u) {
+        partial = combine(partial, lift(vector, firstTrailingBit(waiting), firstTrailingBit(waiting)));
     }
     return partial;
 }

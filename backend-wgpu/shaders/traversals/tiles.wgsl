@@ -119,9 +119,8 @@ fn traverse(group: u32, part: u32, thread: u32) {
                 }
                 var partial = identity();
                 for (var step = 0u; step < STEPS; step++) {
-                    let next = combine(partial, lift_element(elements[slice * STEPS + step], step));
                     if (included & (1u << step)) != 0u {
-                        partial = next;
+                        append_element(&partial, elements[slice * STEPS + step], step);
                     }
                 }
                 let total = total_of(widen(partial, first), countOneBits(included));

@@ -4,13 +4,11 @@ use argreduce_core::backend::{Budget, Class, Geometry, Sizes};
 
 use crate::nest::Nest;
 use crate::operators::Operation;
+use crate::operators::table::Family;
 use crate::params::{MAX_COUNT, TILE_STEPS, option};
-use crate::shader::{Operator, Shader, Traversal};
+use crate::shader::{Shader, Traversal};
 use crate::tiling::Tiling;
-use crate::tuning::{self, BURST, DEEP_BURST, MAX_ORDINALS, MAX_STEPS, THREADS, Tuning};
-
-/// The most entries that a thread of a merge sort merges at a time, as in `topk_merge_sort.wgsl`.
-pub(crate) const SEGMENT: u64 = 8;
+use crate::tuning::{self, BURST, DEEP_BURST, MAX_STEPS, THREADS, Tuning};
 
 /// A shader, and how its threads share the work.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +26,7 @@ pub(crate) struct Teams {
 
 impl Teams {
     pub(crate) fn new(shader: Shader, lanes: u64, gap: u64, chunk: u64) -> Self {
-        Self { shader, lanes, gap, chunk, slots: THREADS }
+        Self { shader, lanes, gap, chunk, slots: shader.threads }
     }
 
     /// The tiles of some loops. An element of the output has `output` bytes.
@@ -37,8 +35,11 @@ impl Teams {
             Traversal::Tiles { slices, .. } => (slices, TILE_STEPS / slices),
             _ => (1, 1),
         };
-        let sizes =
-            Sizes { input: self.shader.width as usize, second: second as usize, output: output as usize };
+        let sizes = Sizes {
+            input: self.shader.element.width as usize,
+            second: second as usize,
+            output: output as usize,
+        };
         let budget = Budget {
             slots: self.slots as usize,
             steps: steps as usize,
@@ -55,29 +56,35 @@ impl Teams {
 
 fn traversal(operation: &Operation, geometry: &Geometry, tuning: &Tuning) -> Traversal {
     let (params, len) = (&operation.params, geometry.len() as u64);
-    let (class, lanes, bytes) = (geometry.class(), 16 / operation.width, len * operation.width);
+    let (class, lanes, bytes) = (geometry.class(), 16 / operation.width(), len * operation.width());
     let rows = Traversal::Rows { masked: params.has(option::BIT_MASK) };
     let can_scan = geometry.in_order()
         && geometry.along().linear().is_some()
-        && !params.has(option::LENGTHS | option::BOOL_MASK | option::BIT_MASK);
+        && !params.has(option::LENGTHS | option::MASKS);
     // Along rows, only argmax can leave elements out, since it needs no count.
-    let masked = params.has(option::LENGTHS | option::BOOL_MASK | option::BIT_MASK);
+    let masked = params.has(option::LENGTHS | option::MASKS);
     let can_rows = class == Class::Rows
         && !params.has(option::BOOL_MASK)
-        && (!masked || operation.operator == Operator::Arg);
+        && (!masked || operation.operator.family == Family::Arg);
     let can_columns = can_scan && class == Class::Columns;
     let columns =
         Traversal::Columns { count: (geometry.across().inner().len() as u64).min(lanes).next_power_of_two() };
     let tiles = Traversal::Tiles { masked, slices: 1 };
     let contiguous =
-        if class == Class::Rows { bytes } else { geometry.across().inner().len() as u64 * operation.width };
+        if class == Class::Rows { bytes } else { geometry.across().inner().len() as u64 * operation.width() };
     let is_one_matrix = geometry.is_row_major() && geometry.across().linear().is_some();
+    let are_tall_matrices = can_columns
+        && geometry.is_row_major()
+        && len >= tuning::TALL_MATRIX
+        && geometry.along().linear() == Some(geometry.across().inner().len() as isize);
     match tuning.forced {
+        // One shader, which can leave elements out, serves every problem.
+        _ if operation.operator.family == Family::Large => Traversal::Tiles { masked: true, slices: 1 },
         Some(Traversal::Rows { .. }) if can_rows => rows,
         Some(Traversal::Scan) if can_scan => Traversal::Scan,
         Some(Traversal::Tiles { .. }) => tiles,
         _ if can_scan && (geometry.slices() as u64).saturating_mul(len) <= THREADS => Traversal::Scan,
-        _ if contiguous < tuning::TILES_BELOW && !is_one_matrix => tiles,
+        _ if contiguous < tuning::TILES_BELOW && !is_one_matrix && !are_tall_matrices => tiles,
         _ if can_scan && can_rows && bytes <= tuning::SHORT_ROW_BYTES => Traversal::ShortRows { rows: 1 },
         _ if can_rows => rows,
         _ if can_columns && len > 1 && (geometry.is_row_major() || bytes >= tuning::TILES_BELOW) => columns,
@@ -86,7 +93,7 @@ fn traversal(operation: &Operation, geometry: &Geometry, tuning: &Tuning) -> Tra
 }
 
 /// How many slices in a row lie closer to each other than a slice's own elements do.
-fn abreast(geometry: &Geometry) -> u64 {
+pub(super) fn abreast(geometry: &Geometry) -> u64 {
     let (across, along) = (geometry.across().inner(), geometry.along().inner());
     if across.stride().unsigned_abs() < along.stride().unsigned_abs() { across.len() as u64 } else { 1 }
 }
@@ -104,7 +111,7 @@ pub(crate) fn teams(operation: &Operation, geometry: &Geometry, nests: [&Nest; 2
         Traversal::Rows { .. } => (unit, waves) = (shader.lanes(), tuning::ROW_WAVES),
         Traversal::ShortRows { .. } => {
             if items >= tuning.large {
-                let rows = tuning::short_rows_of_a_thread(geometry.len() as u64, shader.width);
+                let rows = tuning::short_rows_of_a_thread(geometry.len() as u64, shader.element.width);
                 shader.traversal = Traversal::ShortRows { rows };
             }
             return Teams::new(shader, 1, 1, tuning::SHORT_ROW_BYTES);
@@ -121,9 +128,9 @@ pub(crate) fn teams(operation: &Operation, geometry: &Geometry, nests: [&Nest; 2
     let abreast = abreast.min(THREADS).next_power_of_two();
 
     // A team reads whole stretches of memory. The longer they are, the more its merge is worth.
-    let least = tuning::lanes_for_bytes(loads * unit * shader.width).min(32 / abreast);
+    let least = tuning::lanes_for_bytes(loads * unit * shader.element.width).min(32 / abreast);
     let threads = if unit > 1 {
-        (tuning.row_threads * 16 / shader.total_bytes()).max(THREADS)
+        floor_power_of_two(tuning.row_threads * 16 / shader.total_bytes()).max(THREADS)
     } else {
         THREADS / abreast.min(tuning::MIN_ABREAST)
     };
@@ -137,9 +144,12 @@ pub(crate) fn teams(operation: &Operation, geometry: &Geometry, nests: [&Nest; 2
     }
 
     let mut parts = 1;
-    if tuning.splits && items.saturating_mul(lanes) <= waves.one / 2 && loads > 4 * tuning.min_steps * lanes {
+    if tuning.max_parts > 1
+        && items.saturating_mul(lanes) <= waves.one / 2
+        && loads > 4 * tuning.min_steps * lanes
+    {
         lanes = lanes.min(THREADS);
-        parts = waves.one / (items * lanes);
+        parts = (waves.one / (items * lanes)).min(tuning.max_parts);
     }
     shader.threads = lanes.max(THREADS);
     let steps =
@@ -154,24 +164,24 @@ pub(crate) fn teams(operation: &Operation, geometry: &Geometry, nests: [&Nest; 2
 
 /// The shader of tiles, and the parts that give the device enough workgroups.
 fn tile_teams(operation: &Operation, [across, along]: [&Nest; 2], masked: bool, tuning: &Tuning) -> Teams {
-    let (len, is_large) =
-        (along.steps(), across.steps().saturating_mul(along.steps()) >= tuning.large * TILE_STEPS);
+    let (len, is_usual) = (along.steps(), operation.operator.family != Family::Large);
+    let elements = across.steps().saturating_mul(len);
+    let is_fitted = is_usual && elements >= tuning.large * TILE_STEPS;
     let slices =
-        if is_large { floor_power_of_two(TILE_STEPS / len.max(1)).min(tuning::MAX_TILE_SLICES) } else { 1 };
-    let mut teams = Teams {
-        slots: tuning.tile_slots(across.steps().saturating_mul(len)),
-        ..Teams::new(operation.shader(Traversal::Tiles { masked, slices }), 1, 1, 1)
-    };
-    if is_large {
+        if is_fitted { floor_power_of_two(TILE_STEPS / len.max(1)).min(tuning::MAX_TILE_SLICES) } else { 1 };
+    let mut teams = Teams::new(operation.shader(Traversal::Tiles { masked, slices }), 1, 1, 1);
+    teams.slots = teams.slots.min(tuning.tile_slots(elements));
+    if is_fitted {
         fit(&mut teams.shader, operation, 1, false);
     }
     let tiling = teams.tiling(across, Some(along), 0, operation.params.output_size.into());
-    let (kept, reduced) = (tiling.tiles(false), tiling.tiles(true));
-    let for_device =
-        if tuning.splits { (tuning::TILE_GROUPS / kept).min(reduced / tuning.min_steps) } else { 1 };
-    teams.chunk = len.div_ceil(for_device.max(reduced.div_ceil(tuning::MAX_PART_TILES))).max(1);
-    if masked {
-        teams.chunk = teams.chunk.min(tuning::MAX_MASKED_PART);
+    let (kept, reduced, most) =
+        (tiling.tiles(false), tiling.tiles(true), tuning::max_part_tiles(teams.shader));
+    let groups = if is_usual { tuning::TILE_GROUPS } else { tuning::LARGE_TILE_GROUPS };
+    let for_device = (groups / kept).min(reduced / tuning.min_steps).min(tuning.max_parts);
+    teams.chunk = len.div_ceil(for_device.max(reduced.div_ceil(most))).max(1);
+    if operation.params.has(option::LENGTHS | option::MASKS) {
+        teams.chunk = teams.chunk.min(most * tuning::MASKED_TILE_LEN);
     }
     teams
 }
@@ -183,15 +193,16 @@ pub(crate) fn segment_teams(
     segments: u64,
     tuning: &Tuning,
 ) -> Teams {
+    let shader = operation.shader(Traversal::Segments);
     let (abreast, len) =
         (abreast(geometry).min(32).next_power_of_two(), geometry.len() as u64 / segments.max(1));
     let for_device = tuning::ROW_WAVES.one / (geometry.slices() as u64).saturating_mul(segments).max(1);
     let wanted = floor_power_of_two(for_device).max(32 / abreast);
     let lanes = wanted
         .min(len.div_ceil(tuning::SEGMENT_STEPS).next_power_of_two())
-        .min(THREADS / abreast)
+        .min(shader.threads / abreast)
         .min(tuning.max_lanes);
-    Teams::new(operation.shader(Traversal::Segments), lanes, abreast, lanes * tuning.block_steps)
+    Teams::new(shader, lanes, abreast, lanes * tuning.block_steps)
 }
 
 /// Specialises the shader of a large problem, whose teams have `lanes` threads and may have room for `deep` bursts.
@@ -199,47 +210,21 @@ fn fit(shader: &mut Shader, operation: &Operation, lanes: u64, deep: bool) {
     if deep && matches!(shader.traversal, Traversal::Rows { .. } | Traversal::Columns { .. }) {
         shader.burst = DEEP_BURST;
     }
-    if matches!(shader.traversal, Traversal::Columns { .. }) && lanes == 1 && shader.width > 1 {
+    if matches!(shader.traversal, Traversal::Columns { .. }) && lanes == 1 && shader.element.width > 1 {
         shader.threads = tuning::LONE_COLUMN_THREADS;
     }
-    if let Operator::Float { may_skip, .. } = &mut shader.operator {
-        *may_skip = operation.params.has(option::SKIP_NAN);
-    }
+    shader.may_skip = !shader.operator.fits_nan_policy || operation.params.has(option::SKIP_NAN);
 }
 
-pub(crate) fn topk_teams(operation: &Operation, geometry: &Geometry, k: u64, tuning: &Tuning) -> Teams {
-    let (slices, len) = (geometry.slices() as u64, geometry.len() as u64);
-    let shader = |traversal| operation.shader(traversal);
-    // Each sweep of a slice finds as many winners as a thread keeps.
-    let sweeps = k.div_ceil(tuning::MAX_KEPT);
-    if k <= tuning.max_insert_k && len * sweeps <= tuning.max_insert_len.min(MAX_ORDINALS) {
-        let [least, most] = tuning::INSERT_SHARES.map(|share| len.div_ceil(share).next_power_of_two());
-        let lanes = floor_power_of_two(tuning::ROW_WAVES.one / slices).clamp(least, most).min(THREADS);
-        let gap = abreast(geometry).min(THREADS / lanes).next_power_of_two();
-        return Teams::new(shader(Traversal::Insert { kept: k.div_ceil(sweeps) }), lanes, gap, MAX_ORDINALS);
-    }
-    let rounds = k.div_ceil(tuning.round);
-    let better_sorted = len <= THREADS || rounds > 8 || (rounds > 2 && len <= 1 << 16);
-    if better_sorted && 2 * len * shader(Traversal::MergeSort).total_bytes() <= tuning.binding {
-        let lanes = len.div_ceil(SEGMENT).next_power_of_two().min(THREADS);
-        return Teams::new(shader(Traversal::MergeSort), lanes, 1, lanes * SEGMENT);
-    }
-    let chunk =
-        len.div_ceil(tuning.sort_groups.div_ceil(slices)).max(8 * k).next_multiple_of(tuning.min_sort_chunk);
-    Teams::new(shader(Traversal::Sort { merging: false }), THREADS, 1, chunk.min(MAX_ORDINALS))
-}
-
-pub(crate) fn merge_teams(first: Shader, slices: u64, parts: u64) -> Teams {
-    let shader = |traversal| Shader { traversal, threads: THREADS, burst: BURST, ..first };
-    if first.traversal.is_topk() {
-        return Teams::new(shader(Traversal::Sort { merging: true }), THREADS, 1, MAX_ORDINALS);
-    }
+/// The dispatch that merges the totals of the `parts` that `first` has spilled.
+pub(crate) fn merge_teams(operation: &Operation, first: Shader, slices: u64, parts: u64) -> Teams {
+    let shader = operation.shader(Traversal::Merge { counted: first.counts() });
     let steps = if slices.saturating_mul(parts) <= tuning::MERGE_THREADS { 1 } else { 8 };
-    let lanes = (parts - 1).div_ceil(steps).next_power_of_two().min(THREADS);
-    Teams::new(shader(Traversal::Merge { counted: first.counts() }), lanes, THREADS / lanes, MAX_COUNT)
+    let lanes = (parts - 1).div_ceil(steps).next_power_of_two().min(shader.threads);
+    Teams::new(shader, lanes, shader.threads / lanes, MAX_COUNT)
 }
 
-fn floor_power_of_two(number: u64) -> u64 {
+pub(super) fn floor_power_of_two(number: u64) -> u64 {
     1 << number.max(1).ilog2()
 }
 
@@ -251,12 +236,13 @@ pub(crate) fn name(teams: Teams, splits: bool) -> &'static str {
         Traversal::ShortRows { .. } => ["short rows", "short rows, split"],
         Traversal::Columns { .. } => ["columns", "columns, split"],
         Traversal::Insert { .. } => ["top-k insert", "top-k insert, split"],
-        Traversal::Sort { .. } => ["top-k sort", "top-k sort, split"],
-        Traversal::MergeSort => ["top-k merge sort"; 2],
+        Traversal::Filter { .. } => ["top-k filter", "top-k filter, split"],
+        Traversal::Select | Traversal::SortRuns => ["top-k radix", "top-k radix, split"],
+        Traversal::MergeRuns => ["top-k merge"; 2],
         Traversal::Segments => ["segments"; 2],
-        Traversal::Tiles { .. } | Traversal::Merge { .. } | Traversal::Elementwise => {
-            ["tiles", "tiles, split"]
-        }
+        Traversal::Gather => ["gather"; 2],
+        Traversal::Elementwise => ["elementwise"; 2],
+        Traversal::Tiles { .. } | Traversal::Merge { .. } => ["tiles", "tiles, split"],
     };
     if splits { split } else { whole }
 }

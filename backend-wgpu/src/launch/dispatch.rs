@@ -7,11 +7,11 @@ use argreduce_core::backend::Operand;
 use crate::choose::teams::Teams;
 use crate::memory::Memory;
 use crate::nest::{Field, Loop, Nest, Offsets};
-use crate::params::ALIGNMENT;
-use crate::params::{Binding, Params, option};
+use crate::operators::table::Family;
+use crate::params::{ALIGNMENT, Binding, Params, option};
 use crate::platform::{Access, Call};
 use crate::shader::Traversal;
-use crate::tuning::{MAX_TURNS, TILE_GROUPS};
+use crate::tuning::{LARGE_TILE_GROUPS, MAX_TURNS, TILE_GROUPS, max_part_tiles};
 
 /// The most workgroups along one side of a grid.
 const MAX_GRID: u64 = 65_535;
@@ -50,12 +50,12 @@ pub(crate) struct Dispatch<'a> {
     pub(crate) grid: [u32; 3],
     /// The bytes behind each [`Binding`], and what the run does with their buffer.
     windows: [Option<(&'a wgpu::Buffer, Range<u64>, Access)>; Binding::ALL.len()],
-    elementwise: bool,
+    traversal: Traversal,
 }
 
 impl<'a> Dispatch<'a> {
-    pub(crate) fn new(pipeline: &'a wgpu::ComputePipeline, params: Params) -> Self {
-        Self { pipeline, params, grid: [0; 3], windows: Default::default(), elementwise: false }
+    pub(crate) fn new(pipeline: &'a wgpu::ComputePipeline, traversal: Traversal, params: Params) -> Self {
+        Self { pipeline, params, grid: [0; 3], windows: Default::default(), traversal }
     }
 
     /// Binds the elements from `lowest` to `lowest + reach`, counted from the operand's base, and returns where
@@ -67,11 +67,7 @@ impl<'a> Dispatch<'a> {
         // The buffer is the tighter bound only for an empty operand, or one that ends inside a vector.
         let end = ((first + reach + 1) * source.size).next_multiple_of(16).min(buffer.size() / 4 * 4);
         for &binding in source.bindings {
-            let access = match binding {
-                Binding::Spilled => Access::Use,
-                _ if binding.is_written() => source.if_written,
-                _ => Access::Read,
-            };
+            let access = if binding.is_written() { source.if_written } else { Access::Read };
             self.windows[binding as usize] = Some((buffer, start..end, access));
         }
         base - (start / source.size) as i64
@@ -81,7 +77,7 @@ impl<'a> Dispatch<'a> {
     pub(crate) fn window(&self, binding: Binding) -> Option<wgpu::BufferBinding<'a>> {
         let (buffer, bytes, _) = self.windows[binding as usize].clone()?;
         let size =
-            bytes.end.checked_sub(bytes.start).filter(|&size| size >= binding.granule(self.elementwise))?;
+            bytes.end.checked_sub(bytes.start).filter(|&size| size >= binding.granule(self.traversal))?;
         Some(wgpu::BufferBinding { buffer, offset: bytes.start, size: wgpu::BufferSize::new(size) })
     }
 
@@ -110,10 +106,9 @@ impl<'a> Dispatch<'a> {
         strides[Field::Index] = lanes as i64;
         vectors.loops.pop();
         vectors.loops.push(Loop { len: column.len.div_ceil(lanes), strides });
-        let tiling = teams.tiling(&vectors, None, teams.shader.width, teams.shader.width);
+        let tiling = teams.tiling(&vectors, None, teams.shader.element.width, teams.shader.element.width);
         tiling.describe(&mut self.params);
-        (self.params.column, self.params.items, self.elementwise) =
-            (column.place(), tiling.tiles(false) as u32, true);
+        (self.params.column, self.params.items) = (column.place(), tiling.tiles(false) as u32);
         tiling.tiles(false)
     }
 
@@ -125,7 +120,11 @@ impl<'a> Dispatch<'a> {
         tiling.describe(params);
         let (items, tiles, parts) =
             (tiling.tiles(false), tiling.tiles(true), teams.parts(along.map_or(0, Nest::steps)));
-        let turns = (items * parts / (4 * TILE_GROUPS)).clamp(1, (MAX_TURNS / tiles.div_ceil(parts)).max(1));
+        let (groups, most) = match teams.shader.operator.family {
+            Family::Large => (LARGE_TILE_GROUPS, max_part_tiles(teams.shader)),
+            _ => (4 * TILE_GROUPS, MAX_TURNS),
+        };
+        let turns = (items * parts / groups).clamp(1, (most / tiles.div_ceil(parts)).max(1));
         [params.items, params.len, params.chunk, params.turns] =
             [items, tiles, tiles.div_ceil(parts), turns].map(|count| count as u32);
         (items.div_ceil(turns), parts)
@@ -148,6 +147,10 @@ impl<'a> Dispatch<'a> {
         if let Some(along) = along {
             params.along = along.inner().place();
             params.len = along.steps() as u32;
+        }
+        if shader.traversal == Traversal::SortRuns {
+            // A shard may have more places than elements.
+            params.len = params.len.max(params.k);
         }
         let mut parts = teams.parts(params.len.into());
         if shader.traversal == Traversal::Segments {

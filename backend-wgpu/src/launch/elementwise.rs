@@ -23,12 +23,13 @@ pub(crate) fn run<'a>(
     launch: &mut Launch<'a>,
 ) -> Result<()> {
     let teams = Teams::new(operation.shader(Traversal::Elementwise), 1, 1, 1);
-    let room = window / operation.width - 1;
+    let room = window / operation.width() - 1;
     let limits = [Field::Input, Field::Second, Field::Output].map(|field| Limit { field, room });
     for piece in nest.cut(MAX_COUNT, &limits) {
         for (piece, dense) in peel(piece, output.base, teams.shader.lanes()) {
             let output = Source { bindings: if dense { &[Binding::OutputWide] } else { RESULT }, ..output };
-            let (mut dispatch, mut origin) = (Dispatch::new(pipeline, operation.params), piece.origin);
+            let (mut dispatch, mut origin) =
+                (Dispatch::new(pipeline, Traversal::Elementwise, operation.params), piece.origin);
             for source in inputs.iter().chain([&output]) {
                 origin[source.field] +=
                     dispatch.bind(source, piece.lowest(source.field), piece.reach(source.field));

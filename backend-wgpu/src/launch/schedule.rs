@@ -1,12 +1,10 @@
-//! The dispatches of one run of a reduction or a top-k.
+//! What the dispatches of every operation on slices share: the loops of its operands, and cutting those to fit.
 //!
 //! Most runs are one dispatch, or one that spills totals and one that merges them. The rest is for what
 //! doesn't fit at once. From the outside in:
 //!
 //! - *batches* of as many slices as the workspace holds;
-//! - *rounds* of as many results as a top-k finds at once;
-//! - *stretches* of positions that fit a binding. Each spills parts of its own, and whenever the workspace is
-//!   full they are merged into one;
+//! - *stretches* of positions that fit a binding;
 //! - *pieces* of a batch, and of its results, that fit a binding.
 //!
 //! Stretches depend on the operands' shapes and strides alone, so the order of additions does too.
@@ -14,45 +12,36 @@
 use argreduce_core::Result;
 use argreduce_core::backend::{Geometry, Operand, Operands, Problem};
 
-use crate::choose::teams::SEGMENT;
-use crate::choose::{Strategy, finishes_apart, first_limit};
+use crate::choose::teams::Teams;
+use crate::choose::{Strategy, Workspace, first_limit};
 use crate::launch::dispatch::{Dispatch, Source};
 use crate::launch::submit::Launch;
 use crate::memory::Memory;
 use crate::nest::{Field, Limit, Nest, Offsets};
-use crate::operators::TIE_FIRST;
-use crate::params::{ALIGNMENT, Binding, MAX_COUNT, NOWHERE, Params, option};
-use crate::shader::Traversal;
+use crate::params::{ALIGNMENT, Binding, MAX_COUNT, Params, option};
+use crate::platform::Access;
+use crate::shader::{Shader, Traversal};
 
 pub(crate) struct Schedule<'a> {
     pub(super) strategy: &'a Strategy,
-    /// The pipelines of [`Strategy::first`] and [`Strategy::merge`].
-    first: &'a wgpu::ComputePipeline,
-    merge: Option<&'a wgpu::ComputePipeline>,
+    pipelines: &'a [(Shader, wgpu::ComputePipeline)],
+    workspace: Workspace,
     pub(super) operands: &'a Operands<'a, Memory>,
-    reads: Vec<Source<'a>>,
+    /// What is bound for a stretch, the input first, and what for a slice's results.
+    pub(super) reads: Vec<Source<'a>>,
     pub(super) writes: Vec<Source<'a>>,
     /// From one word of a bit mask to the next.
     word_stride: i64,
 }
 
-/// One round of one batch.
-struct Round<'a> {
-    batch: &'a Nest,
-    slots: Nest,
-    params: Params,
-    /// Where part 0 of slice 0 is among the totals.
-    part_zero: i64,
-    part_stride: i64,
-}
-
 impl<'a> Schedule<'a> {
     pub(crate) fn new(
         strategy: &'a Strategy,
-        (first, merge): (&'a wgpu::ComputePipeline, Option<&'a wgpu::ComputePipeline>),
+        pipelines: &'a [(Shader, wgpu::ComputePipeline)],
+        workspace: Workspace,
         operands: &'a Operands<'a, Memory>,
     ) -> Self {
-        let (width, params) = (strategy.operation.width, &strategy.operation.params);
+        let (width, params) = (strategy.operation.width(), &strategy.operation.params);
         let (bits, output_size) = (params.has(option::BIT_MASK), u64::from(params.output_size));
         let output = if output_size == 8 { &[Binding::OutputWide] } else { &[Binding::OutputWords] };
         let source = |field, operand: Option<Operand<'a, Memory>>, size, bindings| {
@@ -80,8 +69,8 @@ impl<'a> Schedule<'a> {
         let words = operands.mask().filter(|_| bits).map(|mask| mask.along().inner());
         Self {
             strategy,
-            first,
-            merge,
+            pipelines,
+            workspace,
             operands,
             reads: reads.into_iter().flatten().collect(),
             writes: writes.into_iter().flatten().collect(),
@@ -89,42 +78,42 @@ impl<'a> Schedule<'a> {
         }
     }
 
-    pub(crate) fn run(&self, problem: &Problem, launch: &mut Launch<'a>) -> Result<()> {
-        let (strategy, geometry) = (self.strategy, problem.geometry());
-        let across = self.across(geometry);
+    pub(crate) fn run(self, problem: &Problem, launch: &mut Launch<'a>) -> Result<()> {
+        let geometry = problem.geometry();
+        match self.strategy.first.shader.traversal {
+            Traversal::Gather => return self.run_gather(geometry, launch),
+            Traversal::MergeRuns => return self.merge_shards(geometry, launch),
+            _ => {}
+        }
+        let across = self.across(geometry, &[]);
         let stretches = self.stretches(&across, &self.along(geometry));
-        if let Some(segments) = problem.segments() {
-            return self.run_segments(problem.results() as u64, segments as u64, &across, &stretches, launch);
-        }
-        let direct = matches!(&stretches[..], [only] if strategy.first.parts(only.steps()) == 1)
-            && !finishes_apart(&strategy.operation)
-            && !self.is_merge_sort();
-
-        let batch = if direct && strategy.ceilings() == 0 { MAX_COUNT } else { strategy.batch };
-        for batch in across.cut(batch, &[]).into_iter().map(Nest::numbered) {
-            for number in 0..strategy.k.div_ceil(strategy.round) {
-                let round = self.round(&batch, number);
-                if direct {
-                    self.finish(&round, &round.params, Some(&stretches[0]), launch)?;
-                } else if self.is_merge_sort() {
-                    self.merge_sort(&round, &stretches, launch)?;
-                } else {
-                    self.spill_and_merge(&round, &stretches, launch)?;
-                }
+        match problem.segments() {
+            Some(segments) => self.run_segments(segments as u64, &across, &stretches, launch),
+            None if self.strategy.first.shader.traversal == Traversal::Select => {
+                self.run_radix(problem, &across, &stretches, launch)
             }
+            None => self.run_parts(&across, &stretches, launch),
         }
-        Ok(())
     }
 
-    fn is_topk(&self) -> bool {
+    /// Lowers the flag of `exact_sum.wgsl`, whose strategy this is, with one workgroup that does nothing else.
+    pub(crate) fn lower_flag(&self, launch: &mut Launch<'a>) -> Result<()> {
+        let mut dispatch = self.start(&self.strategy.first, &self.params());
+        dispatch.params.set(option::LOWERS_FLAG, true);
+        dispatch.grid = [1; 3];
+        launch.push(dispatch)
+    }
+
+    pub(super) fn is_topk(&self) -> bool {
         self.strategy.first.shader.traversal.is_topk()
     }
 
-    fn is_merge_sort(&self) -> bool {
-        self.strategy.first.shader.traversal == Traversal::MergeSort
-    }
-
-    fn across(&self, geometry: &Geometry) -> Nest {
+    /// The loops from slice to slice, of the usual operands and some `others`.
+    pub(super) fn across(
+        &self,
+        geometry: &Geometry,
+        others: &[(Field, Option<Operand<'a, Memory>>)],
+    ) -> Nest {
         let operands = [
             (Field::Input, Some(self.operands.input())),
             (Field::Second, self.operands.mask()),
@@ -134,11 +123,11 @@ impl<'a> Schedule<'a> {
         ];
         Nest::new(
             geometry.slices(),
-            operands.into_iter().filter_map(|(field, each)| Some((field, each?.across()))),
+            operands.iter().chain(others).filter_map(|&(field, each)| Some((field, each?.across()))),
         )
     }
 
-    fn along(&self, geometry: &Geometry) -> Nest {
+    pub(super) fn along(&self, geometry: &Geometry) -> Nest {
         let bools = self.operands.mask().filter(|_| self.strategy.operation.params.has(option::BOOL_MASK));
         let walks = [
             Some((Field::Input, geometry.along())),
@@ -168,7 +157,7 @@ impl<'a> Schedule<'a> {
         self.strategy.window / source.size - 1
     }
 
-    fn stretches(&self, across: &Nest, along: &Nest) -> Vec<Nest> {
+    pub(super) fn stretches(&self, across: &Nest, along: &Nest) -> Vec<Nest> {
         let mut limits: Vec<_> = self
             .reads
             .iter()
@@ -181,7 +170,7 @@ impl<'a> Schedule<'a> {
         // One part is kept for what the stretches before have been merged into.
         let most = self.strategy.parts.saturating_sub(1).max(1) * self.strategy.first.chunk;
         let most = match self.strategy.first.shader.traversal {
-            Traversal::MergeSort => MAX_COUNT,
+            Traversal::Gather | Traversal::MergeRuns => MAX_COUNT,
             Traversal::Segments => (self.strategy.blocks + 1) * self.strategy.first.chunk - 1,
             _ => most,
         };
@@ -209,89 +198,27 @@ impl<'a> Schedule<'a> {
         params
     }
 
-    fn round<'b>(&self, batch: &'b Nest, number: u64) -> Round<'b> {
-        let (strategy, mut params) = (self.strategy, self.params());
-        let (done, slices) = (number * strategy.round, batch.steps());
-        let k = strategy.round.min(strategy.k - done);
-        params.k = k as u32;
-
+    /// The loop over `len` of a slice's results, from the `first` on.
+    pub(super) fn slots(&self, first: u64, len: u64) -> Nest {
         let mut strides = Offsets::default();
         let ranked = [Some(self.operands.output()), self.operands.values().filter(|_| self.is_topk())];
         [strides[Field::Output], strides[Field::Values]] =
             ranked.map(|operand| operand.map_or(0, |operand| operand.along().inner().stride() as i64));
-        let mut slots = Nest::single(if strategy.operation.gives_pairs() { 2 } else { k }, strides);
-        slots.origin = strides.times(done as i64);
-
-        let start = self.workspace().map_or(0, |(_, start)| start);
-        let ceilings = |round: u64| (start + round % 2 * slices) as u32;
-        params.old_ceilings = if number > 0 { ceilings(number - 1) } else { NOWHERE };
-        params.new_ceilings = if done + k < strategy.k { ceilings(number) } else { NOWHERE };
-
-        // A top-k's lists lie end to end with those that win ties first, and other totals side by side.
-        let (lists, list) = ((start + strategy.ceilings() * slices) as i64, k as i64);
-        let (part_zero, part_stride, slice_stride) = match (self.is_topk(), params.has(option::LAST)) {
-            (false, _) => (lists, slices as i64, 1),
-            (true, false) => (lists, list, strategy.parts * k),
-            (true, true) => (lists + (strategy.parts as i64 - 1) * list, -list, strategy.parts * k),
-        };
-        (params.part_stride, params.slice_stride) = (part_stride as u32, slice_stride as u32);
-        Round { batch, slots: slots.numbered(), params, part_zero, part_stride }
+        Nest { origin: strides.times(first as i64), ..Nest::single(len, strides) }.numbered()
     }
 
-    fn spill_and_merge(&self, round: &Round<'_>, stretches: &[Nest], launch: &mut Launch<'a>) -> Result<()> {
-        let mut filled = 0;
-        for stretch in stretches {
-            let parts = self.strategy.first.parts(stretch.steps());
-            if filled + parts > self.strategy.parts {
-                let params = round.spilling(self.merging(round, filled), 0);
-                self.dispatch(round.batch, &params, None, None, launch)?;
-                filled = 1;
-            }
-            self.dispatch(round.batch, &round.spilling(round.params, filled), Some(stretch), None, launch)?;
-            filled += parts;
-        }
-        self.finish(round, &self.merging(round, filled), None, launch)
-    }
-
-    /// The steps of `topk_merge_sort.wgsl`, back and forth between the two halves of the workspace.
-    fn merge_sort(&self, round: &Round<'_>, stretches: &[Nest], launch: &mut Launch<'a>) -> Result<()> {
-        let [gather, pass, emit] = [0, 1, 2];
-        let (len, start) = (self.strategy.list, self.workspace().map_or(0, |(_, start)| start));
-        let other_half = start + round.batch.steps() * len;
-        let mut params =
-            Params { code: gather, spill_at: start as u32, merge_at: other_half as u32, ..round.params };
-        for stretch in stretches {
-            self.dispatch(round.batch, &params, Some(stretch), None, launch)?;
-        }
-        for run in (0..len.next_power_of_two().ilog2()).map(|level| 1 << level) {
-            std::mem::swap(&mut params.merge_at, &mut params.spill_at);
-            (params.code, params.part_stride) = (pass, run as u32);
-            params.len = len.div_ceil(SEGMENT.min(2 * run)) as u32;
-            self.dispatch(round.batch, &params, None, None, launch)?;
-        }
-        self.finish(round, &Params { code: emit, merge_at: params.spill_at, ..params }, None, launch)
-    }
-
-    /// The parameters of a merge of the first `parts` parts.
-    fn merging(&self, round: &Round<'_>, parts: u64) -> Params {
-        let mut params = round.params;
-        params.merge_at = (round.part_zero + round.part_stride.min(0) * (parts as i64 - 1)) as u32;
-        params.len = parts as u32 * params.k;
-        params.tie = TIE_FIRST;
-        params
-    }
-
-    fn finish(
+    /// A dispatch that writes results, for each piece of the `slots` that fits a binding.
+    pub(super) fn finish(
         &self,
-        round: &Round<'_>,
-        params: &Params,
+        (teams, params): (&Teams, &Params),
+        batch: &Nest,
         stretch: Option<&Nest>,
+        slots: &Nest,
         launch: &mut Launch<'a>,
     ) -> Result<()> {
-        let limit =
-            |source: &Source<'_>| first_limit(source.field, self.room(source), round.batch, &round.slots);
-        for slots in round.slots.cut(MAX_COUNT, &self.writes.iter().map(limit).collect::<Vec<_>>()) {
-            self.dispatch(round.batch, params, stretch, Some(&slots), launch)?;
+        let limit = |source: &Source<'_>| first_limit(source.field, self.room(source), batch, slots);
+        for slots in slots.cut(MAX_COUNT, &self.writes.iter().map(limit).collect::<Vec<_>>()) {
+            self.dispatch((teams, params), batch, stretch, Some(&slots), launch)?;
         }
         Ok(())
     }
@@ -299,16 +226,12 @@ impl<'a> Schedule<'a> {
     /// Runs over a batch in pieces. It reads a `stretch` or else totals, and writes `slots` or else totals.
     pub(super) fn dispatch(
         &self,
+        (teams, params): (&Teams, &Params),
         batch: &Nest,
-        params: &Params,
         stretch: Option<&Nest>,
         slots: Option<&Nest>,
         launch: &mut Launch<'a>,
     ) -> Result<()> {
-        let (teams, pipeline) = match (stretch, &self.strategy.merge, self.merge) {
-            (None, Some(teams), Some(pipeline)) => (teams, pipeline),
-            _ => (&self.strategy.first, self.first),
-        };
         let sides = [(&self.reads, stretch), (&self.writes, slots)];
         let used = || {
             let sides = sides.iter().filter_map(|&(sources, inner)| Some((sources, inner?)));
@@ -325,7 +248,7 @@ impl<'a> Schedule<'a> {
 
         // With segments, each slice has an item for each step of the column.
         for piece in batch.cut(MAX_COUNT / u64::from(params.column.len).max(1), &limits) {
-            let mut dispatch = Dispatch::new(pipeline, *params);
+            let mut dispatch = self.start(teams, params);
             let mut origin =
                 [stretch, slots].into_iter().flatten().fold(piece.origin, |sum, nest| sum + nest.origin);
             origin[Field::Number] = piece.origin[Field::Number];
@@ -335,9 +258,6 @@ impl<'a> Schedule<'a> {
                     dispatch.bind(source, piece.lowest(field) + lowest, piece.reach(field) + reach);
             }
             if let Some(slots) = slots {
-                if self.is_merge_sort() {
-                    dispatch.params.len = slots.steps() as u32;
-                }
                 dispatch.params.slots = slots.inner().place();
                 dispatch.params.first_slot = slots.origin[Field::Number] as u32;
                 self.bind_status(&mut dispatch);
@@ -355,10 +275,6 @@ impl<'a> Schedule<'a> {
                     (first as u32, origin[Field::Lengths] + first);
             }
             dispatch.lay_out(teams, origin, &piece, stretch);
-            if let Some((workspace, _)) = self.workspace() {
-                let source = Source::new(Field::Number, workspace, 1, &[Binding::Spilled]);
-                dispatch.bind(&source, 0, self.strategy.workspace() - 1);
-            }
             launch.push(dispatch)?;
         }
         Ok(())
@@ -371,21 +287,31 @@ impl<'a> Schedule<'a> {
         }
     }
 
-    /// The workspace, and which total of its binding it starts at.
-    pub(super) fn workspace(&self) -> Option<(Operand<'a, Memory>, u64)> {
-        let workspace = self.operands.workspace()?;
-        Some((
-            workspace,
-            (workspace.base() as u64 % ALIGNMENT).div_ceil(self.strategy.first.shader.total_bytes()),
-        ))
+    /// A dispatch that has only the workspace bound. The values take the place of its counters where a dispatch writes any.
+    fn start(&self, teams: &Teams, params: &Params) -> Dispatch<'a> {
+        let found = self.pipelines.iter().find(|(shader, _)| *shader == teams.shader);
+        let (shader, pipeline) = found.expect("a plan has the pipelines of all its strategies' shaders");
+        let mut dispatch = Dispatch::new(pipeline, shader.traversal, *params);
+        let Some(workspace) = self.operands.workspace() else { return dispatch };
+        let (base, Workspace { totals, counters }) = (workspace.base() as u64, self.workspace);
+        let halves: [(_, _, &[Binding]); 2] = [
+            (base, totals, &[Binding::Spilled]),
+            ((base + totals).next_multiple_of(ALIGNMENT), counters, &[Binding::Values]),
+        ];
+        for (base, bytes, bindings) in halves.into_iter().filter(|&(_, bytes, _)| bytes > 0) {
+            let source = Source {
+                base,
+                if_written: Access::Use,
+                ..Source::new(Field::Number, workspace, 1, bindings)
+            };
+            dispatch.bind(&source, 0, bytes - 1);
+        }
+        dispatch
     }
-}
 
-impl Round<'_> {
-    /// `params`, for a dispatch that writes the parts from `part` on.
-    fn spilling(&self, mut params: Params, part: u64) -> Params {
-        params.spills = 1;
-        params.spill_at = (self.part_zero + part as i64 * self.part_stride) as u32;
-        params
+    /// Which total of its binding the workspace starts at.
+    pub(super) fn first_total(&self) -> u64 {
+        let base = self.operands.workspace().map_or(0, |workspace| workspace.base() as u64);
+        (base % ALIGNMENT).div_ceil(self.strategy.first.shader.total_bytes())
     }
 }

@@ -13,16 +13,14 @@ use crate::nest::{Field, Loop, Nest, Offsets};
 use crate::params::{MAX_COUNT, NOWHERE, Params};
 
 impl<'a> Schedule<'a> {
-    /// Each of the `segments` has one or two `results`.
     pub(super) fn run_segments(
         &self,
-        results: u64,
         segments: u64,
         across: &Nest,
         stretches: &[Nest],
         launch: &mut Launch<'a>,
     ) -> Result<()> {
-        let (strategy, outputs) = (self.strategy, self.outputs(results, segments));
+        let (strategy, outputs) = (self.strategy, self.outputs(self.strategy.results, segments));
         let span = outputs.loops[0].strides[Field::Lengths].unsigned_abs()
             * segments
             * self.operands.length_dtype().size() as u64;
@@ -33,7 +31,7 @@ impl<'a> Schedule<'a> {
             )));
         }
         for batch in across.cut(strategy.batch, &[]).into_iter().map(Nest::numbered) {
-            let start = self.workspace().map_or(0, |(_, start)| start);
+            let start = self.first_total();
             let params = Params {
                 k: segments as u32,
                 spill_at: start as u32,
@@ -49,8 +47,8 @@ impl<'a> Schedule<'a> {
                 for (level, totals) in levels.take_while(|&totals| totals > 0).enumerate() {
                     let column = outputs.loops[0].strides.place(totals);
                     self.dispatch(
+                        (&strategy.first, &Params { code: level as u32, column, ..params }),
                         &batch,
-                        &Params { code: level as u32, column, ..params },
                         Some(stretch),
                         None,
                         launch,
@@ -64,7 +62,7 @@ impl<'a> Schedule<'a> {
                         merge_at: number as u32 % 2,
                         ..params
                     };
-                    self.dispatch(&batch, &params, Some(stretch), Some(piece), launch)?;
+                    self.dispatch((&strategy.first, &params), &batch, Some(stretch), Some(piece), launch)?;
                 }
             }
         }
@@ -83,7 +81,7 @@ impl<'a> Schedule<'a> {
         next_segment[Field::Lengths] =
             self.operands.segments().map_or(0, |offsets| offsets.along().at(1) as i64);
         (next_result[Field::Output], next_result[Field::Number]) =
-            (output.at(results as usize - 1) as i64, 1);
+            (output.at(usize::from(results > 1)) as i64, 1);
         Nest {
             origin: Offsets::default(),
             loops: vec![

@@ -12,7 +12,7 @@ use argreduce_core::Result;
 use crate::Memory;
 use crate::context::{Context, lock};
 use crate::launch::dispatch::Dispatch;
-use crate::params::{ALIGNMENT, Binding, Params};
+use crate::params::{Binding, Params, SPARE_BYTES};
 use crate::platform::{Access, Call, Transfer, has_failed};
 
 /// The most dispatches in one submission, which bounds the memory that a run takes on the host.
@@ -190,7 +190,7 @@ impl Command {
             let spare = if binding.is_written() { &context.spare_writable } else { &context.spare_readable };
             entry(
                 binding.number(),
-                dispatch.window(binding).unwrap_or_else(|| slot(spare, binding as u64, ALIGNMENT)),
+                dispatch.window(binding).unwrap_or_else(|| slot(spare, binding as u64, SPARE_BYTES)),
             )
         }));
         let descriptor = wgpu::BindGroupDescriptor {

@@ -2,7 +2,7 @@
 //! forgive it, so right answers prove nothing.
 //!
 //! This crate's unit tests therefore compile shaders that compare every index with its array's length. A thread
-//! that has found one too large ends by writing that access's number to each writable binding. One of those is
+//! that has found one too large ends by writing that access's number to each writable binding of words or vectors. One of those is
 //! always the device's spare buffer, which nothing else writes, and the test looks there.
 
 use std::sync::Mutex;
@@ -78,10 +78,12 @@ fn report(module: &Module) -> String {
         let AddressSpace::Storage { access } = global.space else { return None };
         let TypeInner::Array { base, .. } = module.types[global.ty].inner else { return None };
         let name = global.name.as_deref()?;
-        access.contains(StorageAccess::STORE).then(|| match module.types[base].inner {
-            TypeInner::Atomic(_) => format!("atomicStore(&{name}[0], strayed);"),
-            _ => format!("{name}[0].x = strayed;"),
-        })
+        match module.types[base].inner {
+            _ if !access.contains(StorageAccess::STORE) => None,
+            TypeInner::Atomic(_) => Some(format!("atomicStore(&{name}[0], strayed);")),
+            TypeInner::Vector { .. } => Some(format!("{name}[0].x = strayed;")),
+            _ => None,
+        }
     });
     format!("if strayed != 0u {{ {} }}", writes.collect::<String>())
 }

@@ -2,77 +2,89 @@
 //!
 //! A debug build refuses to compile a shader that is missing here, so the suite keeps the catalog complete.
 
-use super::{Operator, Shader, Traversal};
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use argreduce_core::DType;
+
+use super::{Element, Shader, Traversal, WORKGROUP_BYTES};
+use crate::operators::table::{Family, Inputs, OPERATORS, Operator};
 use crate::tuning::{
     BURST, DEEP_BURST, LONE_COLUMN_THREADS, MAX_KEPT, MAX_ROW_THREADS, MAX_TILE_SLICES, THREADS,
 };
 
-pub(crate) fn catalog() -> Vec<Shader> {
-    let mut shaders = Vec::new();
-    for (width, bools) in [(1, true), (1, false), (2, false), (4, false), (8, false)] {
-        for operator in operators(width, bools) {
-            for traversal in traversals(operator, width) {
-                let (sizes, bursts) = sizes_and_bursts(traversal, width);
-                for threads in sizes {
-                    let shader = |&burst| Shader { operator, traversal, width, bools, threads, burst };
-                    // WebGPU's default limits have 16 KiB of workgroup memory, and a thread passes a total through it.
-                    shaders.extend(
-                        bursts.iter().map(shader).filter(|shader| threads * shader.total_bytes() <= 16 << 10),
-                    );
+pub(crate) fn catalog() -> &'static [Shader] {
+    static CATALOG: LazyLock<Vec<Shader>> = LazyLock::new(|| {
+        let mut shaders = Vec::new();
+        for operator in OPERATORS {
+            for element in elements(operator) {
+                for traversal in traversals(operator.family, element.width) {
+                    shaders.extend(fittings(Shader::new(operator, traversal, element)));
                 }
             }
         }
-    }
-    shaders
+        shaders
+    });
+    &CATALOG
 }
 
-fn operators(width: u64, bools: bool) -> Vec<Operator> {
-    use Operator::*;
-    let mut operators = vec![Arg];
-    for on in [false, true] {
-        operators.extend([Extremes { both: on }, Integer { product: on }]);
-        operators.extend((!bools).then_some(Binary { divides: on }));
-        operators.extend((width == 2 || width > 2 && !on).then_some(MeanVar { brain: on }));
-        for may_skip in [false, true] {
-            operators.extend((width > 1).then_some(Float { product: on, brain: false, may_skip }));
-            operators.extend((width == 2).then_some(Float { product: on, brain: true, may_skip }));
-        }
+fn elements(operator: &Operator) -> Vec<Element> {
+    let mut elements = Vec::new();
+    for &input in DType::ALL.iter().filter(|input| operator.inputs.include(input.is_float())) {
+        let outputs: &[DType] =
+            if operator.inputs == Inputs::IntegerStatistics { &[DType::F32, DType::F64] } else { &[input] };
+        elements.extend(outputs.iter().map(|&output| Element::new(operator.inputs, input, output)));
     }
-    operators
+    let mut seen = HashSet::new();
+    elements.retain(|&element| {
+        seen.insert(element) && !(element.bools && operator.family == Family::Elementwise)
+    });
+    elements
 }
 
-fn traversals(operator: Operator, width: u64) -> Vec<Traversal> {
+fn traversals(family: Family, width: u64) -> Vec<Traversal> {
     use Traversal::*;
-    if matches!(operator, Operator::Binary { .. }) {
-        return vec![Elementwise];
+    match family {
+        Family::Elementwise => return vec![Elementwise],
+        Family::Gather => return vec![Gather],
+        Family::Large => return vec![Tiles { masked: true, slices: 1 }, Merge { counted: true }, Segments],
+        Family::Reduction | Family::Arg => {}
     }
     let mut traversals = vec![Scan, Rows { masked: false }, ShortRows { rows: 1 }, ShortRows { rows: 2 }];
     traversals.extend(powers_of_two(2, 16 / width).map(|count| Columns { count }));
     for masked in [false, true] {
         traversals.extend(powers_of_two(1, MAX_TILE_SLICES).map(|slices| Tiles { masked, slices }));
-        traversals.extend((!masked || operator != Operator::Arg).then_some(Merge { counted: masked }));
+        traversals.extend((!masked || family != Family::Arg).then_some(Merge { counted: masked }));
     }
     traversals.push(Segments);
-    if operator == Operator::Arg {
-        traversals.extend([
-            Rows { masked: true },
-            Sort { merging: false },
-            Sort { merging: true },
-            MergeSort,
-        ]);
+    if family == Family::Arg {
+        traversals.extend([Rows { masked: true }, Select, SortRuns, MergeRuns]);
+        traversals.extend([false, true].map(|merging| Filter { merging }));
         traversals.extend((2..=MAX_KEPT).map(|kept| Insert { kept }));
     }
     traversals
 }
 
-/// The sizes of a workgroup and of a burst that [`teams`](crate::choose::teams) chooses from.
-fn sizes_and_bursts(traversal: Traversal, width: u64) -> (Vec<u64>, &'static [u64]) {
-    match traversal {
+/// What [`teams`](crate::choose::teams) may make of a `plain` shader, itself included.
+fn fittings(plain: Shader) -> Vec<Shader> {
+    let (sizes, bursts): (Vec<u64>, &[u64]) = match plain.traversal {
         Traversal::Rows { .. } => (powers_of_two(THREADS, MAX_ROW_THREADS).collect(), &[BURST, DEEP_BURST]),
-        Traversal::Columns { .. } if width > 1 => (vec![THREADS, LONE_COLUMN_THREADS], &[BURST, DEEP_BURST]),
+        Traversal::Columns { .. } if plain.element.width > 1 => {
+            (vec![THREADS, LONE_COLUMN_THREADS], &[BURST, DEEP_BURST])
+        }
         Traversal::Columns { .. } => (vec![THREADS], &[BURST, DEEP_BURST]),
-        _ => (vec![THREADS], &[BURST]),
+        _ => (vec![plain.threads], &[BURST]),
+    };
+    let is_fitted = !matches!(plain.traversal, Traversal::Merge { .. } | Traversal::Segments);
+    let skips: &[bool] = if plain.operator.fits_nan_policy && is_fitted { &[true, false] } else { &[true] };
+    let mut shaders = Vec::new();
+    // Each thread passes a total through the workgroup's memory.
+    for threads in sizes.into_iter().filter(|threads| threads * plain.total_bytes() <= WORKGROUP_BYTES) {
+        for &burst in bursts {
+            shaders.extend(skips.iter().map(|&may_skip| Shader { threads, burst, may_skip, ..plain }));
+        }
     }
+    shaders
 }
 
 fn powers_of_two(least: u64, most: u64) -> impl Iterator<Item = u64> {

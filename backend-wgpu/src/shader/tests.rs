@@ -66,7 +66,7 @@ fn translate(shader: Shader, features: Features) -> Vec<(&'static str, String)> 
 
 /// The sets of features that give `shader` a source of its own.
 fn feature_sets(shader: Shader) -> Vec<Features> {
-    if shader.needs_f64() {
+    if shader.element.real64 {
         return vec![REAL64];
     }
     let mut sets = vec![Features::empty(), Features::SHADER_INT64];
@@ -75,17 +75,30 @@ fn feature_sets(shader: Shader) -> Vec<Features> {
 }
 
 /// If `ARGREDUCE_SHADERS` names a folder, the translations are left there. A file's name lists what sets it apart.
+/// `ARGREDUCE_SHADERS_NAMED` keeps only those that have its text in their names.
 #[test]
 fn every_shader_translates() {
     let folder = std::env::var_os("ARGREDUCE_SHADERS");
-    for shader in catalog() {
+    let only = std::env::var("ARGREDUCE_SHADERS_NAMED").unwrap_or_default();
+    for &shader in catalog() {
         for features in feature_sets(shader) {
-            let Shader { operator, traversal, width, bools, threads, burst } = shader;
+            let Shader { operator, traversal, element, may_skip, threads, burst } = shader;
+            let Element { width, bools, brain, real64 } = element;
             let int64 = features.contains(Features::SHADER_INT64);
-            let name = format!(
-                "{operator:?}-{traversal:?}-width={width},bools={bools}-threads={threads}-burst={burst}-int64={int64}"
-            );
+            let switches = [
+                (bools, ",bools"),
+                (brain, ",brain"),
+                (real64, ",f64"),
+                (!may_skip, ",no-skip"),
+                (int64, ",int64"),
+            ];
+            let switches = switches.map(|(on, name)| if on { name } else { "" }).concat();
+            let name =
+                format!("{operator:?}-{traversal:?}-width={width}{switches}-threads={threads}-burst={burst}");
             let name = name.replace(" { ", ",").replace(": ", "=").replace([' ', '}'], "");
+            if !name.contains(&only) {
+                continue;
+            }
             println!("{name}");
             let texts = translate(shader, features);
             let Some(folder) = &folder else { continue };
@@ -113,9 +126,9 @@ fn params_are_laid_out_as_in_wgsl() {
     let expected = offsets! {
         origin across along column slots keying second_keying
         inner_across live_slices items len lanes_log2 gap_log2 chunk first_slot
-        spills spill_at merge_at part_stride slice_stride k old_ceilings new_ceilings
+        spills spill_at merge_at part_stride slice_stride k wanted notes_at
         options output_size tie word_stride status_at sign code total_len
-        scalar shard_offset infinity
+        scalar shard_offset infinity fraction_bits correction index_size
         length_words length_sign zero turns reading_sides writing_sides reduced_cuts all_cuts
         shares tile_slices regroups live_steps inner sides cuts steps
     };

@@ -2,7 +2,7 @@
 
 alias Real = f32;
 
-const REAL_INFINITY = 0x7f800000u;
+const PRECISION = 24u;
 
 fn decode(element: vec2u) -> Real {
     if WIDTH == 2u && !BRAIN {
@@ -23,6 +23,20 @@ fn from_head(bits: u32) -> vec2u {
     return vec2(bits, 0u);
 }
 
+fn head_of(words: vec2u) -> u32 {
+    return words.x;
+}
+
+// e^x for x up to 1. What would underflow gives a number that is too small to matter.
+fn exponential(x: Real) -> Real {
+    return exp2(max(x * 1.4426950408889634, -120.0));
+}
+
+// The logarithm of a number between 1/√2 and √2.
+fn log_near_one(x: Real) -> Real {
+    return log(x);
+}
+
 // `bits >> count`, rounded to nearest, ties to even.
 fn shift_and_round(bits: u32, count: u32) -> u32 {
     return (bits + (1u << (count - 1u)) - 1u + ((bits >> count) & 1u)) >> count;
@@ -37,7 +51,7 @@ fn narrow(words: vec2u) -> vec2u {
     let exponent = magnitude >> 23u;
     var bits: u32;
     if magnitude > REAL_INFINITY {
-        bits = 0x7fffu;
+        bits = (p.infinity | (p.infinity >> 1u)) >> 16u;
     } else if BRAIN {
         bits = shift_and_round(magnitude, 16u);
     } else if exponent > 112u {

@@ -1,4 +1,4 @@
-// Top-k by a workgroup, which collects the candidates that reach a threshold and sorts them.
+// *Filter*: top-k for a small k and long slices. A workgroup collects the candidates that reach a threshold, and sorts them.
 //
 // The threshold is the k-th best of the threads' own best candidates, so at least k reach it, and rarely many
 // more: sorted and constant data too, because threads take turns along the slice. If the pool does fill up,
@@ -6,32 +6,8 @@
 
 const POOL = 1024u;
 
-var<workgroup> pool_low: array<u32, POOL>;
-var<workgroup> pool_high: array<u32, select(1u, POOL, WIDTH == 8u)>;
-var<workgroup> pool_tags: array<u32, select(POOL, 1u, NARROW)>;
 var<workgroup> claimed: atomic<u32>;
 var<workgroup> announced: u32;
-
-fn pooled(at: u32) -> Partial {
-    var partial = Partial(pool_low[at], 0u, 0u, 0u);
-    if WIDTH == 8u {
-        partial.y = pool_high[at];
-    }
-    if !NARROW {
-        partial.z = pool_tags[at];
-    }
-    return partial;
-}
-
-fn pool(at: u32, partial: Partial) {
-    pool_low[at] = partial.x;
-    if WIDTH == 8u {
-        pool_high[at] = partial.y;
-    }
-    if !NARROW {
-        pool_tags[at] = partial.z;
-    }
-}
 
 // Sorts the first `count`, best first. No two may be equal.
 fn sort(count: u32, thread: u32) {
@@ -91,23 +67,14 @@ const LEAP = BURST * STEP;
 const BURSTS = PRESENT / LEAP;
 
 // The best candidate in each of this thread's bursts, the first of which starts at position `first`.
-fn survey(part: Part, first: u32) -> array<Partial, BURSTS> {
-    var peaks = array<Partial, BURSTS>();
+fn survey(part: Part, first: u32) -> array<vec4u, BURSTS> {
+    // Not an array of `Partial`s: naga's HLSL would define the zero of that type twice where `BURSTS` is `BURST`.
+    var peaks = array<vec4u, BURSTS>();
     for (var start = first; start < part.len; start += LEAP) {
-        let count = min(BURST, (part.len - start + STEP - 1u) / STEP);
-        var burst: array<vec4u, BURST>;
-        if !MERGING && p.along.input == 1u {
-            let at = part.first.input + start;
-            let whole = start + (count - 1u) * STEP + LANES <= part.len;
-            burst = load_burst(at, STEP, count, whole && at % LANES == 0u);
-        } else {
-            for (var i = 0u; i < BURST; i++) {
-                burst[i] = gather(part, start + min(i, count - 1u) * STEP);
-            }
-        }
+        var burst = gather_burst(part, start, STEP);
         var peak = identity();
         for (var i = 0u; i < BURST; i++) {
-            if i < count {
+            if start + i * STEP < part.len {
                 let candidates = admit(part, start + i * STEP, burst[i]);
                 peak = combine(peak, advance(best_key(candidates.keys, candidates.keep), start + i * STEP));
             }
@@ -178,7 +145,7 @@ fn traverse(group: u32, part_number: u32, thread: u32) {
     var threshold = identity();
     var cursor = thread * LANES;
     var promising = 0xffffffffu;
-    if p.k <= THREADS && min(p.chunk, p.len) > 2u * THREADS {
+    if min(p.chunk, p.len) > 2u * THREADS {
         var peaks = survey(part, cursor);
         var best = identity();
         for (var i = 0u; i < BURSTS; i++) {
@@ -211,16 +178,12 @@ fn traverse(group: u32, part_number: u32, thread: u32) {
     }
 
     // A merge may spill over the lists that it reads, so all winners are read before any is written.
-    var winners = array<vec4u, POOL / 2u / THREADS>();
-    for (var i = 0u; i < POOL / 2u / THREADS; i++) {
-        if i * THREADS + thread < min(count, p.k) {
-            winners[i] = resolve(part, pooled(i * THREADS + thread));
-        }
+    var winner = vec4(0u);
+    if thread < min(count, p.k) {
+        winner = resolve(part, pooled(thread));
     }
     storageBarrier();
-    for (var i = 0u; i < POOL / 2u / THREADS; i++) {
-        if team.live && i * THREADS + thread < p.k {
-            award(team, slice, i * THREADS + thread, winners[i]);
-        }
+    if team.live && thread < p.k {
+        award(slice, team.part, thread, winner);
     }
 }

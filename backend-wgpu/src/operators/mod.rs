@@ -1,12 +1,14 @@
 //! What a problem computes: which operator, and its constants.
 
+pub(crate) mod table;
+
 use argreduce_core::backend::{Capability, Problem};
 use argreduce_core::{BinaryOp, DType, Direction, Error, NanPolicy, ReduceOp, Result, TieBreak};
 use wgpu::Features;
 
+use self::table::{Inputs, OPERATORS, Operator};
 use crate::params::{Keying, Params, option, words};
-use crate::shader::{Operator, Shader, Traversal};
-use crate::tuning::{BURST, THREADS};
+use crate::shader::{Element, Shader, Traversal};
 
 /// The tags of `arg.wgsl` that favour the lowest and the highest ordinal.
 pub(crate) const TIE_FIRST: u32 = 0xffff;
@@ -14,50 +16,55 @@ const TIE_LAST: u32 = 0x8000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Operation {
-    pub(crate) operator: Operator,
-    /// The size of an input element, in bytes.
-    pub(crate) width: u64,
-    bools: bool,
+    pub(crate) operator: &'static Operator,
+    pub(crate) element: Element,
     /// The parameters that are the same in every dispatch.
     pub(crate) params: Params,
 }
 
 impl Operation {
-    /// Whether a slice has two results: the least and the greatest, a mean and a variance, or a token and the status.
-    pub(crate) fn gives_pairs(&self) -> bool {
-        self.params.has(option::STATUS)
-            || matches!(self.operator, Operator::Extremes { both: true } | Operator::MeanVar { .. })
-    }
-
-    fn new(operator: Operator, input: DType, output: DType) -> Self {
+    fn new(operator: &'static Operator, input: DType, output: DType) -> Self {
         let mut params = Params::new();
         params.output_size = output.size() as u32;
-        params.sign = if input.is_signed_integer() { 1 << (8 * input.size().min(4) - 1) } else { 0 };
+        params.sign = sign_bit(input);
         params.infinity = words(input.infinity().unwrap_or(0) << (64 - 8 * input.size()))[1];
-        Self { operator, width: input.size() as u64, bools: input == DType::Bool, params }
+        params.fraction_bits = output.infinity().map_or(0, u64::trailing_zeros);
+        Self { operator, element: Element::new(operator.inputs, input, output), params }
     }
 
-    fn reducing(operator: Operator, problem: &Problem) -> Self {
+    fn reducing(operator: &'static Operator, problem: &Problem) -> Self {
         let mut operation = Self::new(operator, problem.dtype(), problem.output_dtype());
         for (capability, option) in CAPABILITIES {
             operation.params.set(option, problem.needs(capability));
         }
+        operation.params.set(option::SKIP_NAN, problem.nan() == NanPolicy::Ignore);
         operation
     }
 
     pub(crate) fn shader(&self, traversal: Traversal) -> Shader {
-        Shader {
-            operator: self.operator,
-            traversal,
-            width: self.width,
-            bools: self.bools,
-            threads: THREADS,
-            burst: BURST,
-        }
+        Shader::new(self.operator, traversal, self.element)
     }
 
+    /// The size of an input element, in bytes.
+    pub(crate) fn width(&self) -> u64 {
+        self.element.width
+    }
+
+    /// Refuses an operation that needs arithmetic on f64, if the device has none.
+    pub(crate) fn check(&self, problem: &Problem, features: Features) -> Result<()> {
+        if !self.element.real64 || features.contains(REAL64) {
+            return Ok(());
+        }
+        let (operation, dtype) = (problem.operation(), problem.dtype());
+        let advice = if self.operator.inputs == Inputs::Floats { "" } else { "; ask for an f32 result" };
+        Err(Error::Unsupported(format!(
+            "{operation} of {dtype} needs the wgpu features SHADER_F64 and SHADER_INT64, which this device lacks{advice}"
+        )))
+    }
+
+    /// Argmax, argmin, a top-k or a merge of top-ks.
     pub(crate) fn arg(problem: &Problem) -> Self {
-        let mut operation = Self::reducing(Operator::Arg, problem);
+        let mut operation = Self::reducing(&table::ARG, problem);
         let (order, params) = (problem.order(), &mut operation.params);
         params.keying = keying(problem.dtype(), order.direction(), order.nan());
         params.tie = match order.tie() {
@@ -66,51 +73,49 @@ impl Operation {
         };
         params.set(option::LAST, order.tie() == TieBreak::Last);
         params.scalar = words(order.direction().worst(problem.dtype()));
-        params.shard_offset = problem.shard_offset() as u32;
+        params.shard_offset = words(problem.shard_offset());
         operation
     }
 
-    pub(crate) fn reduce(op: ReduceOp, problem: &Problem, features: Features) -> Result<Self> {
-        use ReduceOp::{All, Any, Max, Mean, MeanVar, Min, MinMax, Prod, Sum, WrappingProd, WrappingSum};
+    /// The operator that the table has for a reduction, if any.
+    pub(crate) fn serving(op: ReduceOp, dtype: DType) -> Option<&'static Operator> {
+        OPERATORS.iter().find(|row| row.serves.contains(&op) && row.inputs.include(dtype.is_float()))
+    }
+
+    pub(crate) fn reduce(operator: &'static Operator, op: ReduceOp, problem: &Problem) -> Self {
+        use ReduceOp::{All, Any, Max, Mean, MeanVar, Norm, Std, Var};
         let (dtype, nan) = (problem.dtype(), problem.nan());
-        let float = Operator::Float { product: op == Prod, brain: dtype == DType::Bf16, may_skip: true };
-        let operator = match op {
-            Min | Max | MinMax | Any | All => Operator::Extremes { both: op == MinMax },
-            Sum | Prod | Mean | MeanVar if dtype == DType::F64 && !features.contains(REAL64) => {
-                return Err(Error::Unsupported(format!(
-                    "{} of f64 needs the wgpu features SHADER_F64 and SHADER_INT64, which this device lacks",
-                    problem.operation()
-                )));
-            }
-            Sum | Prod if dtype.is_float() => float,
-            Mean => float,
-            MeanVar => Operator::MeanVar { brain: dtype == DType::Bf16 },
-            Sum | WrappingSum => Operator::Integer { product: false },
-            Prod | WrappingProd => Operator::Integer { product: true },
-            _ => return Err(Error::Unsupported(problem.operation().to_string())),
-        };
         let mut operation = Self::reducing(operator, problem);
         let params = &mut operation.params;
-        params.keying =
-            keying(dtype, if matches!(op, Max | Any) { Direction::Max } else { Direction::Min }, nan);
+        params.keying = match op {
+            Any | All | Norm(_) => magnitude_keying(dtype, op == All),
+            _ => keying(dtype, if op == Max { Direction::Max } else { Direction::Min }, nan),
+        };
         params.second_keying = keying(dtype, Direction::Max, nan);
-        if matches!(op, Any | All) {
-            params.keying = magnitude_keying(dtype, op == All);
-        }
         params.set(option::TRUTH, matches!(op, Any | All));
-        params.set(option::MEAN, op == Mean);
-        params.set(option::SKIP_NAN, nan == NanPolicy::Ignore);
-        params.scalar = words(match op {
-            MeanVar if dtype == DType::F64 => problem.correction().to_bits(),
-            MeanVar => (problem.correction() as f32).to_bits().into(),
-            _ => dtype.canonical_nan().unwrap_or(0),
-        });
-        Ok(operation)
+        params.set(option::MEAN, matches!(op, Mean | MeanVar));
+        params.set(option::VARIANCE, matches!(op, Var | Std | MeanVar));
+        params.set(option::ROOT, op == Std);
+        params.scalar = words(dtype.canonical_nan().unwrap_or(0));
+        if params.has(option::VARIANCE) {
+            params.correction = problem.correction().ceil() as u32;
+            let rest = (f64::from(params.correction) - problem.correction()).max(0.0);
+            params.scalar =
+                words(if operation.element.real64 { rest.to_bits() } else { (rest as f32).to_bits().into() });
+        }
+        operation
+    }
+
+    pub(crate) fn gather(operator: &'static Operator, problem: &Problem) -> Self {
+        let (mut operation, output) = (Self::reducing(operator, problem), problem.output_dtype());
+        let missing = if output == DType::Bool { 0 } else { output.canonical_nan().unwrap_or(u64::MAX) };
+        operation.params.scalar = words(missing);
+        operation
     }
 
     pub(crate) fn binary(op: BinaryOp, dtype: DType) -> Self {
-        let operator =
-            Operator::Binary { divides: matches!(op, BinaryOp::FloorDivide | BinaryOp::Remainder) };
+        let divides = matches!(op, BinaryOp::FloorDivide | BinaryOp::Remainder);
+        let operator = if divides { &table::DIVISION } else { &table::BINARY };
         let mut operation = Self::new(operator, dtype, dtype);
         // The numbers are the constants of `binary.wgsl`.
         operation.params.code = match op {
@@ -129,16 +134,23 @@ impl Operation {
     }
 }
 
-const CAPABILITIES: [(Capability, u32); 5] = [
+const CAPABILITIES: [(Capability, u32); 7] = [
     (Capability::Lengths, option::LENGTHS),
     (Capability::BoolMask, option::BOOL_MASK),
     (Capability::BitMask, option::BIT_MASK),
     (Capability::Status, option::STATUS),
     (Capability::Packed, option::PACKED),
+    (Capability::Apart, option::APART),
+    (Capability::SumShard, option::SUM_SHARD),
 ];
 
 /// What `real64.wgsl` needs.
 pub(crate) const REAL64: Features = Features::SHADER_F64.union(Features::SHADER_INT64);
+
+/// The sign bit of a signed integer, in its top word, and else 0.
+pub(crate) fn sign_bit(dtype: DType) -> u32 {
+    u32::from(dtype.is_signed_integer()) << (8 * dtype.size().min(4) - 1)
+}
 
 /// The low and the high word of 64 bits filled with copies of an element.
 fn repeated(dtype: DType, element: u64) -> [u32; 2] {

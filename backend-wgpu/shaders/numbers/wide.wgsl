@@ -39,3 +39,7 @@ fn shr64(a: vec2u, count: u32) -> vec2u {
     let near = vec2((a.x >> by) | ((a.y << 1u) << (31u - by)), a.y >> by);
     return select(near, vec2(near.y, 0u), count >= 32u);
 }
+
+fn leading_zeros64(a: vec2u) -> u32 {
+    return select(countLeadingZeros(a.y), 32u + countLeadingZeros(a.x), a.y == 0u);
+}

@@ -1,0 +1,156 @@
+// The sum or mean of floats, rounded once: the sure way, for any data and with no arithmetic on floats.
+//
+// A sum is one long integer in units of the least subnormal, as digits of 24 bits. An element adds to the two or four digits that
+// it touches. Each digit has an i32, so it can take the 32 elements that come between two `combine`s before it is carried. After the
+// digits come the counts of special elements. These are the words of `ExactSum`, which a shard writes as they are.
+//
+// After `proven_sum.wgsl`, it runs only if that has raised its flag.
+
+// Its results don't round, but this makes traversals `combine` every 32 steps.
+const ROUNDS = true;
+
+const DIGIT_BITS = 24u;
+const DIGIT_MASK = (1u << DIGIT_BITS) - 1u;
+const DIGITS = select(13u, 89u, WIDTH == 8u);
+const UNIT = select(-149, -1074, WIDTH == 8u);
+
+const SKIPPED = DIGITS;
+const NANS = DIGITS + 1u;
+const PLUS_INFINITIES = DIGITS + 2u;
+const MINUS_INFINITIES = DIGITS + 3u;
+const MINUS_ZEROS = DIGITS + 4u;
+
+// FXC can't write to a varying place of an array that is inside a struct.
+alias Partial = array<i32, ACCUMULATOR_BYTES / 4u>;
+alias Accumulator = Partial;
+
+var<workgroup> flag: u32;
+
+fn is_needed(thread: u32) -> bool {
+    if thread == 0u {
+        if has(LOWERS_FLAG) {
+            atomicStore(&values_words[0], 0u);
+        }
+        flag = 1u;
+        if has(AFTER_PROOF) {
+            flag = atomicLoad(&values_words[0]);
+        }
+    }
+    return workgroupUniformLoad(&flag) != 0u;
+}
+
+fn identity() -> Partial {
+    var zeros: Partial;
+    return zeros;
+}
+
+fn append(partial: ptr<function, Partial>, vector: vec4u, lane: u32, ordinal: u32) {
+    let element = lane_of(vector, lane);
+    let negative = head(element) >= SIGN;
+    let magnitude = magnitude_of(element);
+    let number = digits_of(element);
+    let bit = u32(number.exponent - UNIT);
+    var at = bit / DIGIT_BITS;
+    var lowest = (number.digits.x << (bit % DIGIT_BITS)) & DIGIT_MASK;
+    var higher = shr64(number.digits, DIGIT_BITS - bit % DIGIT_BITS);
+    var sign = select(1, -1, negative);
+    // A special element adds 1 to its count instead.
+    let is_special = magnitude >= p.infinity || head(element) == SIGN;
+    let above = at + 1u;
+    if is_special {
+        let nan = select(NANS, SKIPPED, is_skipped(element));
+        at = select(select(nan, PLUS_INFINITIES + u32(negative), magnitude == p.infinity), MINUS_ZEROS, magnitude == 0u);
+        lowest = 1u;
+        higher = vec2(0u);
+        sign = 1;
+    }
+    (*partial)[at] += sign * i32(lowest);
+    for (var i = 0u; i < select(1u, 3u, WIDTH == 8u); i++) {
+        (*partial)[above + i] += sign * i32(shr64(higher, i * DIGIT_BITS).x & DIGIT_MASK);
+    }
+}
+
+fn lift(vector: vec4u, lane: u32, ordinal: u32) -> Partial {
+    var partial = identity();
+    append(&partial, vector, lane, ordinal);
+    return partial;
+}
+
+// Every digit of the result but the last is carried.
+fn combine(a: Partial, b: Partial) -> Partial {
+    var both = a;
+    var carry = 0;
+    for (var i = 0u; i <= MINUS_ZEROS; i++) {
+        let word = both[i] + b[i] + carry;
+        carry = select(0, word >> DIGIT_BITS, i < DIGITS - 1u);
+        both[i] = word - (carry << DIGIT_BITS);
+    }
+    return both;
+}
+
+fn widen(partial: Partial, first: Place) -> Accumulator {
+    return partial;
+}
+
+fn merge(a: Accumulator, b: Accumulator) -> Accumulator {
+    return combine(a, b);
+}
+
+// The output's bits for the digits of a merged total over `divisor`.
+fn rounded_quotient(total: Accumulator, divisor: u32) -> vec2u {
+    let negative = total[DIGITS - 1u] < 0;
+    // The magnitude, and its lowest and highest digits that are not 0.
+    var digits = total;
+    var used = vec2(DIGITS, 0u);
+    var carry = 0;
+    for (var i = 0u; i < DIGITS; i++) {
+        let word = select(digits[i], -digits[i], negative) + carry;
+        carry = word >> DIGIT_BITS;
+        digits[i] = word & i32(DIGIT_MASK);
+        used = select(vec2(min(used.x, i), i), used, digits[i] == 0);
+    }
+    if used.x == DIGITS {
+        return vec2(0u);
+    }
+
+    // Long division, by as many bits at a time as leave the remainder in a word, until there are two more than the output has.
+    let step = select(1u, 8u, divisor < (1u << 24u));
+    var bit = i32((used.y + 1u) * DIGIT_BITS);
+    var quotient = vec2(0u);
+    var rest = 0u;
+    var unread = 0u;
+    while all(shr64(quotient, p.fraction_bits + 2u) == vec2(0u)) {
+        bit -= i32(step);
+        let shift = u32(max(bit, 0)) % DIGIT_BITS;
+        let digit = select(0u, u32(digits[u32(max(bit, 0)) / DIGIT_BITS]), bit >= 0);
+        unread = digit & ((1u << shift) - 1u);
+        let dividend = (rest << step) | ((digit >> shift) & ((1u << step) - 1u));
+        let times = select(dividend / divisor, 1u, rest >= SIGN);
+        rest = dividend - times * divisor;
+        quotient = shl64(quotient, step) | vec2(times, 0u);
+    }
+    let inexact = rest != 0u || unread != 0u || i32((used.x + 1u) * DIGIT_BITS) <= bit;
+    return with_sign(rounded(Digits(quotient | vec2(u32(inexact), 0u), bit + UNIT)), negative);
+}
+
+fn finish(place: Place, accumulator: Accumulator, count: u32) {
+    let terms = count - u32(accumulator[SKIPPED]);
+    if has(SUM_SHARD) {
+        for (var i = 0u; i <= MINUS_ZEROS; i++) {
+            let word = select(u32(accumulator[i]), terms, i == SKIPPED);
+            put(place, i, vec2(word, select(0u, spread(word), i < DIGITS)));
+        }
+        return;
+    }
+    let plus = accumulator[PLUS_INFINITIES] != 0;
+    let minus = accumulator[MINUS_INFINITIES] != 0;
+    var result = with_sign(output_infinity(), minus);
+    if accumulator[NANS] != 0 || (plus && minus) || (has(MEAN) && terms == 0u) {
+        result = output_nan();
+    } else if terms > 0u && u32(accumulator[MINUS_ZEROS]) == terms {
+        result = with_sign(vec2(0u), true);
+    } else if !plus && !minus {
+        result = rounded_quotient(accumulator, select(1u, terms, has(MEAN)));
+    }
+    put(place, 0u, result);
+}
