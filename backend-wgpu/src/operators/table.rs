@@ -38,6 +38,7 @@ pub(crate) const OPERATORS: &[Operator] = &[
     row!("norm_two" + "units", Floats, &[Norm(Two)]),
     row!("norm_inf", FloatBits, &[Norm(Inf)]),
     row!("logsumexp", Floats, &[LogSumExp]).bytes([16, 32]),
+    row!("count_nonzero", Bits, &[CountNonzero]),
     PROVEN_SUM,
     EXACT_SUM,
     TAKE,
