@@ -48,7 +48,8 @@ pub(super) fn reduce(reduction: &Reduction, round: &Round) -> Expected {
     let (groups, inexact) = (Groups::new(&reduction.over, round), is_inexact(reduction, dtype, output));
     let ops = if op == ReduceOp::MinMax { vec![ReduceOp::Min, ReduceOp::Max] } else { vec![op] };
     // What only tests its elements takes a NaN for true.
-    let drops_nans = reduction.over.nan == NanPolicy::Ignore && output.is_float();
+    let drops_nans = reduction.over.nan == NanPolicy::Ignore
+        && (output.is_float() || reduction.summation == Summation::Words);
     let (mut exact, mut bounded, mut floats, mut integers) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for group in 0..groups.len() {
         let elements = groups.elements(group).map(|(_, bits)| bits);
