@@ -4,7 +4,7 @@ use argreduce_core::backend::{Capability, Operation, Prepared, Problem};
 
 use crate::memory::output::Writer;
 use crate::memory::scratch::{Scratch, workspace_size};
-use crate::operators::{LargestAccumulator, excludes_nans};
+use crate::operators::{LargestAccumulator, excludes_nans, isa_for};
 use crate::simd::isa::{Isa, named};
 use crate::threads::Sharing;
 use crate::topk;
@@ -29,6 +29,7 @@ pub(crate) enum Forced {
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel {
+pub(crate) isa: Isa,
     /// Whether a reduction goes by rows, and not by tiles.
     pub(crate) by_rows: bool,
     pub(crate) forced: Forced,
@@ -39,7 +40,7 @@ pub struct Kernel {
 
 #[inline]
 pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Kernel> {
-    let (geometry, size) = (problem.geometry(), problem.dtype().size());
+    let (isa, geometry, size) = (isa_for(isa, problem), problem.geometry(), problem.dtype().size());
     let slice = geometry.len().saturating_mul(size);
     // How long a slice takes, as the bytes that could be read in that time.
     let cost = match problem.operation() {
@@ -85,7 +86,7 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
             .max(ON_STACK + 1),
         ),
     };
-    Prepared::new(name, Kernel { by_rows, forced, sharing, scratch })
+    Prepared::new(name, Kernel { isa, by_rows, forced, sharing, scratch })
         .uninit_workspace(workspace_size(scratch))
 }
 

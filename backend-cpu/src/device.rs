@@ -97,7 +97,7 @@ unsafe impl Backend for Cpu {
         operands: &Operands<'_, Handle>,
     ) -> Result<()> {
         // SAFETY: the caller's contract is the same.
-        unsafe { launch(self.isa, problem, kernel, operands) }
+        unsafe { launch(problem, kernel, operands) }
     }
 
     #[inline]

@@ -11,7 +11,7 @@ use crate::memory::output::Outputs;
 use crate::memory::scratch::{Scratch, on_stack};
 use crate::operators::arg::{Arg, Best};
 use crate::operators::{Compiled, Kernels, Launch, binary, rounds, with_operator};
-use crate::simd::isa::Isa;
+
 use crate::simd::key::{Keying, with_key};
 use crate::topk;
 use crate::traversals::rows::{self, ByLeaves, LongRows, Rows};
@@ -24,12 +24,11 @@ use crate::tuning::TileLimits;
 ///
 /// The contract of [`Backend::launch`](argreduce_core::Backend::launch).
 pub(crate) unsafe fn launch(
-    isa: Isa,
     problem: &Problem,
     kernel: &Kernel,
     operands: &Operands<'_, Handle>,
 ) -> Result<()> {
-    let outputs = Outputs { isa, problem, operands };
+    let outputs = Outputs { isa: kernel.isa, problem, operands };
     // SAFETY: the caller's contract is the same.
     unsafe {
         match Scratch::of_workspace(operands, kernel.scratch) {

@@ -138,6 +138,9 @@ pub(crate) const TOPK_PIECE: usize = 128 << 10;
 /// On a Xeon with 16 cores, 2.3 MiB take 14 µs shared and 69 µs on one thread.
 pub(crate) const THREADS_FROM: usize = 2 << 20;
 
+/// How long a caller from outside the pool waits for its helpers before it sleeps: about twice what waking takes.
+pub(crate) const SPIN: std::time::Duration = std::time::Duration::from_micros(50);
+
 /// The least work for a thread: 2.4 µs in the cache, which is what calling it costs.
 pub(crate) const BYTES_PER_THREAD: usize = 256 << 10;
 

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use argreduce_core::DType;
-use argreduce_core::backend::{Capability, Operands, Problem};
+use argreduce_core::backend::{Capability, Operand, Operands, Problem, Walk};
 
 use super::buffer::Handle;
-use super::operand::{Source, pieces};
-use super::scratch::Aligned;
+use super::operand::{Source, pieces, runs};
+use super::scratch::{Aligned, Table};
 use crate::simd::isa::Isa;
 use crate::simd::key::Keying;
 use crate::simd::scan::{self, GROUP};
@@ -58,6 +58,54 @@ impl<'a> Exclusions<'a> {
             unsafe { Source::new(offsets, self.operands.length_dtype().size(), 1, segments + 1) }
                 .get(0, segment),
         )
+    }
+
+    /// Appends the [`offset`](Self::offset) of each of some `segments`.
+    pub(crate) fn offsets(&self, segments: Range<usize>, table: &mut Table<'_, usize>) {
+        let (offsets, count) = self.operands.segments().zip(self.problem.segments()).expect("there are segments");
+        assert!(segments.end <= count + 1);
+        // SAFETY: there is one more offset than there are segments.
+        unsafe { self.append(offsets, offsets.along(), segments, table) }
+    }
+
+    /// Appends the [`length`](Self::length) of each of some `slices`.
+    pub(crate) fn lengths(&self, slices: Range<usize>, table: &mut Table<'_, usize>) {
+        assert!(slices.end <= self.problem.geometry().slices());
+        match self.operands.lengths() {
+            // SAFETY: there is a length for each slice.
+            Some(lengths) => unsafe { self.append(lengths, lengths.across(), slices, table) },
+            None => table.fill_to(table.len() + slices.len(), self.problem.geometry().len()),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// These `steps` of `walk` are elements of `operand`, which has the lengths or the offsets.
+    unsafe fn append(&self, operand: Operand<'_, Handle>, walk: Walk<'_>, steps: Range<usize>, table: &mut Table<'_, usize>) {
+        let (dtype, stride, end) = (self.operands.length_dtype(), walk.inner().stride(), self.problem.geometry().len());
+        macro_rules! append {
+            ($type:ty) => {
+                for run in runs(walk, steps) {
+                    let first = operand.handle().address().cast::<$type>().wrapping_add(operand.base());
+                    let get = |step: usize| {
+                        // SAFETY: the caller's contract.
+                        let value = unsafe { *first.wrapping_offset(run.offset + step as isize * stride) };
+                        usize::try_from(value.max(0)).map_or(end, |value| value.min(end))
+                    };
+                    match stride {
+                        0 => table.fill_to(table.len() + run.steps.len(), get(0)),
+                        _ => table.extend(run.steps.len(), get),
+                    }
+                }
+            };
+        }
+        #[expect(clippy::unnecessary_min_or_max, reason = "two of the types are signed")]
+        match dtype {
+            DType::I32 => append!(i32),
+            DType::U32 => append!(u32),
+            DType::I64 => append!(i64),
+            _ => append!(u64),
+        }
     }
 
     /// A length or an offset, from 0 to the length of a slice.

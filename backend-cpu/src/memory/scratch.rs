@@ -146,6 +146,15 @@ impl<'a, T: Copy> Table<'a, T> {
         }
     }
 
+    /// Appends `value(0)`, `value(1)` and so on: `count` in all.
+    #[inline]
+    pub(crate) fn extend(&mut self, count: usize, value: impl Fn(usize) -> T) {
+        for (number, new) in self.memory[self.len..][..count].iter_mut().enumerate() {
+            new.write(value(number));
+        }
+        self.len += count;
+    }
+
     /// Appends what `map` makes of each of the first `count` values.
     #[inline]
     pub(crate) fn extend_from_start(&mut self, count: usize, map: impl Fn(T) -> T) {

@@ -34,6 +34,9 @@ impl<A: Copy> Counted<A> {
 
 /// The calls of an operator whose accumulators are `A`.
 pub(crate) trait Kernels<A>: Sync {
+    /// The instruction set that they run on.
+    fn isa(&self) -> Isa;
+
     /// The accumulator of no elements.
     fn empty(&self) -> Counted<A>;
 
@@ -47,7 +50,7 @@ pub(crate) trait Kernels<A>: Sync {
     fn finish(&self, accumulators: &[Counted<A>], results: &mut Results<'_>);
 
     /// See [`rows::fold`].
-    fn fold_rows(&self, matrix: Matrix<'_>, accumulators: &mut [Counted<A>]);
+    fn fold_rows(&self, matrix: Matrix<'_>, offsets: &[usize], accumulators: &mut [Counted<A>]);
 
     /// # Safety
     ///
@@ -83,12 +86,17 @@ impl<O: Operator> Compiled<O> {
     pub(crate) fn new(isa: Isa, op: O, problem: &Problem) -> Self {
         const { assert!(size_of::<O::Accumulator>() <= size_of::<super::LargestAccumulator>()) };
         let infinity = problem.dtype().infinity().filter(|_| excludes_nans(problem));
-        Self { isa, op, limit: infinity.map_or(O::Word::MAX, |bits| O::Word::wrap(bits as i64)) }
+        let isa = isa.within(O::CLASS.widest()).unwrap_or(isa);
+Self { isa, op, limit: infinity.map_or(O::Word::MAX, |bits| O::Word::wrap(bits as i64)) }
     }
 }
 
 impl<O: Operator> Kernels<O::Accumulator> for Compiled<O> {
-    fn empty(&self) -> Counted<O::Accumulator> {
+    fn isa(&self) -> Isa {
+self.isa
+}
+
+fn empty(&self) -> Counted<O::Accumulator> {
         Counted { accumulator: self.op.widen(&self.op.identity(base()), 0, |_| 0), count: 0 }
     }
 
@@ -114,8 +122,8 @@ impl<O: Operator> Kernels<O::Accumulator> for Compiled<O> {
         }
     }
 
-    fn fold_rows(&self, matrix: Matrix<'_>, accumulators: &mut [Counted<O::Accumulator>]) {
-        rows::fold(self.isa, self.op, matrix, accumulators);
+    fn fold_rows(&self, matrix: Matrix<'_>, offsets: &[usize], accumulators: &mut [Counted<O::Accumulator>]) {
+        rows::fold(self.isa, self.op, matrix, offsets, accumulators);
     }
 
     unsafe fn fold_columns(&self, block: &Block<'_>, partials: &mut Partials<'_>) {

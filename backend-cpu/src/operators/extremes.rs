@@ -5,7 +5,7 @@
 use argreduce_core::{DType, Direction, NanPolicy, ReduceOp};
 use fearless_simd::prelude::*;
 
-use super::{Operator, or_else};
+use super::{Class, Operator, or_else};
 use crate::simd::extremes::Extremes;
 use crate::simd::key::{Key, Keying};
 use crate::simd::{Mask, Vector, Word, splat};
@@ -45,6 +45,8 @@ impl<W: Word> Operator for IntegerExtremes<W> {
     type Partial<S: Simd> = [Vector<W, S>; 2];
     type Accumulator = [i64; 2];
     type Result = W;
+
+const PAIRS: bool = true;
 
     #[inline(always)]
     fn lift<S: Simd>(
@@ -126,8 +128,11 @@ impl<W: Word, const IGNORES_NAN: bool> FloatExtremes<W, IGNORES_NAN> {
 impl<W: Word, const IGNORES_NAN: bool> Operator for FloatExtremes<W, IGNORES_NAN> {
     type Word = W;
     type Partial<S: Simd> = Extremes<W, S>;
-    type Accumulator = [i64; 2];
-    type Result = W;
+    type Accumulator = [i64; 2]; type Result = W;
+
+const CLASS: Class = if IGNORES_NAN { Class::Heavy } else { Class::Light };
+
+const PAIRS: bool = true;
 
     #[inline(always)]
     fn lift<S: Simd>(

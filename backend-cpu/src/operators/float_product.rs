@@ -8,7 +8,7 @@
 use fearless_simd::prelude::*;
 
 use super::formats::{Floats, Format, Real};
-use super::{Operator, or_else};
+use super::{Class, Operator, or_else};
 use crate::simd::{Mask, Vector, lanes};
 
 #[derive(Clone, Copy)]
@@ -72,6 +72,8 @@ impl<F: Format<N>, const N: usize> Operator for FloatProduct<F, N> {
     type Partial<S: Simd> = [Products<F::Real, S>; N];
     type Accumulator = Product;
     type Result = <F::Real as Real>::Word;
+
+const CLASS: Class = Class::Rare;
 
     #[inline(always)]
     fn lift<S: Simd>(

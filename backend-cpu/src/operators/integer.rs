@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use argreduce_core::DType;
 use fearless_simd::prelude::*;
 
-use super::{Operator, or_else};
+use super::{Class, Operator, or_else};
 use crate::simd::{Mask, Vector, Word, lane_of, lanes, splat};
 
 /// How the words of an integer type become wider ones.
@@ -176,8 +176,9 @@ impl<W: Word, const N: usize> IntegerProduct<W, N> {
 impl<W: Word, const N: usize> Operator for IntegerProduct<W, N> {
     type Word = W;
     type Partial<S: Simd> = [Vector<i64, S>; N];
-    type Accumulator = i64;
-    type Result = i64;
+ type Accumulator = i64; type Result = i64;
+
+const CLASS: Class = Class::Rare;
 
     #[inline(always)]
     fn lift<S: Simd>(

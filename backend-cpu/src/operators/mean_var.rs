@@ -7,7 +7,7 @@
 use fearless_simd::prelude::*;
 
 use super::formats::{Floats, Format, Real};
-use super::{Operator, or_else};
+use super::{Class, Operator, or_else};
 use crate::simd::{Mask, Vector, Word, lane_of, splat};
 
 #[derive(Clone, Copy)]
@@ -36,6 +36,9 @@ impl<F: Format<N>, const N: usize> Operator for MeanVar<F, N> {
     type Partial<S: Simd> = Moments<[Floats<F::Real, S>; N]>;
     type Accumulator = Moments<f64>;
     type Result = <F::Real as Real>::Word;
+
+const CLASS: Class = Class::Heavy;
+const PAIRS: bool = true;
 
     #[inline(always)]
     fn lift<S: Simd>(

@@ -12,6 +12,7 @@ mod float_sum;
 mod formats;
 mod integer;
 mod mean_var;
+mod steps;
 
 use argreduce_core::backend::{Operation, Problem};
 use argreduce_core::{DType, NanPolicy, ReduceOp};
@@ -24,9 +25,28 @@ use float_sum::FloatSum;
 use formats::{Brain, Double, Half, Single};
 use integer::{IntegerProduct, WideSum, WrappingSum};
 use mean_var::MeanVar;
+pub(crate) use steps::{Step, Steps};
 
 use crate::simd::isa::Isa;
 use crate::simd::{Mask, Vector, Word, splat, with_word};
+
+/// How much code an operator is worth. Each of its loops is compiled for each type and instruction set.
+#[derive(Clone, Copy)]
+pub(crate) enum Class {
+    /// It takes a few instructions a vector, so its loops are unrolled, and read several rows at once.
+    Light,
+    /// Unrolling would gain it little. Only such an operator may replace [`Operator::fold`].
+    Heavy,
+    /// It is seldom used, so it is not unrolled, and runs as AVX2 where there is AVX-512.
+    Rare,
+}
+
+impl Class {
+    /// The bytes of the widest vector that it is compiled for.
+    pub(crate) const fn widest(self) -> usize {
+        if matches!(self, Self::Rare) { 32 } else { 64 }
+    }
+}
 
 /// A reduction of one type of element. Its functions are inlined into the kernels of [`simd`](crate::simd).
 pub(crate) trait Operator: Copy + Sync {
@@ -41,6 +61,11 @@ pub(crate) trait Operator: Copy + Sync {
 
     /// The bits of a result. An output that is narrower gets the low bits of an integer, or the rounded float.
     type Result: Word;
+
+    const CLASS: Class = Class::Light;
+
+    /// Whether the second result of [`finish`](Self::finish) is ever wanted.
+    const PAIRS: bool = false;
 
     /// The partial of no elements.
     #[inline(always)]
@@ -61,6 +86,18 @@ pub(crate) trait Operator: Copy + Sync {
 
     /// The partial of the elements of both.
     fn combine<S: Simd>(self, simd: S, a: Self::Partial<S>, b: Self::Partial<S>) -> Self::Partial<S>;
+
+    /// The partial of some steps. An operator replaces this where it is quicker to read them more than once.
+    #[inline(always)]
+    fn fold<S: Simd>(self, simd: S, steps: &mut impl Steps<Self::Word, S>) -> Self::Partial<S> {
+        let first = steps.first();
+        let mut partial = self.lift(simd, first.raw, first.ordinals, first.included);
+        steps.rest(
+            #[inline(always)]
+            |step| partial = self.combine(simd, partial, self.lift(simd, step.raw, step.ordinals, step.included)),
+        );
+        partial
+    }
 
     /// The accumulator of one lane. `index_of` gives the index of the element that has an ordinal.
     fn widen<S: Simd>(
@@ -154,6 +191,20 @@ pub(crate) fn with_operator<L: Launch>(isa: Isa, op: ReduceOp, problem: &Problem
         },
         _ => unimplemented!("{op:?} on the CPU"),
     }
+}
+
+/// The instruction set that a problem runs on, where the processor has `isa`.
+#[inline]
+pub(crate) fn isa_for(isa: Isa, problem: &Problem) -> Isa {
+    struct Ask;
+    impl Launch for Ask {
+        type Outcome = Isa;
+
+        fn with<A: Copy + Send + Sync + 'static>(self, kernels: &dyn Kernels<A>) -> Isa {
+            kernels.isa()
+        }
+    }
+    if let Operation::Reduce(op) = problem.operation() { with_operator(isa, op, problem, Ask) } else { isa }
 }
 
 /// Whether the result depends on how the elements are grouped.

@@ -10,10 +10,10 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::isa::{Isa, dispatch};
-use super::prefetch::prefetch;
+use super::band::Band;
+use super::isa::{Isa, dispatch, unrolls};
 use super::scan::GROUP;
-use super::{LINE, Mask, Vector, Word, lanes, load, splat, zero_extend};
+use super::{LINE, Vector, Word, lanes, splat, zero_extend};
 use crate::memory::output::Results;
 use crate::memory::scratch::{Scratch, Uninit, cast};
 use crate::operators::{Counted, Operator, PARTIAL_BYTES};
@@ -111,7 +111,7 @@ pub(crate) unsafe fn fold<O: Operator>(
     assert!(block.ordinals.len() == block.rows.len() && block.ahead.rows.len() >= block.rows.len());
     assert!(!partials.masked || block.included.len() > block.rows.len() * partials.padded.div_ceil(GROUP));
     // SAFETY: the caller's contract.
-    unsafe { dispatch!(isa, fold_kernel(op, limit, block, partials)) }
+    unsafe { dispatch!(isa, for O, fold_kernel(op, limit, block, partials)) }
 }
 
 #[inline(always)]
@@ -134,112 +134,19 @@ unsafe fn fold_kernel<S: Simd, O: Operator>(
     let mut top = 0;
     while top < block.rows.len() {
         let height = block.band.min(block.rows.len() - top);
-        // SAFETY: the caller's contract, and the bands come in order. With its height as a constant, one is unrolled.
+        let band = Band { simd, block, top, height, padded, limit };
+        // SAFETY: the caller's contract, and the bands come in order.
         unsafe {
-            match height {
-                _ if masked => masked_band((simd, op, limit), block, (top, height), padded, partials, counts),
-                BAND => band((simd, op), block, (top, BAND), padded, partials),
-                _ => band((simd, op), block, (top, height), padded, partials),
+            if masked {
+                band.fold::<O, true>(op, partials, counts);
+            } else if const { unrolls::<S, O>() } && height == BAND {
+                // With its height as a constant, it is unrolled.
+                Band { height: BAND, ..band }.fold::<O, false>(op, partials, counts);
+            } else {
+                band.fold::<O, false>(op, partials, counts);
             }
         }
         top += height;
-    }
-}
-
-impl Block<'_> {
-    /// The first slot of the block's `number`-th vector, in rows of `padded` slots.
-    #[inline(always)]
-    fn slot<S: Simd, W: Word>(&self, number: usize, padded: usize) -> usize {
-        ((self.vectors.start + number) * lanes::<W, S>()).min(padded - lanes::<W, S>())
-    }
-
-    /// The elements and the ordinals of the `number`-th vector of a row, which starts at `slot`.
-    ///
-    /// # Safety
-    ///
-    /// The block has such a row, and the row such a vector.
-    #[inline(always)]
-    unsafe fn load<S: Simd, W: Word>(
-        &self,
-        simd: S,
-        row: usize,
-        number: usize,
-        slot: usize,
-    ) -> [Vector<W, S>; 2] {
-        let Ahead { start, rows, pace } = self.ahead;
-        // SAFETY: the caller's contract.
-        unsafe {
-            prefetch(start.wrapping_add(number * pace).wrapping_offset(*rows.get_unchecked(row)));
-            let from = self.start.wrapping_offset(*self.rows.get_unchecked(row)).cast::<W>().add(slot);
-            [load(simd, from), splat(simd, W::wrap((*self.ordinals.get_unchecked(row)).into()))]
-        }
-    }
-}
-
-/// Goes down `height` rows from row `top` on, for each vector in turn, so that memory sees a stream for each row.
-///
-/// # Safety
-///
-/// As for [`fold`]. Those are rows of the block, and the ones above have been folded.
-// Unoptimised and inlined, a kernel would pass the 50,000 locals that a WebAssembly function may have.
-#[cfg_attr(not(all(target_family = "wasm", debug_assertions)), inline(always))]
-unsafe fn band<S: Simd, O: Operator>(
-    (simd, op): (S, O),
-    block: &Block<'_>,
-    (top, height): (usize, usize),
-    padded: usize,
-    partials: &mut [MaybeUninit<O::Partial<S>>],
-) {
-    let first = block.first && top == 0;
-    for (number, above) in partials.iter_mut().enumerate() {
-        let slot = block.slot::<S, O::Word>(number, padded);
-        // SAFETY: the caller's contract.
-        unsafe {
-            let [raw, ordinals] = block.load::<S, O::Word>(simd, top, number, slot);
-            let mut partial = op.lift(simd, raw, ordinals, None);
-            for row in 1..height {
-                let [raw, ordinals] = block.load::<S, O::Word>(simd, top + row, number, slot);
-                partial = op.combine(simd, partial, op.lift(simd, raw, ordinals, None));
-            }
-            above.write(if first { partial } else { op.combine(simd, above.assume_init(), partial) });
-        }
-    }
-}
-
-/// [`band`] under a mask, which also counts the elements of each lane.
-///
-/// # Safety
-///
-/// As for [`band`].
-#[cfg_attr(not(all(target_family = "wasm", debug_assertions)), inline(always))]
-unsafe fn masked_band<S: Simd, O: Operator>(
-    (simd, op, limit): (S, O, O::Word),
-    block: &Block<'_>,
-    (top, height): (usize, usize),
-    padded: usize,
-    partials: &mut [MaybeUninit<O::Partial<S>>],
-    counts: &mut [MaybeUninit<Vector<O::Word, S>>],
-) {
-    let (first, groups) = (block.first && top == 0, padded.div_ceil(GROUP));
-    for (number, (above, counted)) in partials.iter_mut().zip(counts).enumerate() {
-        let slot = block.slot::<S, O::Word>(number, padded);
-        // SAFETY: the caller's contract, and `fold` saw to the length of the mask.
-        unsafe {
-            let mut counts = if first { splat(simd, O::Word::ZERO) } else { counted.assume_init() };
-            let mut partial = op.identity(simd);
-            for row in top..top + height {
-                let [raw, ordinals] = block.load::<S, O::Word>(simd, row, number, slot);
-                let [low, high] =
-                    *block.included.as_ptr().add(row * groups + slot / GROUP).cast::<[u64; 2]>();
-                let bits = ((u128::from(high) << GROUP | u128::from(low)) >> (slot % GROUP)) as u64;
-                let included =
-                    <Mask<O::Word, S>>::from_bitmask(simd, bits) & (raw & O::Word::MAX).simd_le(limit);
-                counts = included.select(counts + O::Word::wrap(1), counts);
-                partial = op.combine(simd, partial, op.lift(simd, raw, ordinals, Some(included)));
-            }
-            above.write(if first { partial } else { op.combine(simd, above.assume_init(), partial) });
-            counted.write(counts);
-        }
     }
 }
 
@@ -267,7 +174,7 @@ pub(crate) unsafe fn widen<O: Operator>(
     accumulators: &mut [Counted<O::Accumulator>],
 ) {
     // SAFETY: the caller's contract.
-    unsafe { dispatch!(isa, widen_kernel(op, partials, slots, accumulators)) }
+    unsafe { dispatch!(isa, for O, widen_kernel(op, partials, slots, accumulators)) }
 }
 
 #[inline(always)]
@@ -315,9 +222,9 @@ pub(crate) unsafe fn finish<O: Operator>(
     let [first, second] = results.memory.each_mut().map(|memory| cast(memory, partials.padded));
     // SAFETY: the caller's contract.
     unsafe {
-        dispatch!(isa, finish_kernel::<_, _, 0>(op, partials, first_index, first));
-        if results.pairs {
-            dispatch!(isa, finish_kernel::<_, _, 1>(op, partials, first_index, second));
+        dispatch!(isa, for O, finish_kernel::<_, _, 0>(op, partials, first_index, first));
+        if const { O::PAIRS } && results.pairs {
+            dispatch!(isa, for O, finish_kernel::<_, _, 1>(op, partials, first_index, second));
         }
     }
 }

@@ -4,6 +4,8 @@ use fearless_simd::Simd;
 #[cfg(target_arch = "x86_64")]
 use fearless_simd::{Level, x86};
 
+use crate::operators::{Class, Operator};
+
 /// An instruction set that this processor has.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Isa {
@@ -108,16 +110,28 @@ pub(crate) fn outlined<R>(kernel: impl FnOnce() -> R) -> R {
     kernel()
 }
 
-/// Calls `$kernel(token, $arguments..)` in a function of its own, compiled for `$isa`.
+/// Whether the loops of `O` on `S` are worth the time that it takes to compile them a second time, unrolled.
+pub(crate) const fn unrolls<S: Simd, O: Operator>() -> bool {
+    let is_outdated = cfg!(target_arch = "x86_64") && size_of::<S::i8s>() == 16;
+    matches!(O::CLASS, Class::Light) && !is_outdated
+}
+
+/// Calls `$kernel(token, $arguments..)` in a function of its own, compiled for `$isa`. With `for $operator`, that is one
+/// of the instruction sets that the operator's [`Class`] is compiled for.
 macro_rules! dispatch {
-    ($isa:expr, $kernel:ident $(::<$($generic:tt),*>)? ($($argument:expr),*)) => {{
+    ($isa:expr, $(for $operator:ident,)? $kernel:ident $(::<$($generic:tt),*>)? ($($argument:expr),*)) => {{
         use $crate::simd::isa::{Isa, base, outlined};
         match $isa {
             Isa::Base => outlined(#[inline(always)] move || $kernel$(::<$($generic),*>)?(base(), $($argument),*)),
             #[cfg(target_arch = "x86_64")]
             Isa::Avx2(simd) => simd.vectorize(#[inline(always)] move || $kernel$(::<$($generic),*>)?(simd, $($argument),*)),
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx512(simd) => simd.vectorize(#[inline(always)] move || $kernel$(::<$($generic),*>)?(simd, $($argument),*)),
+            Isa::Avx512(simd) => {
+                $(if const { $operator::CLASS.widest() < 64 } {
+                    unreachable!("the operator has no such kernel");
+                })?
+                simd.vectorize(#[inline(always)] move || $kernel$(::<$($generic),*>)?(simd, $($argument),*))
+            }
         }
     }};
 }

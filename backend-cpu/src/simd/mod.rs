@@ -7,6 +7,7 @@
 //! Whatever a kernel does with vectors must be inlined into it, or it is compiled without the instruction
 //! set. So such helpers are `#[inline(always)]`, and loops stand where closures otherwise would.
 
+mod band;
 pub(crate) mod columns;
 pub(crate) mod extremes;
 pub(crate) mod find;

@@ -39,6 +39,13 @@ pub(super) unsafe fn load_blocks<W: Word, S: Simd>(
         32 => Some(unsafe { transmute_copy(&_mm256_loadu2_m128i(from(1).cast(), from(0).cast())) }),
         // SAFETY: the caller's contract.
         64 => unsafe {
+            if bytes == !0 {
+                // With no mask, a load and its insertion are one instruction, which needs no shuffle.
+                let vector = _mm512_castsi128_si512(_mm_loadu_si128(from(0).cast()));
+                let vector = _mm512_inserti32x4::<1>(vector, _mm_loadu_si128(from(1).cast()));
+                let vector = _mm512_inserti32x4::<2>(vector, _mm_loadu_si128(from(2).cast()));
+                return Some(transmute_copy(&_mm512_inserti32x4::<3>(vector, _mm_loadu_si128(from(3).cast()))));
+            }
             let vector = _mm512_castsi128_si512(_mm_maskz_loadu_epi8(bytes, from(0).cast()));
             let vector = _mm512_inserti32x4::<1>(vector, _mm_maskz_loadu_epi8(bytes, from(1).cast()));
             let vector = _mm512_inserti32x4::<2>(vector, _mm_maskz_loadu_epi8(bytes, from(2).cast()));

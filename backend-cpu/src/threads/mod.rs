@@ -3,15 +3,16 @@
 mod pool;
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
 
 use argreduce_core::{Error, Result};
 
 pub(crate) use pool::pool_size;
 
 use crate::memory::scratch::{self, Scratch, filled};
-use crate::tuning::{BYTES_PER_THREAD, FEWEST_JOBS, JOBS, JOBS_PER_THREAD, SHARES_PER_THREAD, THREADS_FROM};
+use crate::tuning::{BYTES_PER_THREAD, FEWEST_JOBS, JOBS, JOBS_PER_THREAD, SHARES_PER_THREAD, SPIN, THREADS_FROM};
 
 /// Whether a problem is shared among threads. Its size decides, and never the pool's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,20 +115,37 @@ pub(crate) fn collect<T: Copy + Send + Sync>(
     Ok(results)
 }
 
-/// Calls `work` on this thread, and on each of the other `threads` that has the memory for it.
+/// Calls `work` on this thread, and on each of the other `threads` that arrives before that call ends and has the memory.
 fn on_each(threads: usize, scratch: Scratch<'_>, work: &(dyn Fn(Scratch<'_>) + Sync)) {
     if threads <= 1 {
         return work(scratch);
     }
     let bytes = scratch.len();
-    let help = &|| scratch::with_own(bytes, work);
+    let (helping, is_done) = (&AtomicUsize::new(1), &AtomicBool::new(false));
+    let help = &|| {
+        if !is_done.load(Ordering::Relaxed) {
+            scratch::with_own(bytes, work);
+        }
+        helping.fetch_sub(1, Ordering::Relaxed);
+    };
     rayon::in_place_scope(|scope| {
         // The first helper wakes the others, so that the caller pays for only one.
         scope.spawn(move |scope| {
-            (2..threads).for_each(|_| scope.spawn(move |_| help()));
+            for _ in (2..threads).take_while(|_| !is_done.load(Ordering::Relaxed)) {
+                helping.fetch_add(1, Ordering::Relaxed);
+                scope.spawn(move |_| help());
+            }
             help();
         });
         work(scratch);
+        is_done.store(true, Ordering::Relaxed);
+        // The scope would put a thread from outside the pool to sleep at once, and it takes long to wake.
+        if rayon::current_thread_index().is_none() {
+            let start = Instant::now();
+            while helping.load(Ordering::Relaxed) > 0 && start.elapsed() < SPIN {
+                std::hint::spin_loop();
+            }
+        }
     });
 }
 
@@ -139,7 +157,11 @@ mod tests {
 
     #[test]
     fn a_panic_in_a_helper_reaches_the_caller() {
-        let work = |_: Scratch<'_>| assert!(rayon::current_thread_index().is_none(), "a helper failed");
+        let both = std::sync::Barrier::new(2);
+        let work = |_: Scratch<'_>| {
+            both.wait();
+            assert!(rayon::current_thread_index().is_none(), "a helper failed");
+        };
         let outcome = catch_unwind(|| on_each(2, Scratch::default(), &work));
         assert_eq!(outcome.unwrap_err().downcast_ref(), Some(&"a helper failed"));
     }

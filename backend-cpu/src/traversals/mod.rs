@@ -20,6 +20,7 @@ use crate::memory::mask::Exclusions;
 use crate::memory::scratch::{Scratch, Table};
 use crate::operators::{Counted, Kernels};
 use crate::threads::{Sharing, collect, spread};
+use crate::tuning::PART_BYTES;
 use parts::{Cut, Parts};
 
 /// The most segments that a worker is given at once.
@@ -117,7 +118,7 @@ impl<A: Copy + Send + Sync + 'static> Pass<'_, A> {
             return unsafe { self.run_parts(work, capacity, scratch) };
         }
         let ends = Parts::ends(work, &self.exclusions, self.segments);
-        self.on_threads(work.tiles, capacity, scratch, &|worker, tile, [own, _]| {
+        self.on_threads(self.sharing.threads(), work.tiles, capacity, scratch, &|worker, tile, [own, _]| {
             // SAFETY: each tile comes once.
             unsafe { self.part(worker, tile, true, ends, own, &mut |_, _, _| {}) };
         });
@@ -129,7 +130,7 @@ impl<A: Copy + Send + Sync + 'static> Pass<'_, A> {
         let parts = Parts::new(work, &self.exclusions, self.segments, self.sharing, self.jobs);
         let (count, threads, empty) = (parts.count(), self.sharing.threads(), self.kernels.empty());
         if count == 1 || threads == 1 {
-            self.on_threads(work.tiles, capacity, scratch, &|worker, tile, [own, pieces]| {
+            self.on_threads(threads, work.tiles, capacity, scratch, &|worker, tile, [own, pieces]| {
                 pieces.clear();
                 for number in 0..count {
                     let cuts = parts.get(number);
@@ -174,7 +175,9 @@ impl<A: Copy + Send + Sync + 'static> Pass<'_, A> {
                     };
                 });
             })?;
-        self.on_threads(work.tiles, capacity, scratch, &|worker, tile, [_, pieces]| {
+        // A few accumulators are merged sooner than helpers are called again.
+let threads = threads.min(size_of_val(&kept[..]) / PART_BYTES);
+self.on_threads(threads, work.tiles, capacity, scratch, &|worker, tile, [_, pieces]| {
             pieces.clear();
             for (number, kept) in kept.chunks(each).skip(tile * count).take(count).enumerate() {
                 let cuts = parts.get(number);
@@ -196,8 +199,8 @@ impl<A: Copy + Send + Sync + 'static> Pass<'_, A> {
     }
 
     /// Calls `job` once for each of some tiles, with a worker and its thread's [`accumulators`].
-    fn on_threads(&self, tiles: usize, capacity: usize, scratch: Scratch<'_>, job: &TileJob<'_, A>) {
-        spread(self.sharing.threads(), tiles, scratch, &|tiles, mut scratch| {
+    fn on_threads(&self, threads: usize, tiles: usize, capacity: usize, scratch: Scratch<'_>, job: &TileJob<'_, A>) {
+        spread(threads, tiles, scratch, &|tiles, mut scratch| {
             let mut tables = accumulators(&mut scratch, capacity, self.sharing);
             self.traversal.with_worker(scratch, &mut |worker| {
                 for tile in (&mut *tiles).flatten() {
@@ -243,9 +246,13 @@ impl<A: Copy + Send + Sync + 'static> Pass<'_, A> {
         while segment < to.segment {
             let (mut offsets, count) = (Table::new(&mut memory), SEGMENTS.min(to.segment - segment));
             offsets.push(position);
-            for segment in segment..segment + count {
-                position = end_of(segment, position);
-                offsets.push(position);
+            match self.segments {
+                Some(_) => self.exclusions.offsets(segment + 1..segment + 1 + count, &mut offsets),
+                None => offsets.push(to.position),
+            }
+            for offset in &mut offsets[1..] {
+                position = position.max(to.position.min(*offset));
+                *offset = position;
             }
             // SAFETY: the caller's contract.
             unsafe { worker.reduce(tile, segment, &offsets, own) };

@@ -37,7 +37,7 @@ impl<A: Copy> LongRows<A> for ByLeaves<'_, A> {
     fn streams(&self, matrix: Matrix<'_>) -> [Counted<A>; STREAMS] {
         let [mut accumulators, mut leaves] = [[self.1.empty(); STREAMS]; 2];
         for leaf in pieces(0..matrix.width(), row_leaf(self.0)) {
-            self.1.fold_rows(matrix.within(leaf), &mut leaves);
+            self.1.fold_rows(matrix.within(leaf), &[], &mut leaves);
             self.1.merge_each(&mut accumulators, &leaves);
         }
         accumulators
@@ -46,14 +46,14 @@ impl<A: Copy> LongRows<A> for ByLeaves<'_, A> {
     fn run(&self, _: usize, _: usize, run: &[u8]) -> Counted<A> {
         let (leaf, mut rest, mut accumulator) = (row_leaf(self.0), run, self.1.empty());
         if run.len() <= leaf {
-            self.1.fold_rows(Matrix::over(run, 1, 0, run.len()), std::slice::from_mut(&mut accumulator));
+            self.1.fold_rows(Matrix::over(run, 1, 0, run.len()), &[], std::slice::from_mut(&mut accumulator));
             return accumulator;
         }
         let mut memory = [MaybeUninit::uninit(); STREAMS * BLOCKS / 2];
         while !rest.is_empty() {
             let (width, most) = (leaf.min(rest.len()), memory.len());
             let leaves = filled(&mut memory, (rest.len() / width).min(most), accumulator);
-            self.1.fold_rows(Matrix::over(rest, leaves.len(), width, width), leaves);
+            self.1.fold_rows(Matrix::over(rest, leaves.len(), width, width), &[], leaves);
             self.1.merge_all(&mut accumulator, leaves);
             rest = &rest[leaves.len() * width..];
         }
@@ -133,7 +133,7 @@ impl<A: Copy> Rows<'_, A> {
         // SAFETY: those are slices, and each is contiguous.
         let matrix = unsafe { Matrix::new(input.address(offset), count, stride, input.len * input.size) };
         if matrix.width() <= row_leaf(self.outputs.isa) {
-            return self.kernels.fold_rows(matrix, accumulators);
+            return self.kernels.fold_rows(matrix, &[], accumulators);
         }
         let apart = count / STREAMS;
         for row in 0..apart {
@@ -205,7 +205,18 @@ impl<A: Copy> Worker<A> for RowWorker<'_, A> {
         }
         // With segments, a tile is one slice.
         spare.clear();
-        offsets.windows(2).for_each(|ends| spare.push(rows.one(tile, ends[0]..ends[1])));
+        spare.fill_to(offsets.len() - 1, rows.kernels.empty());
+        // Unless there is a mask, one call folds all that are no longer than a leaf.
+        let (row, mut folded) = (rows.input.along(tile, 0..rows.input.len, &mut []), 0);
+        if !rows.outputs.problem.is_masked() && row.len() >= rows.outputs.isa.bytes() {
+            rows.kernels.fold_rows(Matrix::over(row, 1, 0, row.len()), offsets, spare);
+            folded = row_leaf(rows.outputs.isa) / rows.input.size;
+        }
+        for (accumulator, ends) in spare.iter_mut().zip(offsets.windows(2)) {
+            if ends[1] - ends[0] > folded {
+                *accumulator = rows.one(tile, ends[0]..ends[1]);
+            }
+        }
         rows.kernels.finish(spare, &mut self.writer.results);
         let (len, stride) = (spare.len(), rows.outputs.offset_of(1, 0));
         let origin =

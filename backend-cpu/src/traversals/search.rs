@@ -213,7 +213,7 @@ impl Search {
         }
         let (matrix, mut winner) =
             (Matrix::over(block.bytes, 1, 0, block.bytes.len()), [counted(Best::NONE)]);
-        with_key!(self.keying, key => rows::fold(self.isa, Arg::new(key, self.last_wins), matrix, &mut winner));
+        with_key!(self.keying, key => rows::fold(self.isa, Arg::new(key, self.last_wins), matrix, &[], &mut winner));
         Best { index: block.first + winner[0].accumulator.index, ..winner[0].accumulator }
     }
 

@@ -96,8 +96,11 @@ impl<'s> Squares<'s> {
         for square in self.squares.iter() {
             // SAFETY: the caller's contract.
             unsafe {
-                let vectors =
-                    transpose::<W, S>(simd, first.wrapping_offset(square.offset), places, square.bytes);
+                let start = first.wrapping_offset(square.offset);
+                let vectors = match square.bytes == !0 || size_of::<S::i8s>() < 64 {
+                    true => transpose::<W, S>(simd, start, places, !0),
+                    false => transpose::<W, S>(simd, start, places, square.bytes),
+                };
                 for (&vector, &row) in vectors[..SQUARE / size_of::<W>()].iter().zip(&square.rows) {
                     store::<W, S>(vector, to.byte_add(usize::from(row) * pitch));
                 }

@@ -10,7 +10,7 @@ use super::steps::Steps;
 use crate::memory::buffer::Handle;
 use crate::memory::gather::{Gather, Rows, Slab};
 use crate::memory::mask::Exclusions;
-use crate::memory::places::Dims;
+use crate::memory::places::{Dims, Runs};
 use crate::memory::scratch::{Scratch, Table, Uninit};
 use crate::simd::isa::Isa;
 use crate::simd::scan::GROUP;
@@ -121,13 +121,20 @@ impl<'s> Included<'s> {
         tables: &SlotTables<'_>,
     ) -> usize {
         self.lengths.clear();
-        tables
-            .numbers
-            .runs()
-            .offsets()
-            .for_each(|offset| self.lengths.push(exclusions.length(first.wrapping_add_signed(offset))));
-        self.shortest = self.lengths.iter().copied().min().unwrap_or(0);
-        self.lengths.iter().copied().max().unwrap_or(0)
+        match tables.numbers.runs() {
+            Runs { len, stride: 1, starts } => {
+                for start in starts.iter().map(|&start| first.wrapping_add_signed(start)) {
+                    exclusions.lengths(start..start + len, &mut self.lengths);
+                }
+            }
+            runs => runs
+                .offsets()
+                .for_each(|offset| self.lengths.push(exclusions.length(first.wrapping_add_signed(offset)))),
+        }
+        let ends = |(least, greatest): (usize, usize), &length: &usize| (least.min(length), greatest.max(length));
+        let (shortest, longest) = self.lengths.iter().fold((usize::MAX, 0), ends);
+        self.shortest = shortest;
+        longest
     }
 
     /// Starts a leaf with these `indices`, and says whether a slice's length ends before it does.
@@ -138,9 +145,12 @@ impl<'s> Included<'s> {
         }
         // Indices count from as far before the leaf as an edge can move back.
         let first = indices.start as i64 - Self::BEFORE;
-        for (&slice, &share) in tables.slice_of.iter().zip(tables.indices.iter()) {
-            let end = self.lengths[usize::from(slice)] as i64 - first - share as i64;
-            self.ends.push(end.clamp(0, i32::MAX.into()) as i32);
+        let (lengths, end) = (&self.lengths[..], |distance: i64| distance.clamp(0, i32::MAX.into()) as i32);
+        if tables.slots == tables.slices {
+            self.ends.extend(lengths.len(), |slot| end(lengths[slot] as i64 - first));
+        } else {
+            let (slices, shares) = (&tables.slice_of[..], &tables.indices[..]);
+            self.ends.extend(slices.len(), |slot| end(lengths[usize::from(slices[slot])] as i64 - first - shares[slot] as i64));
         }
         self.ends.fill_to(self.groups * GROUP, 0);
         true

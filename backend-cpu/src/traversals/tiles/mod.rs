@@ -320,7 +320,7 @@ impl<A: Copy> Traversal<A> for Tiles<'_, A> {
             plan.grid.sides.iter().filter(|side| !side.along.reduced).map(|side| side.slots).product();
         let elements = (input.len / extent.max(&1)).max(1);
         let bytes = elements.saturating_mul(widest * input.size);
-        Work { tiles: *tiles, widest, extent: *extent, unit: plan.leaf, bytes, elements }
+        Work { tiles: *tiles, widest, extent: *extent, unit: plan.cut().slots, bytes, elements }
     }
 
     fn with_worker(&self, mut scratch: Scratch<'_>, job: &mut dyn FnMut(&mut dyn Worker<A>)) {
