@@ -29,8 +29,8 @@ pub(crate) enum Forced {
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel {
-pub(crate) isa: Isa,
-    /// Whether a reduction goes by rows, and not by tiles.
+    pub(crate) isa: Isa,
+    /// Whether a reduction goes by rows, and not by tiles. Or whether a top-k goes by its filter, and not by insertion.
     pub(crate) by_rows: bool,
     pub(crate) forced: Forced,
     pub(crate) sharing: Sharing,
@@ -45,6 +45,7 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
     // How long a slice takes, as the bytes that could be read in that time.
     let cost = match problem.operation() {
         Operation::TopK { k } => slice.saturating_mul(2).saturating_add(k.saturating_mul(256)),
+        Operation::MergeTopK => problem.k().saturating_mul(256),
         Operation::Elementwise(_) => 3 * size,
         _ => slice.saturating_add(problem.segments().unwrap_or(1).saturating_mul(8)),
     };
@@ -62,9 +63,16 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
             }
         };
     }
-    let by_rows = can_go_by_rows(problem) && suits_rows(forced, problem);
+    let by_rows = match problem.operation() {
+        Operation::TopK { .. } => !topk::inserts(isa, forced, sharing, problem),
+        _ => can_go_by_rows(problem) && suits_rows(forced, problem),
+    };
     let (name, scratch) = match problem.operation() {
-        Operation::TopK { .. } => (name!("top-k"), topk::scratch_bytes(problem)),
+        Operation::TopK { .. } => (
+            if by_rows { name!("top-k filter") } else { name!("top-k insertion") },
+            topk::scratch_bytes(isa, !by_rows, sharing, problem),
+        ),
+        Operation::MergeTopK => (name!("top-k merge"), 0),
         Operation::Elementwise(_) => (
             name!("elementwise"),
             Scratch::measure(|scratch| _ = elementwise::Buffers::new(scratch, isa, problem)),

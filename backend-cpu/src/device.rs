@@ -108,7 +108,7 @@ unsafe impl Backend for Cpu {
     #[inline]
     fn supports(&self, capability: Capability) -> bool {
         use Capability::*;
-        !matches!(capability, Unsorted | TopKShard | Apart | ExactSum | SumShard)
+        !matches!(capability, Apart | ExactSum | SumShard)
     }
 
     fn variants(&self) -> Vec<(String, Self)> {

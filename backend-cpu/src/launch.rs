@@ -51,7 +51,11 @@ unsafe fn launch_with<'a>(kernel: &'a Kernel, outputs: Outputs<'a>, scratch: Scr
             Operation::Reduce(op) => {
                 with_operator(isa, op, problem, Reduction::new(kernel, outputs, scratch))
             }
-            Operation::TopK { .. } => topk::run(outputs, kernel.sharing, scratch),
+            Operation::TopK { .. } => topk::run(outputs, !kernel.by_rows, kernel.sharing, scratch),
+            Operation::MergeTopK => {
+                topk::merge::run(outputs, kernel.sharing);
+                Ok(())
+            }
             Operation::Elementwise(op) => {
                 elementwise::run(
                     outputs,

@@ -131,6 +131,31 @@ pub(crate) const FEW_ROWS: usize = 16;
 /// with anything from 16 KiB to 256 KiB. It is also the least that a thread takes of one slice.
 pub(crate) const TOPK_PIECE: usize = 128 << 10;
 
+/// Whether insertion is quicker than the filter, for the best `k` of slices of `len`, with `lanes` slices to a vector.
+/// Insertion takes up to `k · len / lanes` steps a slice. The filter takes a fixed time, some for each result, and some
+/// for each element, which is more where it must transpose slices that lie `side_by_side`.
+#[inline]
+pub(crate) fn insertion_is_quicker(lanes: usize, k: usize, len: usize, side_by_side: bool) -> bool {
+    let each = if side_by_side { len.saturating_mul(2) } else { len / 8 };
+    k.saturating_mul(len) / lanes <= k.saturating_mul(5).saturating_add(each).saturating_add(128)
+}
+
+/// The bytes of a row of a batch of slices that lie side by side, in insertion and in the filter.
+pub(crate) const INSERTED_WIDTH: usize = 1 << 10;
+pub(crate) const FILTERED_WIDTH: usize = 128;
+
+/// The candidates that a list has room for besides 2k, so that a small k is seldom cut.
+pub(crate) const SPARE_CANDIDATES: usize = 256;
+
+/// A run of this many times k elements is worth a pass for a bound.
+pub(crate) const BOUNDED_FROM: usize = 8;
+
+/// Up to this many vectors of keys are sorted by counting, and not split further.
+pub(crate) const COUNTED_VECTORS: usize = 4;
+
+/// A bound is found by counting, and not by radix selection, if that takes up to this many comparisons of vectors.
+pub(crate) const COUNTED_PAIRS: usize = 512;
+
 // Threads.
 
 /// Work of fewer bytes stays on the caller's thread. Calling a helper costs 2 µs if the pool is
@@ -191,11 +216,8 @@ pub(crate) const TILE_SLICES: usize = 4096;
 /// The blocks of each stream that are searched in one call.
 pub(crate) const BLOCKS: usize = 64;
 
-/// The bytes that top-k filters in one call.
+/// The bytes by which a filter's prefetches lead it.
 pub(crate) const FILTERED: usize = 4096;
-
-/// The bytes of a slice with gaps that top-k copies at a time: half of a small first-level cache.
-pub(crate) const TOPK_GATHERED: usize = 16 << 10;
 
 /// The most bytes of a tile that are gathered at a time. The planner aims for half as many.
 pub(crate) const GATHERED_BYTES: usize = 32 << 10;

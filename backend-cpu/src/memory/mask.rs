@@ -62,7 +62,8 @@ impl<'a> Exclusions<'a> {
 
     /// Appends the [`offset`](Self::offset) of each of some `segments`.
     pub(crate) fn offsets(&self, segments: Range<usize>, table: &mut Table<'_, usize>) {
-        let (offsets, count) = self.operands.segments().zip(self.problem.segments()).expect("there are segments");
+        let (offsets, count) =
+            self.operands.segments().zip(self.problem.segments()).expect("there are segments");
         assert!(segments.end <= count + 1);
         // SAFETY: there is one more offset than there are segments.
         unsafe { self.append(offsets, offsets.along(), segments, table) }
@@ -81,8 +82,15 @@ impl<'a> Exclusions<'a> {
     /// # Safety
     ///
     /// These `steps` of `walk` are elements of `operand`, which has the lengths or the offsets.
-    unsafe fn append(&self, operand: Operand<'_, Handle>, walk: Walk<'_>, steps: Range<usize>, table: &mut Table<'_, usize>) {
-        let (dtype, stride, end) = (self.operands.length_dtype(), walk.inner().stride(), self.problem.geometry().len());
+    unsafe fn append(
+        &self,
+        operand: Operand<'_, Handle>,
+        walk: Walk<'_>,
+        steps: Range<usize>,
+        table: &mut Table<'_, usize>,
+    ) {
+        let (dtype, stride, end) =
+            (self.operands.length_dtype(), walk.inner().stride(), self.problem.geometry().len());
         macro_rules! append {
             ($type:ty) => {
                 for run in runs(walk, steps) {

@@ -5,5 +5,6 @@ pub(crate) mod gather;
 pub(crate) mod mask;
 pub(crate) mod operand;
 pub(crate) mod output;
+pub(crate) mod panel;
 pub(crate) mod places;
 pub(crate) mod scratch;

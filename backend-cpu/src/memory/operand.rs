@@ -184,25 +184,4 @@ impl<'a> Sink<'a> {
         // SAFETY: the caller's contract.
         with_word!(self.size, W => unsafe { *to.cast::<W>() = W::wrap(bits as i64) });
     }
-
-    /// Writes the low bits of `bits(item)` to the first positions of one slice, which are evenly spaced.
-    ///
-    /// # Safety
-    ///
-    /// As for [`put`](Self::put).
-    #[inline]
-    pub(crate) unsafe fn put_slots<T>(&self, slice: usize, items: &[T], bits: impl Fn(&T) -> u64) {
-        let (first, stride) =
-            (self.address(self.operand.across().at(slice)), self.operand.along().inner().stride());
-        with_word!(self.size, W => for (n, item) in items.iter().enumerate() {
-            // SAFETY: the caller's contract.
-            unsafe { *first.cast::<W>().offset(n as isize * stride) = W::wrap(bits(item) as i64) };
-        });
-    }
-}
-
-/// The bits of element `number` of `run`.
-#[inline]
-pub(crate) fn element(run: &[u8], size: usize, number: usize) -> u64 {
-    with_word!(size, W => zero_extend(bytemuck::pod_read_unaligned::<W>(&run[number * size..][..size_of::<W>()])))
 }

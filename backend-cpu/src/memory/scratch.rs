@@ -27,7 +27,7 @@ impl<const N: usize> Aligned<N> {
 
 /// The bytes that [`Scratch::take`] uses up for `len` values of `T`.
 #[inline]
-pub(crate) fn bytes_for<T>(len: usize) -> usize {
+fn bytes_for<T>(len: usize) -> usize {
     len.saturating_mul(size_of::<T>()).saturating_add(LINE - 1) & !(LINE - 1)
 }
 
@@ -93,7 +93,7 @@ impl<'a> Scratch<'a> {
     #[inline]
     pub(crate) fn take<T>(&mut self, len: usize) -> &'a mut [MaybeUninit<T>] {
         if let Some(measured) = &mut self.measured {
-            *measured += bytes_for::<T>(len);
+            *measured = measured.saturating_add(bytes_for::<T>(len));
             return &mut [];
         }
         let (taken, rest) = std::mem::take(&mut self.memory).split_at_mut(bytes_for::<T>(len));

@@ -67,7 +67,7 @@ impl<W: Word, const FLOAT: bool> Operator for Arg<W, FLOAT> {
     type Accumulator = Best;
     type Result = i64;
 
-const PAIRS: bool = true;
+    const PAIRS: bool = true;
 
     #[inline(always)]
     fn lift<S: Simd>(

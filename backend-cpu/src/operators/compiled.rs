@@ -87,16 +87,16 @@ impl<O: Operator> Compiled<O> {
         const { assert!(size_of::<O::Accumulator>() <= size_of::<super::LargestAccumulator>()) };
         let infinity = problem.dtype().infinity().filter(|_| excludes_nans(problem));
         let isa = isa.within(O::CLASS.widest()).unwrap_or(isa);
-Self { isa, op, limit: infinity.map_or(O::Word::MAX, |bits| O::Word::wrap(bits as i64)) }
+        Self { isa, op, limit: infinity.map_or(O::Word::MAX, |bits| O::Word::wrap(bits as i64)) }
     }
 }
 
 impl<O: Operator> Kernels<O::Accumulator> for Compiled<O> {
     fn isa(&self) -> Isa {
-self.isa
-}
+        self.isa
+    }
 
-fn empty(&self) -> Counted<O::Accumulator> {
+    fn empty(&self) -> Counted<O::Accumulator> {
         Counted { accumulator: self.op.widen(&self.op.identity(base()), 0, |_| 0), count: 0 }
     }
 

@@ -46,7 +46,7 @@ impl<W: Word> Operator for IntegerExtremes<W> {
     type Accumulator = [i64; 2];
     type Result = W;
 
-const PAIRS: bool = true;
+    const PAIRS: bool = true;
 
     #[inline(always)]
     fn lift<S: Simd>(
@@ -128,11 +128,12 @@ impl<W: Word, const IGNORES_NAN: bool> FloatExtremes<W, IGNORES_NAN> {
 impl<W: Word, const IGNORES_NAN: bool> Operator for FloatExtremes<W, IGNORES_NAN> {
     type Word = W;
     type Partial<S: Simd> = Extremes<W, S>;
-    type Accumulator = [i64; 2]; type Result = W;
+    type Accumulator = [i64; 2];
+    type Result = W;
 
-const CLASS: Class = if IGNORES_NAN { Class::Heavy } else { Class::Light };
+    const CLASS: Class = if IGNORES_NAN { Class::Heavy } else { Class::Light };
 
-const PAIRS: bool = true;
+    const PAIRS: bool = true;
 
     #[inline(always)]
     fn lift<S: Simd>(

@@ -73,7 +73,7 @@ impl<F: Format<N>, const N: usize> Operator for FloatProduct<F, N> {
     type Accumulator = Product;
     type Result = <F::Real as Real>::Word;
 
-const CLASS: Class = Class::Rare;
+    const CLASS: Class = Class::Rare;
 
     #[inline(always)]
     fn lift<S: Simd>(

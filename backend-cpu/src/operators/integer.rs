@@ -176,9 +176,10 @@ impl<W: Word, const N: usize> IntegerProduct<W, N> {
 impl<W: Word, const N: usize> Operator for IntegerProduct<W, N> {
     type Word = W;
     type Partial<S: Simd> = [Vector<i64, S>; N];
- type Accumulator = i64; type Result = i64;
+    type Accumulator = i64;
+    type Result = i64;
 
-const CLASS: Class = Class::Rare;
+    const CLASS: Class = Class::Rare;
 
     #[inline(always)]
     fn lift<S: Simd>(

@@ -37,8 +37,8 @@ impl<F: Format<N>, const N: usize> Operator for MeanVar<F, N> {
     type Accumulator = Moments<f64>;
     type Result = <F::Real as Real>::Word;
 
-const CLASS: Class = Class::Heavy;
-const PAIRS: bool = true;
+    const CLASS: Class = Class::Heavy;
+    const PAIRS: bool = true;
 
     #[inline(always)]
     fn lift<S: Simd>(

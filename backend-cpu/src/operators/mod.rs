@@ -94,7 +94,9 @@ pub(crate) trait Operator: Copy + Sync {
         let mut partial = self.lift(simd, first.raw, first.ordinals, first.included);
         steps.rest(
             #[inline(always)]
-            |step| partial = self.combine(simd, partial, self.lift(simd, step.raw, step.ordinals, step.included)),
+            |step| {
+                partial = self.combine(simd, partial, self.lift(simd, step.raw, step.ordinals, step.included))
+            },
         );
         partial
     }

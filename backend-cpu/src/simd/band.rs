@@ -69,7 +69,8 @@ impl<S: Simd, W: Word, const MASKED: bool> Column<'_, S, W, MASKED> {
         let (row, slot) = (top + row, self.slot);
         // SAFETY: the contract of `Band::fold`, and `columns::fold` saw to the lengths of the tables.
         unsafe {
-            let raw = load(simd, block.start.wrapping_offset(*block.rows.get_unchecked(row)).cast::<W>().add(slot));
+            let raw =
+                load(simd, block.start.wrapping_offset(*block.rows.get_unchecked(row)).cast::<W>().add(slot));
             let ordinals = splat(simd, W::wrap((*block.ordinals.get_unchecked(row)).into()));
             if !MASKED {
                 return Step { raw, ordinals, included: None };

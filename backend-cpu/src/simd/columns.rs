@@ -111,7 +111,7 @@ pub(crate) unsafe fn fold<O: Operator>(
     assert!(block.ordinals.len() == block.rows.len() && block.ahead.rows.len() >= block.rows.len());
     assert!(!partials.masked || block.included.len() > block.rows.len() * partials.padded.div_ceil(GROUP));
     // SAFETY: the caller's contract.
-    unsafe { dispatch!(isa, for O, fold_kernel(op, limit, block, partials)) }
+    unsafe { dispatch!(isa, <O> fold_kernel(op, limit, block, partials)) }
 }
 
 #[inline(always)]
@@ -174,7 +174,7 @@ pub(crate) unsafe fn widen<O: Operator>(
     accumulators: &mut [Counted<O::Accumulator>],
 ) {
     // SAFETY: the caller's contract.
-    unsafe { dispatch!(isa, for O, widen_kernel(op, partials, slots, accumulators)) }
+    unsafe { dispatch!(isa, <O> widen_kernel(op, partials, slots, accumulators)) }
 }
 
 #[inline(always)]
@@ -222,9 +222,9 @@ pub(crate) unsafe fn finish<O: Operator>(
     let [first, second] = results.memory.each_mut().map(|memory| cast(memory, partials.padded));
     // SAFETY: the caller's contract.
     unsafe {
-        dispatch!(isa, for O, finish_kernel::<_, _, 0>(op, partials, first_index, first));
+        dispatch!(isa, <O> finish_kernel::<_, _, 0>(op, partials, first_index, first));
         if const { O::PAIRS } && results.pairs {
-            dispatch!(isa, for O, finish_kernel::<_, _, 1>(op, partials, first_index, second));
+            dispatch!(isa, <O> finish_kernel::<_, _, 1>(op, partials, first_index, second));
         }
     }
 }

@@ -116,10 +116,10 @@ pub(crate) const fn unrolls<S: Simd, O: Operator>() -> bool {
     matches!(O::CLASS, Class::Light) && !is_outdated
 }
 
-/// Calls `$kernel(token, $arguments..)` in a function of its own, compiled for `$isa`. With `for $operator`, that is one
+/// Calls `$kernel(token, $arguments..)` in a function of its own, compiled for `$isa`. With `<$operator>`, that is one
 /// of the instruction sets that the operator's [`Class`] is compiled for.
 macro_rules! dispatch {
-    ($isa:expr, $(for $operator:ident,)? $kernel:ident $(::<$($generic:tt),*>)? ($($argument:expr),*)) => {{
+    ($isa:expr, $(<$operator:ident>)? $kernel:ident $(::<$($generic:tt),*>)? ($($argument:expr),*)) => {{
         use $crate::simd::isa::{Isa, base, outlined};
         match $isa {
             Isa::Base => outlined(#[inline(always)] move || $kernel$(::<$($generic),*>)?(base(), $($argument),*)),

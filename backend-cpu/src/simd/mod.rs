@@ -7,15 +7,18 @@
 //! Whatever a kernel does with vectors must be inlined into it, or it is compiled without the instruction
 //! set. So such helpers are `#[inline(always)]`, and loops stand where closures otherwise would.
 
+pub(crate) mod append;
 mod band;
 pub(crate) mod columns;
 pub(crate) mod extremes;
 pub(crate) mod find;
+pub(crate) mod insert;
 pub(crate) mod isa;
 pub(crate) mod key;
 pub(crate) mod matrix;
 pub(crate) mod peaks;
 pub(crate) mod prefetch;
+pub(crate) mod radix;
 pub(crate) mod rank;
 pub(crate) mod resize;
 pub(crate) mod rows;

@@ -37,7 +37,7 @@ pub(crate) fn fold<O: Operator>(
     assert!(accumulators.len() == offsets.len().checked_sub(1).unwrap_or(matrix.rows()));
     assert!(matrix.width() >= size_of::<O::Word>());
     let isa = isa.within(matrix.width()).unwrap_or(Isa::Base);
-    dispatch!(isa, for O, fold_kernel(op, matrix, offsets, accumulators));
+    dispatch!(isa, <O> fold_kernel(op, matrix, offsets, accumulators));
 }
 
 /// [`fold`] for one row, which fills a vector of `isa`. It spares a short row the setup for several.
@@ -184,7 +184,12 @@ impl<S: Simd, W: Word> Row<S, W> {
 
     /// The accumulator of the row, whose indices start at `first`.
     #[inline(always)]
-    fn widened<O: Operator<Word = W>>(&self, op: O, partial: O::Partial<S>, first: usize) -> Counted<O::Accumulator> {
+    fn widened<O: Operator<Word = W>>(
+        &self,
+        op: O,
+        partial: O::Partial<S>,
+        first: usize,
+    ) -> Counted<O::Accumulator> {
         let index_of = |ordinal: usize, lane| first + self.place(ordinal - 1) + lane;
         let count = (self.head + (self.vectors - 1) * lanes::<W, S>()) as u64;
         Counted { accumulator: op.widen_all(self.simd, partial, index_of), count }

@@ -12,7 +12,9 @@ use argreduce_core::{Error, Result};
 pub(crate) use pool::pool_size;
 
 use crate::memory::scratch::{self, Scratch, filled};
-use crate::tuning::{BYTES_PER_THREAD, FEWEST_JOBS, JOBS, JOBS_PER_THREAD, SHARES_PER_THREAD, SPIN, THREADS_FROM};
+use crate::tuning::{
+    BYTES_PER_THREAD, FEWEST_JOBS, JOBS, JOBS_PER_THREAD, SHARES_PER_THREAD, SPIN, THREADS_FROM,
+};
 
 /// Whether a problem is shared among threads. Its size decides, and never the pool's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -176,8 +176,8 @@ impl<A: Copy + Send + Sync + 'static> Pass<'_, A> {
                 });
             })?;
         // A few accumulators are merged sooner than helpers are called again.
-let threads = threads.min(size_of_val(&kept[..]) / PART_BYTES);
-self.on_threads(threads, work.tiles, capacity, scratch, &|worker, tile, [_, pieces]| {
+        let threads = threads.min(size_of_val(&kept[..]) / PART_BYTES);
+        self.on_threads(threads, work.tiles, capacity, scratch, &|worker, tile, [_, pieces]| {
             pieces.clear();
             for (number, kept) in kept.chunks(each).skip(tile * count).take(count).enumerate() {
                 let cuts = parts.get(number);
@@ -199,7 +199,14 @@ self.on_threads(threads, work.tiles, capacity, scratch, &|worker, tile, [_, piec
     }
 
     /// Calls `job` once for each of some tiles, with a worker and its thread's [`accumulators`].
-    fn on_threads(&self, threads: usize, tiles: usize, capacity: usize, scratch: Scratch<'_>, job: &TileJob<'_, A>) {
+    fn on_threads(
+        &self,
+        threads: usize,
+        tiles: usize,
+        capacity: usize,
+        scratch: Scratch<'_>,
+        job: &TileJob<'_, A>,
+    ) {
         spread(threads, tiles, scratch, &|tiles, mut scratch| {
             let mut tables = accumulators(&mut scratch, capacity, self.sharing);
             self.traversal.with_worker(scratch, &mut |worker| {

@@ -131,7 +131,8 @@ impl<'s> Included<'s> {
                 .offsets()
                 .for_each(|offset| self.lengths.push(exclusions.length(first.wrapping_add_signed(offset)))),
         }
-        let ends = |(least, greatest): (usize, usize), &length: &usize| (least.min(length), greatest.max(length));
+        let ends =
+            |(least, greatest): (usize, usize), &length: &usize| (least.min(length), greatest.max(length));
         let (shortest, longest) = self.lengths.iter().fold((usize::MAX, 0), ends);
         self.shortest = shortest;
         longest
@@ -150,7 +151,9 @@ impl<'s> Included<'s> {
             self.ends.extend(lengths.len(), |slot| end(lengths[slot] as i64 - first));
         } else {
             let (slices, shares) = (&tables.slice_of[..], &tables.indices[..]);
-            self.ends.extend(slices.len(), |slot| end(lengths[usize::from(slices[slot])] as i64 - first - shares[slot] as i64));
+            self.ends.extend(slices.len(), |slot| {
+                end(lengths[usize::from(slices[slot])] as i64 - first - shares[slot] as i64)
+            });
         }
         self.ends.fill_to(self.groups * GROUP, 0);
         true
