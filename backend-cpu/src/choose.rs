@@ -45,7 +45,9 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
     // How long a slice takes, as the bytes that could be read in that time.
     let cost = match problem.operation() {
         Operation::TopK { k } => slice.saturating_mul(2).saturating_add(k.saturating_mul(256)),
-        Operation::MergeTopK => problem.k().saturating_mul(256),
+        Operation::MergeTopK | Operation::Take { .. } | Operation::LogSoftmaxAt { .. } => {
+            problem.k().saturating_mul(256)
+        }
         Operation::Elementwise(_) => 3 * size,
         _ => slice.saturating_add(problem.segments().unwrap_or(1).saturating_mul(8)),
     };
@@ -73,6 +75,7 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
             topk::scratch_bytes(isa, !by_rows, sharing, problem),
         ),
         Operation::MergeTopK => (name!("top-k merge"), 0),
+        Operation::Take { .. } | Operation::LogSoftmaxAt { .. } => (name!("take"), 0),
         Operation::Elementwise(_) => (
             name!("elementwise"),
             Scratch::measure(|scratch| _ = elementwise::Buffers::new(scratch, isa, problem)),

@@ -108,7 +108,7 @@ unsafe impl Backend for Cpu {
     #[inline]
     fn supports(&self, capability: Capability) -> bool {
         use Capability::*;
-        !matches!(capability, Apart | ExactSum | SumShard)
+        !matches!(capability, ExactSum | SumShard)
     }
 
     fn variants(&self) -> Vec<(String, Self)> {

@@ -10,14 +10,14 @@ use crate::memory::operand::Source;
 use crate::memory::output::Outputs;
 use crate::memory::scratch::{Scratch, on_stack};
 use crate::operators::arg::{Arg, Best};
-use crate::operators::{Compiled, Kernels, Launch, binary, rounds, with_operator};
+use crate::operators::{Compiled, Kernels, Launch, binary, with_operator};
 
 use crate::simd::key::{Keying, with_key};
 use crate::topk;
 use crate::traversals::rows::{self, ByLeaves, LongRows, Rows};
 use crate::traversals::search::{MaskedSearch, Search};
 use crate::traversals::tiles::{self, Tiles, Tiling};
-use crate::traversals::{Pass, Traversal, elementwise};
+use crate::traversals::{Pass, Traversal, elementwise, take};
 use crate::tuning::TileLimits;
 
 /// # Safety
@@ -65,7 +65,10 @@ unsafe fn launch_with<'a>(kernel: &'a Kernel, outputs: Outputs<'a>, scratch: Scr
                 );
                 Ok(())
             }
-            other => Err(argreduce_core::Error::Unsupported(other.to_string())),
+            Operation::Take { .. } | Operation::LogSoftmaxAt { .. } => {
+                take::run(outputs, kernel.sharing);
+                Ok(())
+            }
         }
     }
 }
@@ -121,7 +124,7 @@ impl<'a> Reduction<'a> {
     ) -> Result<()> {
         let Self { kernel, input, exclusions, outputs, .. } = self;
         let (isa, problem) = (outputs.isa, outputs.problem);
-        let jobs = kernel.sharing.jobs(rounds(problem));
+        let jobs = kernel.sharing.jobs(problem.rounds());
         if !kernel.by_rows {
             return self.by_tiles(kernels, jobs);
         }

@@ -133,6 +133,25 @@ impl<'a> Exclusions<'a> {
         positions.start.max(kept.start)..positions.end.min(kept.end)
     }
 
+    /// Whether one element counts.
+    pub(crate) fn includes(&self, slice: usize, position: usize) -> bool {
+        let (geometry, index) = (self.problem.geometry(), self.problem.geometry().index(position));
+        // SAFETY: a mask has a byte for each element, or a bit.
+        let unmasked = self.operands.mask().is_none_or(|mask| unsafe {
+            match self.problem.needs(Capability::BoolMask) {
+                true => Source::new(mask, 1, geometry.slices(), geometry.len()).get(slice, position) != 0,
+                false => {
+                    Source::new(mask, 4, geometry.slices(), geometry.len().div_ceil(32))
+                        .get(slice, index / 32)
+                        >> (index % 32)
+                        & 1
+                        == 1
+                }
+            }
+        });
+        unmasked && index < self.length(slice)
+    }
+
     /// Sets a bit of `words`, which are zero, for each of `positions` that the mask includes.
     pub(crate) fn included(&self, slice: usize, positions: Range<usize>, words: &mut [u64]) {
         let (Some(mask), geometry) = (self.operands.mask(), self.problem.geometry()) else { return };

@@ -84,7 +84,7 @@ pub(crate) struct Compiled<O: Operator> {
 impl<O: Operator> Compiled<O> {
     #[inline]
     pub(crate) fn new(isa: Isa, op: O, problem: &Problem) -> Self {
-        const { assert!(size_of::<O::Accumulator>() <= size_of::<super::LargestAccumulator>()) };
+        const { assert!(size_of::<Counted<O::Accumulator>>() <= size_of::<Counted<super::LargestAccumulator>>()) };
         let infinity = problem.dtype().infinity().filter(|_| excludes_nans(problem));
         let isa = isa.within(O::CLASS.widest()).unwrap_or(isa);
         Self { isa, op, limit: infinity.map_or(O::Word::MAX, |bits| O::Word::wrap(bits as i64)) }

@@ -1,4 +1,4 @@
-//! The least and the greatest element: min, max, both, any and all.
+//! The least and the greatest element: min, max, both, any, all and the inf-norm.
 //!
 //! An accumulator is the least and the greatest of some integers that are ordered as the elements are.
 
@@ -98,15 +98,16 @@ impl<W: Word> Operator for IntegerExtremes<W> {
 pub(super) struct FloatExtremes<W, const IGNORES_NAN: bool> {
     infinity: W,
     nan: W,
-    /// Whether the first result is the greatest element.
+    /// Whether the first result is the greatest element, or the greatest magnitude.
     greatest: bool,
+    norm: bool,
 }
 
 impl<W: Word, const IGNORES_NAN: bool> FloatExtremes<W, IGNORES_NAN> {
     pub(super) fn new(op: ReduceOp, dtype: DType) -> Self {
         let [infinity, nan] =
             [dtype.infinity(), dtype.canonical_nan()].map(|bits| W::wrap(bits.unwrap_or(0) as i64));
-        Self { infinity, nan, greatest: op == ReduceOp::Max }
+        Self { infinity, nan, greatest: op == ReduceOp::Max, norm: matches!(op, ReduceOp::Norm(_)) }
     }
 
     /// From a float's bits to an integer that is ordered as floats are, and back.
@@ -186,7 +187,17 @@ impl<W: Word, const IGNORES_NAN: bool> Operator for FloatExtremes<W, IGNORES_NAN
     fn finish(self, [least, greatest]: [i64; 2], count: u64) -> [W; 2] {
         let (least, greatest) = (Self::ordered(W::wrap(least)), Self::ordered(W::wrap(greatest)));
         // If all elements were NaNs that are ignored, the ends are those of no element, which read as NaNs too.
-        let nan = (least & W::MAX).max(greatest & W::MAX) > self.infinity;
+        let magnitude = (least & W::MAX).max(greatest & W::MAX);
+        let nan = magnitude > self.infinity;
+        if self.norm {
+            return [if !nan {
+                magnitude
+            } else if IGNORES_NAN || count == 0 {
+                W::ZERO
+            } else {
+                self.nan
+            }; 2];
+        }
         let or_special = |bits: W, worst: W| {
             if count == 0 {
                 worst

@@ -7,7 +7,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::formats::{Floats, Format, Real};
+use super::formats::{Bits, Floats, Format, Real};
 use super::{Class, Operator, or_else};
 use crate::simd::{Mask, Vector, lanes};
 
@@ -33,8 +33,6 @@ impl Product {
 fn power_of_two(exponent: i64) -> f64 {
     f64::from_bits((exponent + i64::from(f64::BIAS)).cast_unsigned() << f64::FRACTION_BITS)
 }
-
-type Bits<R, S> = <Floats<R, S> as SimdFloat<S>>::Bits;
 
 /// A [`Product`] in each lane. A partial is too short for its exponents to pass 32 bits.
 #[derive(Clone, Copy)]

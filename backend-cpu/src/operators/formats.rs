@@ -14,6 +14,17 @@ pub(super) trait Real: SimdFloatElement + Into<f64> {
     /// The exponent field of 1.
     const BIAS: u32;
 
+    const LARGEST: Self;
+
+    /// `value`, rounded to this type.
+    fn of(value: f64) -> Self;
+
+    /// That in each lane.
+    #[inline(always)]
+    fn all<S: Simd>(simd: S, value: f64) -> Floats<Self, S> {
+        Floats::<Self, S>::splat(simd, Self::of(value))
+    }
+
     /// The bits of `value`, rounded to this type.
     fn encode(value: f64) -> Self::Word;
 
@@ -37,6 +48,12 @@ macro_rules! reals {
 
             const FRACTION_BITS: u32 = Self::MANTISSA_DIGITS - 1;
             const BIAS: u32 = Self::MAX_EXP as u32 - 1;
+            const LARGEST: Self = Self::MAX;
+
+            #[inline(always)]
+            fn of(value: f64) -> Self {
+                value as Self
+            }
 
             #[inline(always)]
             fn encode(value: f64) -> $word {
@@ -63,17 +80,19 @@ pub(super) trait Format<const N: usize>: Copy + Sync {
     type Word: Word;
     type Real: Real;
 
-    /// The bits of 1.
+    /// The bits of 1, and of +∞.
     const ONE: Self::Word;
+    const INFINITY: Self::Word;
 
     /// The values of the lanes, in order.
     fn decode<S: Simd>(self, simd: S, raw: Vector<Self::Word, S>) -> [Floats<Self::Real, S>; N];
 }
 
 pub(super) type Floats<R, S> = <R as SimdFloatElement>::Native<S>;
+pub(super) type Bits<R, S> = <Floats<R, S> as SimdFloat<S>>::Bits;
 
 macro_rules! formats {
-    ($($name:ident: $word:ty => [$real:ty; $n:literal], $one:expr, |$simd:pat_param, $raw:ident| $decode:expr;)*) => {$(
+    ($($name:ident: $word:ty => [$real:ty; $n:literal], $float:ty, |$simd:pat_param, $raw:ident| $decode:expr;)*) => {$(
         #[derive(Clone, Copy)]
         pub(super) struct $name;
 
@@ -81,7 +100,8 @@ macro_rules! formats {
             type Word = $word;
             type Real = $real;
 
-            const ONE: $word = $one.to_bits().cast_signed();
+            const ONE: $word = Self::INFINITY >> 1 & Self::INFINITY;
+            const INFINITY: $word = <$float>::INFINITY.to_bits().cast_signed();
 
             #[inline(always)]
             fn decode<S: Simd>(self, $simd: S, $raw: Vector<$word, S>) -> [Floats<$real, S>; $n] {
@@ -92,13 +112,13 @@ macro_rules! formats {
 }
 
 formats! {
-    Double: i64 => [f64; 1], 1_f64, |_, raw| [raw.bitcast()];
-    Single: i32 => [f32; 1], 1_f32, |_, raw| [raw.bitcast()];
-    Brain: i16 => [f32; 2], bf16::ONE, |_, raw| {
+    Double: i64 => [f64; 1], f64, |_, raw| [raw.bitcast()];
+    Single: i32 => [f32; 1], f32, |_, raw| [raw.bitcast()];
+    Brain: i16 => [f32; 2], bf16, |_, raw| {
         let (low, high) = raw.widen();
         [(low << 16).bitcast(), (high << 16).bitcast()]
     };
-    Half: i16 => [f32; 2], f16::ONE, |simd, raw| {
+    Half: i16 => [f32; 2], f16, |simd, raw| {
         let (low, high) = raw.widen();
         from_halves::<S>(raw).unwrap_or([from_half(simd, low), from_half(simd, high)])
     };

@@ -10,19 +10,19 @@ use crate::simd::{Mask, Vector, Word, lane_of, lanes, splat};
 
 /// How the words of an integer type become wider ones.
 #[derive(Clone, Copy)]
-struct Extension<W> {
+pub(super) struct Extension<W> {
     /// The greatest value of a byte: 1 for `bool`, where any other counts as 1.
     limit: W,
     signed: bool,
 }
 
 impl<W: Word> Extension<W> {
-    fn new(dtype: DType) -> Self {
+    pub(super) fn new(dtype: DType) -> Self {
         Self { limit: W::wrap(if dtype == DType::Bool { 1 } else { !0 }), signed: dtype.is_signed_integer() }
     }
 
     #[inline(always)]
-    fn clamp<S: Simd>(self, simd: S, raw: Vector<W, S>) -> Vector<W, S> {
+    pub(super) fn clamp<S: Simd>(self, simd: S, raw: Vector<W, S>) -> Vector<W, S> {
         if W::BITS == 8 {
             raw.cast_unsigned().min(splat(simd, self.limit).cast_unsigned()).cast_signed()
         } else {

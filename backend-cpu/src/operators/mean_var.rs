@@ -1,40 +1,74 @@
-//! The mean and the variance of floats, from one pass.
+//! The mean, the variance and the standard deviation of floats, from one pass over memory.
 //!
-//! Groups of elements are merged by the formula of Chan, Golub and LeVeque. Each has a count, a mean, and the sum of the
-//! squared differences from that mean. The mean is held as an offset from one of the group's elements. Differences of
-//! means are then as accurate as the spread, so a mean far from zero costs no digits.
+//! A group of elements has a count, a mean, and the sum of the squared differences from that mean, all in a
+//! [unit](super::units) that follows its greatest magnitude. The steps of a partial are read three times from the cache: for
+//! the unit, for the mean and for the squares. Groups are merged by the formula of Chan, Golub and LeVeque.
+//!
+//! The mean is held as an offset from one of the group's elements. Differences of means are then as accurate as the
+//! spread, so a mean far from zero costs no digits.
 
+use argreduce_core::ReduceOp;
 use fearless_simd::prelude::*;
 
+use super::compensated::Compensated;
 use super::formats::{Floats, Format, Real};
-use super::{Class, Operator, or_else};
+use super::units::{common, inverse, ratio, units};
+use super::{Class, Operator, Step, Steps, or_else};
 use crate::simd::{Mask, Vector, Word, lane_of, splat};
 
 #[derive(Clone, Copy)]
 pub(super) struct MeanVar<F, const N: usize> {
     format: F,
+    op: ReduceOp,
     correction: f64,
 }
 
 impl<F: Format<N>, const N: usize> MeanVar<F, N> {
-    pub(super) fn new(format: F, correction: f64) -> Self {
-        Self { format, correction }
+    pub(super) fn new(format: F, op: ReduceOp, correction: f64) -> Self {
+        Self { format, op, correction }
+    }
+
+    /// 1 in the lanes that are included, and 0 in the others.
+    #[inline(always)]
+    fn weights<S: Simd>(self, simd: S, step: Step<F::Word, S>) -> [Floats<F::Real, S>; N] {
+        match step.included {
+            Some(_) => {
+                self.format.decode(simd, or_else(simd, splat(simd, F::ONE), step.included, F::Word::ZERO))
+            }
+            None => [F::Real::all(simd, 1.0); N],
+        }
     }
 }
 
-/// A group of elements, or one in each lane. Its mean is `origin + offset`. An empty one is all zeros.
+/// A group of elements, or one in each lane. Its mean is `origin + offset`. An empty one has zeros for those.
 #[derive(Clone, Copy)]
-pub(super) struct Moments<T> {
+pub(super) struct Moments<T, Q = T> {
     count: T,
+    unit: T,
     origin: T,
     offset: T,
-    squares: T,
+    squares: Q,
+}
+
+type Lanes<R, S, const N: usize> = Moments<[Floats<R, S>; N]>;
+
+/// Changes the `n`-th vector of lanes to a greater `unit`.
+#[inline(always)]
+fn rescale<S: Simd, R: Real, const N: usize>(
+    simd: S,
+    lanes: &mut Lanes<R, S, N>,
+    n: usize,
+    unit: Floats<R, S>,
+) {
+    let ratio = ratio::<S, R>(simd, lanes.unit[n], unit);
+    (lanes.unit[n], lanes.squares[n]) = (unit, lanes.squares[n] * (ratio * ratio));
+    (lanes.origin[n], lanes.offset[n]) = (lanes.origin[n] * ratio, lanes.offset[n] * ratio);
 }
 
 impl<F: Format<N>, const N: usize> Operator for MeanVar<F, N> {
     type Word = F::Word;
-    type Partial<S: Simd> = Moments<[Floats<F::Real, S>; N]>;
-    type Accumulator = Moments<f64>;
+    type Partial<S: Simd> = Lanes<F::Real, S, N>;
+    type Accumulator = Moments<f64, Compensated>;
     type Result = <F::Real as Real>::Word;
 
     const CLASS: Class = Class::Heavy;
@@ -45,25 +79,69 @@ impl<F: Format<N>, const N: usize> Operator for MeanVar<F, N> {
         self,
         simd: S,
         raw: Vector<F::Word, S>,
-        _: Vector<F::Word, S>,
+        ordinals: Vector<F::Word, S>,
         included: Option<Mask<F::Word, S>>,
     ) -> Self::Partial<S> {
-        let all = |value: u8| [Floats::<F::Real, S>::splat(simd, value.into()); N];
-        let count = match included {
-            Some(_) => self.format.decode(simd, or_else(simd, splat(simd, F::ONE), included, F::Word::ZERO)),
-            None => all(1),
-        };
-        let origin = self.format.decode(simd, or_else(simd, raw, included, F::Word::ZERO));
-        Moments { count, origin, offset: all(0), squares: all(0) }
+        self.fold(simd, &mut Step { raw, ordinals, included })
     }
 
     #[inline(always)]
-    fn combine<S: Simd>(self, _: S, mut a: Self::Partial<S>, b: Self::Partial<S>) -> Self::Partial<S> {
+    fn fold<S: Simd>(self, simd: S, steps: &mut impl Steps<F::Word, S>) -> Self::Partial<S> {
+        let [mut greatest, mut last] = [splat(simd, F::Word::ZERO); 2];
+        steps.preview(
+            #[inline(always)]
+            |step| {
+                last = if let Some(included) = step.included {
+                    included.select(step.raw, last)
+                } else {
+                    step.raw
+                };
+                greatest = greatest.max(last & F::Word::MAX);
+            },
+        );
+        let (unit, mut origin) = (units(simd, self.format, greatest), self.format.decode(simd, last));
+        let [mut scale, mut count, mut offset, mut squares] = [[F::Real::all(simd, 0.0); N]; 4];
         for n in 0..N {
-            let (count, zero, one) = (a.count[n] + b.count[n], F::Real::from(0_u8), F::Real::from(1_u8));
-            a.origin[n] = a.count[n].simd_eq(zero).select(b.origin[n], a.origin[n]);
+            scale[n] = inverse::<S, F::Real>(simd, unit[n]);
+            origin[n] *= scale[n];
+        }
+        steps.preview(
+            #[inline(always)]
+            |step| {
+                let (values, weights) =
+                    (self.format.decode(simd, step.or(simd, F::Word::ZERO)), self.weights(simd, step));
+                for n in 0..N {
+                    count[n] += weights[n];
+                    offset[n] += values[n].mul_sub(scale[n], origin[n]) * weights[n];
+                }
+            },
+        );
+        for n in 0..N {
+            offset[n] /= count[n].max(F::Real::of(1.0));
+        }
+        steps.each(
+            #[inline(always)]
+            |step| {
+                let (values, weights) =
+                    (self.format.decode(simd, step.or(simd, F::Word::ZERO)), self.weights(simd, step));
+                for n in 0..N {
+                    let apart = values[n].mul_sub(scale[n], origin[n]) - offset[n];
+                    squares[n] = apart.mul_add(apart * weights[n], squares[n]);
+                }
+            },
+        );
+        Moments { count, unit, origin, offset, squares }
+    }
+
+    #[inline(always)]
+    fn combine<S: Simd>(self, simd: S, mut a: Self::Partial<S>, mut b: Self::Partial<S>) -> Self::Partial<S> {
+        for n in 0..N {
+            let (count, unit) = (a.count[n] + b.count[n], a.unit[n].max(b.unit[n]));
+            rescale::<S, F::Real, N>(simd, &mut a, n, unit);
+            rescale::<S, F::Real, N>(simd, &mut b, n, unit);
+            a.origin[n] = a.count[n].simd_eq(F::Real::of(0.0)).select(b.origin[n], a.origin[n]);
             let apart = (b.origin[n] - a.origin[n]) + (b.offset[n] - a.offset[n]);
-            let shift = apart * (b.count[n] / count.max(one));
+            let shift = apart * (b.count[n] / count.max(F::Real::of(1.0)));
             a.squares[n] += b.squares[n] + shift * a.count[n] * apart;
             (a.count[n], a.offset[n]) = (count, a.offset[n] + shift);
         }
@@ -76,12 +154,13 @@ impl<F: Format<N>, const N: usize> Operator for MeanVar<F, N> {
         partial: &Self::Partial<S>,
         lane: usize,
         _: impl Fn(usize) -> usize,
-    ) -> Moments<f64> {
+    ) -> Self::Accumulator {
         Moments {
             count: lane_of::<S, _>(&partial.count, lane).into(),
+            unit: lane_of::<S, _>(&partial.unit, lane).into(),
             origin: lane_of::<S, _>(&partial.origin, lane).into(),
             offset: lane_of::<S, _>(&partial.offset, lane).into(),
-            squares: lane_of::<S, _>(&partial.squares, lane).into(),
+            squares: Compensated::of(lane_of::<S, _>(&partial.squares, lane)),
         }
     }
 
@@ -89,45 +168,58 @@ impl<F: Format<N>, const N: usize> Operator for MeanVar<F, N> {
     fn widen_all<S: Simd>(
         self,
         simd: S,
-        partial: Self::Partial<S>,
+        mut partial: Self::Partial<S>,
         _: impl Fn(usize, usize) -> usize,
-    ) -> Moments<f64> {
-        let (origin, zero) = (partial.origin[0][0], Floats::<F::Real, S>::splat(simd, 0_u8.into()));
-        let (mut offsets, mut counts, mut weighted, mut squares) = (partial.offset, zero, zero, zero);
-        for (n, offsets) in offsets.iter_mut().enumerate() {
-            *offsets += partial.origin[n] - origin;
-            (counts, weighted) = (counts + partial.count[n], weighted + partial.count[n] * *offsets);
+    ) -> Self::Accumulator {
+        let unit = common::<S, F::Real, N>(simd, partial.unit);
+        let [mut counts, mut weighted, mut squares] = [F::Real::all(simd, 0.0); 3];
+        for n in 0..N {
+            rescale::<S, F::Real, N>(simd, &mut partial, n, unit);
+            partial.offset[n] += partial.origin[n] - partial.origin[0][0];
+            (counts, weighted) = (counts + partial.count[n], weighted + partial.count[n] * partial.offset[n]);
         }
         let count = counts.reduce_sum();
         let offset = weighted.reduce_sum() / count;
-        for (n, &offsets) in offsets.iter().enumerate() {
-            squares += partial.squares[n] + partial.count[n] * (offsets - offset) * (offsets - offset);
+        for n in 0..N {
+            let apart = partial.offset[n] - offset;
+            squares += partial.squares[n] + partial.count[n] * apart * apart;
         }
         Moments {
             count: count.into(),
-            origin: origin.into(),
+            unit: unit[0].into(),
+            origin: partial.origin[0][0].into(),
             offset: offset.into(),
-            squares: squares.reduce_sum().into(),
+            squares: Compensated::of(squares.reduce_sum()),
         }
     }
 
     #[inline(always)]
-    fn merge(self, a: Moments<f64>, b: Moments<f64>) -> Moments<f64> {
-        let (count, apart) = (a.count + b.count, (b.origin - a.origin) + (b.offset - a.offset));
+    fn merge(self, a: Self::Accumulator, b: Self::Accumulator) -> Self::Accumulator {
+        let (a, b) = if a.unit >= b.unit { (a, b) } else { (b, a) };
+        let (count, ratio) = (a.count + b.count, b.unit / a.unit);
+        let apart = (b.origin * ratio - a.origin) + (b.offset * ratio - a.offset);
         let shift = apart * (b.count / count);
+        let squares = a.squares + b.squares * (ratio * ratio) + Compensated::of(shift * a.count * apart);
         // The origin moves to the mean, so that the offset stays small however many merges follow.
-        let (offset, squares) = (a.offset + shift, a.squares + b.squares + shift * a.count * apart);
-        let origin = a.origin + offset;
-        Moments { count, origin, offset: offset - (origin - a.origin), squares }
+        let (origin, offset) = super::compensated::two_sum(a.origin, a.offset + shift);
+        Moments { count, unit: a.unit, origin, offset, squares }
     }
 
     #[inline(always)]
-    fn finish(self, Moments { count, origin, offset, squares }: Moments<f64>, _: u64) -> [Self::Result; 2] {
+    fn finish(
+        self,
+        Moments { count, unit, origin, offset, squares }: Self::Accumulator,
+        _: u64,
+    ) -> [Self::Result; 2] {
         let (mean, divisor) = (origin + offset, count - self.correction);
         let defined = count > 0.0 && mean.is_finite();
-        // Squares that have overflowed may have become NaN.
-        let variance = if squares.is_nan() { f64::INFINITY } else { squares / divisor };
-        [if defined { mean } else { f64::NAN }, if defined && divisor > 0.0 { variance } else { f64::NAN }]
-            .map(F::Real::encode)
+        let variance = if defined && divisor > 0.0 { squares.total() / divisor } else { f64::NAN };
+        let first = match self.op {
+            ReduceOp::Var => variance * unit,
+            ReduceOp::Std => variance.sqrt(),
+            _ if defined => mean,
+            _ => f64::NAN,
+        };
+        [F::Real::encode(first * unit), F::Real::encode(variance * unit * unit)]
     }
 }

@@ -5,16 +5,22 @@
 
 pub(crate) mod arg;
 pub(crate) mod binary;
+mod compensated;
 mod compiled;
+mod exp_log;
 mod extremes;
 mod float_product;
 mod float_sum;
 mod formats;
 mod integer;
+mod integer_moments;
+mod logsumexp;
 mod mean_var;
+mod norm;
 mod steps;
+mod units;
 
-use argreduce_core::backend::{Operation, Problem};
+use argreduce_core::backend::{Capability, Norm, Operation, Problem};
 use argreduce_core::{DType, NanPolicy, ReduceOp};
 use fearless_simd::prelude::*;
 
@@ -24,6 +30,8 @@ use float_product::FloatProduct;
 use float_sum::FloatSum;
 use formats::{Brain, Double, Half, Single};
 use integer::{IntegerProduct, WideSum, WrappingSum};
+use integer_moments::IntegerMoments;
+use logsumexp::LogSumExp;
 use mean_var::MeanVar;
 pub(crate) use steps::{Step, Steps};
 
@@ -35,7 +43,7 @@ use crate::simd::{Mask, Vector, Word, splat, with_word};
 pub(crate) enum Class {
     /// It takes a few instructions a vector, so its loops are unrolled, and read several rows at once.
     Light,
-    /// Unrolling would gain it little. Only such an operator may replace [`Operator::fold`].
+    /// Unrolling would gain it little, or it replaces [`Operator::fold`].
     Heavy,
     /// It is seldom used, so it is not unrolled, and runs as AVX2 where there is AVX-512.
     Rare,
@@ -132,10 +140,10 @@ pub(crate) trait Operator: Copy + Sync {
 }
 
 /// The most bytes that an [`Operator::Partial`] has for each lane.
-pub(crate) const PARTIAL_BYTES: usize = 32;
+pub(crate) const PARTIAL_BYTES: usize = 48;
 
 /// As large as any [`Operator::Accumulator`].
-pub(crate) type LargestAccumulator = [u64; 4];
+pub(crate) type LargestAccumulator = [u128; 3];
 
 /// What a launch does with its operator, whose accumulators are of a type that only [`with_operator`] knows.
 pub(crate) trait Launch {
@@ -167,7 +175,7 @@ pub(crate) fn with_operator<L: Launch>(isa: Isa, op: ReduceOp, problem: &Problem
         };
     }
     match (op, dtype.is_float()) {
-        (Op::Min | Op::Max | Op::MinMax, true) => match (size, problem.nan()) {
+        (Op::Min | Op::Max | Op::MinMax, true) | (Op::Norm(Norm::Inf), _) => match (size, problem.nan()) {
             (2, NanPolicy::Ignore) => using!(FloatExtremes::<i16, true>::new(op, dtype)),
             (4, NanPolicy::Ignore) => using!(FloatExtremes::<i32, true>::new(op, dtype)),
             (_, NanPolicy::Ignore) => using!(FloatExtremes::<i64, true>::new(op, dtype)),
@@ -178,9 +186,23 @@ pub(crate) fn with_operator<L: Launch>(isa: Isa, op: ReduceOp, problem: &Problem
         (Op::Min | Op::Max | Op::MinMax | Op::Any | Op::All, _) => {
             with_word!(size, W => using!(IntegerExtremes::<W>::new(op, dtype)))
         }
-        (Op::Sum, true) | (Op::Mean, _) => by_format!(format => using!(FloatSum::new(format, op))),
+        (Op::Sum | Op::Mean, true) | (Op::Norm(Norm::One), _) => {
+            by_format!(format => using!(FloatSum::new(format, op)))
+        }
         (Op::Prod, true) => by_format!(format => using!(FloatProduct(format))),
-        (Op::MeanVar, _) => by_format!(format => using!(MeanVar::new(format, problem.correction()))),
+        (Op::Norm(Norm::Two), _) => by_format!(format => using!(norm::Norm(format))),
+        (Op::LogSumExp, _) => {
+            by_format!(format => using!(LogSumExp { format, apart: problem.needs(Capability::Apart) }))
+        }
+        (Op::Var | Op::Std | Op::MeanVar, true) => {
+            by_format!(format => using!(MeanVar::new(format, op, problem.correction())))
+        }
+        (Op::Mean | Op::Var | Op::Std | Op::MeanVar, false) => match size {
+            1 => using!(IntegerMoments::<i8, i32, 4, 2>::new(op, problem)),
+            2 => using!(IntegerMoments::<i16, i64, 4, 2>::new(op, problem)),
+            4 => using!(IntegerMoments::<i32, i64, 2, 3>::new(op, problem)),
+            _ => using!(IntegerMoments::<i64, i64, 1, 6>::new(op, problem)),
+        },
         (Op::Sum, false) if size == 1 => using!(WideSum::<i8>::new(dtype)),
         (Op::Sum, false) if size == 2 => using!(WideSum::<i16>::new(dtype)),
         (Op::Sum, false) if size == 4 => using!(WideSum::<i32>::new(dtype)),
@@ -209,18 +231,11 @@ pub(crate) fn isa_for(isa: Isa, problem: &Problem) -> Isa {
     if let Operation::Reduce(op) = problem.operation() { with_operator(isa, op, problem, Ask) } else { isa }
 }
 
-/// Whether the result depends on how the elements are grouped.
-#[inline]
-pub(crate) fn rounds(problem: &Problem) -> bool {
-    use ReduceOp::{Mean, MeanVar, Prod, Sum};
-    matches!(problem.operation(), Operation::Reduce(Sum | Prod | Mean | MeanVar))
-        && problem.dtype().is_float()
-}
-
 /// Whether the traversal leaves NaNs out, as a mask would. Operators that order their elements see to NaNs themselves.
 #[inline]
 pub(crate) fn excludes_nans(problem: &Problem) -> bool {
-    problem.nan() == NanPolicy::Ignore && rounds(problem)
+    let adds = problem.rounds() || problem.needs(Capability::ExactSum);
+    problem.nan() == NanPolicy::Ignore && problem.dtype().is_float() && adds
 }
 
 /// `raw` in the lanes that are `included`, and `neutral` in the others.

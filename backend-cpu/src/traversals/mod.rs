@@ -10,6 +10,7 @@ mod grid;
 mod parts;
 pub(crate) mod rows;
 pub(crate) mod search;
+pub(crate) mod take;
 pub(crate) mod tiles;
 
 use std::ops::Range;
