@@ -8,7 +8,7 @@ use crate::operators::{LargestAccumulator, excludes_nans, isa_for};
 use crate::simd::isa::{Isa, named};
 use crate::threads::Sharing;
 use crate::topk;
-use crate::traversals::{accumulators, elementwise, rows, tiles};
+use crate::traversals::{accumulators, elementwise, exact, rows, tiles};
 use crate::tuning::{FEW_ROWS, MASKED_ROW_BYTES, ON_STACK, ROW_BYTES, SCATTERED_ROW_BYTES};
 
 /// What the variants of a device change, so that small tests reach every path.
@@ -80,6 +80,7 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
             name!("elementwise"),
             Scratch::measure(|scratch| _ = elementwise::Buffers::new(scratch, isa, problem)),
         ),
+        _ if problem.needs(Capability::SumShard) => (name!("digits"), 0),
         _ if by_rows => (
             name!("rows"),
             Scratch::measure(|scratch| {
@@ -96,6 +97,10 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
             })
             .max(ON_STACK + 1),
         ),
+    };
+    let scratch = match problem.needs(Capability::ExactSum) {
+        true => scratch.max(Scratch::measure(|scratch| _ = exact::Buffers::new(scratch, isa, problem))),
+        false => scratch,
     };
     Prepared::new(name, Kernel { isa, by_rows, forced, sharing, scratch })
         .uninit_workspace(workspace_size(scratch))

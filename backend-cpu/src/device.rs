@@ -106,9 +106,8 @@ unsafe impl Backend for Cpu {
     }
 
     #[inline]
-    fn supports(&self, capability: Capability) -> bool {
-        use Capability::*;
-        !matches!(capability, ExactSum | SumShard)
+    fn supports(&self, _: Capability) -> bool {
+        true
     }
 
     fn variants(&self) -> Vec<(String, Self)> {

@@ -1,6 +1,8 @@
 //! Launching a kernel: putting its traversal and its operator together.
 
-use argreduce_core::backend::{Operands, Operation, Problem};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use argreduce_core::backend::{Capability, Operands, Operation, Problem};
 use argreduce_core::{Result, TieBreak};
 
 use crate::choose::{Forced, Kernel};
@@ -17,7 +19,7 @@ use crate::topk;
 use crate::traversals::rows::{self, ByLeaves, LongRows, Rows};
 use crate::traversals::search::{MaskedSearch, Search};
 use crate::traversals::tiles::{self, Tiles, Tiling};
-use crate::traversals::{Pass, Traversal, elementwise, take};
+use crate::traversals::{Pass, Traversal, elementwise, exact, take};
 use crate::tuning::TileLimits;
 
 /// # Safety
@@ -28,7 +30,7 @@ pub(crate) unsafe fn launch(
     kernel: &Kernel,
     operands: &Operands<'_, Handle>,
 ) -> Result<()> {
-    let outputs = Outputs { isa: kernel.isa, problem, operands };
+    let outputs = Outputs { isa: kernel.isa, problem, operands, unproven: &AtomicBool::new(false) };
     // SAFETY: the caller's contract is the same.
     unsafe {
         match Scratch::of_workspace(operands, kernel.scratch) {
@@ -42,14 +44,21 @@ pub(crate) unsafe fn launch(
 ///
 /// As for [`launch`], and `scratch` has the bytes that the kernel asked for.
 #[inline]
-unsafe fn launch_with<'a>(kernel: &'a Kernel, outputs: Outputs<'a>, scratch: Scratch<'a>) -> Result<()> {
-    let Outputs { isa, problem, operands } = outputs;
+unsafe fn launch_with<'a>(kernel: &'a Kernel, outputs: Outputs<'a>, mut scratch: Scratch<'a>) -> Result<()> {
+    let Outputs { isa, problem, operands, .. } = outputs;
     // SAFETY: the caller's contract is the same.
     unsafe {
         match problem.operation() {
             Operation::Arg => Reduction::new(kernel, outputs, scratch).arg(),
             Operation::Reduce(op) => {
-                with_operator(isa, op, problem, Reduction::new(kernel, outputs, scratch))
+                let is_shard = problem.needs(Capability::SumShard);
+                if !is_shard {
+                    with_operator(isa, op, problem, Reduction::new(kernel, outputs, scratch.lend()))?;
+                }
+                if is_shard || outputs.unproven.load(Ordering::Relaxed) {
+                    exact::run(outputs, kernel.sharing, scratch);
+                }
+                Ok(())
             }
             Operation::TopK { .. } => topk::run(outputs, !kernel.by_rows, kernel.sharing, scratch),
             Operation::MergeTopK => {
@@ -98,7 +107,7 @@ impl<'a> Reduction<'a> {
     /// All are those of one launch, whose contract holds for as long as this lives.
     #[inline]
     unsafe fn new(kernel: &'a Kernel, outputs: Outputs<'a>, scratch: Scratch<'a>) -> Self {
-        let (Outputs { isa, problem, operands }, geometry) = (outputs, outputs.problem.geometry());
+        let (Outputs { isa, problem, operands, .. }, geometry) = (outputs, outputs.problem.geometry());
         // SAFETY: the caller's contract.
         unsafe {
             let input =

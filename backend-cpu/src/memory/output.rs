@@ -1,5 +1,7 @@
 //! Writing results: from the words that an operator gives to the launch's outputs.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use argreduce_core::backend::{Capability, Operands, Operation, Problem};
 use argreduce_core::{DType, Element, bf16, f16};
 use half::slice::HalfFloatSliceExt;
@@ -8,11 +10,12 @@ use super::buffer::Handle;
 use super::operand::{Sink, Source};
 use super::places::Runs;
 use super::scratch::{Scratch, Uninit, cast, filled};
+use crate::operators::exact::UNPROVEN;
 use crate::simd::isa::Isa;
 use crate::simd::key::Keying;
 use crate::simd::prefetch::prefetch_all;
 use crate::simd::resize::resize;
-use crate::simd::with_word;
+use crate::simd::{Word, with_word};
 use crate::tuning::OUTPUT_LEAD;
 
 /// The results of some slices or segments, as an operator's kernels leave them.
@@ -56,6 +59,8 @@ pub(crate) struct Outputs<'a> {
     pub(crate) isa: Isa,
     pub(crate) problem: &'a Problem,
     pub(crate) operands: &'a Operands<'a, Handle>,
+    /// It is set once a result of an exact sum is left [`UNPROVEN`].
+    pub(crate) unproven: &'a AtomicBool,
 }
 
 impl Outputs<'_> {
@@ -102,6 +107,11 @@ impl<'s> Writer<'s> {
             for number in 0..problem.results() {
                 let words =
                     std::slice::from_raw_parts(self.results.memory[number].as_ptr().cast(), len * size);
+                if problem.needs(Capability::ExactSum)
+                    && with_word!(size, W => bytemuck::cast_slice::<u8, W>(words).contains(&W::wrap(UNPROVEN)))
+                {
+                    outputs.unproven.store(true, Ordering::Relaxed);
+                }
                 let target =
                     Target { offset: target.offset + outputs.offset_of(origin.segment, number), ..target };
                 put(outputs, target, words, size, &mut self.spare);

@@ -19,7 +19,13 @@ pub(super) trait Real: SimdFloatElement + Into<f64> {
     /// `value`, rounded to this type.
     fn of(value: f64) -> Self;
 
-    /// That in each lane.
+    /// Its bits.
+    fn raw(self) -> u64;
+
+    /// The lanes as `f64`, in order. If they are already, that is the first vector.
+    fn doubles<S: Simd>(values: Floats<Self, S>) -> [S::f64s; 2];
+
+    /// [`of`](Self::of) in each lane.
     #[inline(always)]
     fn all<S: Simd>(simd: S, value: f64) -> Floats<Self, S> {
         Floats::<Self, S>::splat(simd, Self::of(value))
@@ -42,7 +48,7 @@ pub(super) trait Real: SimdFloatElement + Into<f64> {
 }
 
 macro_rules! reals {
-    ($($real:ty: $word:ty),*) => {$(
+    ($($real:ty: $word:ty, |$values:ident| $doubles:expr;)*) => {$(
         impl Real for $real {
             type Word = $word;
 
@@ -53,6 +59,16 @@ macro_rules! reals {
             #[inline(always)]
             fn of(value: f64) -> Self {
                 value as Self
+            }
+
+            #[inline(always)]
+            fn raw(self) -> u64 {
+                self.to_bits().into()
+            }
+
+            #[inline(always)]
+            fn doubles<S: Simd>($values: Floats<Self, S>) -> [S::f64s; 2] {
+                $doubles
             }
 
             #[inline(always)]
@@ -73,7 +89,10 @@ macro_rules! reals {
     )*};
 }
 
-reals!(f32: i32, f64: i64);
+reals! {
+    f32: i32, |values| values.widen().into();
+    f64: i64, |values| [values; 2];
+}
 
 /// A type of float, a vector of which makes `N` vectors of the type that it is accumulated in.
 pub(super) trait Format<const N: usize>: Copy + Sync {

@@ -7,6 +7,7 @@ pub(crate) mod arg;
 pub(crate) mod binary;
 mod compensated;
 mod compiled;
+pub(crate) mod exact;
 mod exp_log;
 mod extremes;
 mod float_product;
@@ -25,6 +26,7 @@ use argreduce_core::{DType, NanPolicy, ReduceOp};
 use fearless_simd::prelude::*;
 
 pub(crate) use compiled::{Compiled, Counted, Kernels};
+use exact::{ProvenSum, Retried};
 use extremes::{FloatExtremes, IntegerExtremes};
 use float_product::FloatProduct;
 use float_sum::FloatSum;
@@ -185,6 +187,20 @@ pub(crate) fn with_operator<L: Launch>(isa: Isa, op: ReduceOp, problem: &Problem
         },
         (Op::Min | Op::Max | Op::MinMax | Op::Any | Op::All, _) => {
             with_word!(size, W => using!(IntegerExtremes::<W>::new(op, dtype)))
+        }
+        (Op::Sum | Op::Mean, true) if problem.needs(Capability::ExactSum) => {
+            let paired = ProvenSum::<_, i64, 1, 2, 2>::new(Single, op, problem);
+            match dtype {
+                DType::F16 => using!(ProvenSum::<_, i32, 2, 4, 0>::new(Half, op, problem)),
+                DType::Bf16 => using!(ProvenSum::<_, i32, 2, 4, 0>::new(Brain, op, problem)),
+                DType::F32 if problem.output_dtype() == DType::F64 => using!(paired),
+                DType::F32 => {
+                    let usual =
+                        Compiled::new(isa, ProvenSum::<_, i32, 1, 2, 0>::new(Single, op, problem), problem);
+                    launch.with(&Retried([&usual, &Compiled::new(isa, paired, problem)]))
+                }
+                _ => using!(ProvenSum::<_, i64, 1, 1, 1>::new(Double, op, problem)),
+            }
         }
         (Op::Sum | Op::Mean, true) | (Op::Norm(Norm::One), _) => {
             by_format!(format => using!(FloatSum::new(format, op)))

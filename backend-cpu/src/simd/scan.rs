@@ -13,7 +13,7 @@ use crate::tuning::FILTERED;
 pub(crate) const GROUP: usize = 64;
 
 /// The groups of a run, each with the bits of those of its elements that exist and are included.
-pub(super) struct Groups<'a, W> {
+pub(crate) struct Groups<'a, W> {
     whole: &'a [[W; GROUP]],
     rest: usize,
     padded: Option<[W; GROUP]>,
@@ -22,7 +22,7 @@ pub(super) struct Groups<'a, W> {
 
 impl<'a, W: Word> Groups<'a, W> {
     #[inline(always)]
-    pub(super) fn new(run: &'a [u8], included: Option<&'a [u64]>) -> Self {
+    pub(crate) fn new(run: &'a [u8], included: Option<&'a [u64]>) -> Self {
         let (whole, rest) = bytemuck::cast_slice::<u8, W>(run).as_chunks();
         let mut groups = Self { whole, rest: rest.len(), padded: None, included };
         if !rest.is_empty() {
@@ -32,12 +32,12 @@ impl<'a, W: Word> Groups<'a, W> {
     }
 
     #[inline(always)]
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.whole.len() + usize::from(self.rest > 0)
     }
 
     #[inline(always)]
-    pub(super) fn get(&self, number: usize) -> (&[W; GROUP], u64) {
+    pub(crate) fn get(&self, number: usize) -> (&[W; GROUP], u64) {
         let included = self.included.map_or(!0, |words| words[number]);
         match &self.padded {
             Some(padded) if number == self.whole.len() => (padded, included & !(!0 << self.rest)),

@@ -61,7 +61,10 @@ fn batches(sharing: Sharing, problem: &Problem) -> Batches {
     let bytes =
         (CHUNK_BYTES / geometry.len()).max(if lie_side_by_side(geometry) { INSERTED_WIDTH } else { 0 });
     let bytes = bytes.min(geometry.slices().saturating_mul(size).div_ceil(sharing.fewest_jobs()));
-    Batches::new(geometry, if sharing == Sharing::Forced { 5 } else { bytes.max(1).next_multiple_of(LINE) / size })
+    Batches::new(
+        geometry,
+        if sharing == Sharing::Forced { 5 } else { bytes.max(1).next_multiple_of(LINE) / size },
+    )
 }
 
 /// # Safety

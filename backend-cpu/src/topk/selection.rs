@@ -43,7 +43,7 @@ impl<'a> Selection<'a> {
     ///
     /// The outputs are those of a launch.
     #[inline]
-    pub(super) unsafe fn new(Outputs { isa, problem, operands }: Outputs<'a>) -> Self {
+    pub(super) unsafe fn new(Outputs { isa, problem, operands, .. }: Outputs<'a>) -> Self {
         let (geometry, order, dtype) = (problem.geometry(), problem.order(), problem.dtype());
         let falling = geometry.indices().is_some_and(|(_, walk)| walk.inner().stride() < 0);
         Self {

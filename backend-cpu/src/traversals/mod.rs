@@ -6,6 +6,7 @@
 //! on the number of threads, so that number never shows in a result.
 
 pub(crate) mod elementwise;
+pub(crate) mod exact;
 mod grid;
 mod parts;
 pub(crate) mod rows;

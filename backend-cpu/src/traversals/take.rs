@@ -30,7 +30,7 @@ struct Take<'a> {
 /// The outputs are those of the launch of a gather.
 #[inline(never)]
 pub(crate) unsafe fn run(outputs: Outputs<'_>, sharing: Sharing) {
-    let Outputs { isa, problem, operands } = outputs;
+    let Outputs { isa, problem, operands, .. } = outputs;
     let (slices, len, count, dtype) =
         (problem.geometry().slices(), problem.geometry().len(), problem.k(), problem.dtype());
     let indices = operands.indices().expect("a gather has indices");

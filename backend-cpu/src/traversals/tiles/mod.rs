@@ -65,7 +65,7 @@ impl<'a> Tiling<'a> {
         limits: TileLimits,
         jobs: usize,
     ) -> Self {
-        let Outputs { isa, problem, operands } = outputs;
+        let Outputs { isa, problem, operands, .. } = outputs;
         let plan = Plan::new(isa, problem, &Nest::new(problem, operands), limits, jobs);
         let mask = match operands.mask() {
             Some(mask) if problem.needs(Capability::BitMask) => Mask::Bits(mask),
