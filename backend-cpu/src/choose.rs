@@ -4,12 +4,12 @@ use argreduce_core::backend::{Capability, Operation, Prepared, Problem};
 
 use crate::memory::output::Writer;
 use crate::memory::scratch::{Scratch, workspace_size};
-use crate::operators::{LargestAccumulator, excludes_nans, isa_for};
+use crate::operators::{Class, LargestAccumulator, class, excludes_nans};
 use crate::simd::isa::{Isa, named};
 use crate::threads::Sharing;
 use crate::topk;
 use crate::traversals::{accumulators, elementwise, exact, rows, tiles};
-use crate::tuning::{FEW_ROWS, MASKED_ROW_BYTES, ON_STACK, ROW_BYTES, SCATTERED_ROW_BYTES};
+use crate::tuning::{FEW_ROWS, HEAVY_ROW_BYTES, MASKED_ROW_BYTES, ON_STACK, ROW_BYTES, SCATTERED_ROW_BYTES};
 
 /// What the variants of a device change, so that small tests reach every path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +40,8 @@ pub struct Kernel {
 
 #[inline]
 pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Kernel> {
-    let (isa, geometry, size) = (isa_for(isa, problem), problem.geometry(), problem.dtype().size());
+    let (class, geometry, size) = (class(isa, problem), problem.geometry(), problem.dtype().size());
+    let isa = isa.within(class.widest()).unwrap_or(isa);
     let slice = geometry.len().saturating_mul(size);
     // How long a slice takes, as the bytes that could be read in that time.
     let cost = match problem.operation() {
@@ -67,7 +68,7 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
     }
     let by_rows = match problem.operation() {
         Operation::TopK { .. } => !topk::inserts(isa, forced, sharing, problem),
-        _ => can_go_by_rows(problem) && suits_rows(forced, problem),
+        _ => can_go_by_rows(problem) && suits_rows(forced, class, problem),
     };
     let (name, scratch) = match problem.operation() {
         Operation::TopK { .. } => (
@@ -120,13 +121,14 @@ fn can_go_by_rows(problem: &Problem) -> bool {
 }
 
 #[inline]
-fn suits_rows(forced: Forced, problem: &Problem) -> bool {
+fn suits_rows(forced: Forced, class: Class, problem: &Problem) -> bool {
     let (geometry, across) = (problem.geometry(), problem.geometry().across());
     let least = match forced {
         Forced::Tiles | Forced::SmallTiles => return false,
         _ if forced == Forced::Rows || geometry.slices() < FEW_ROWS => return true,
         _ if problem.is_masked() => MASKED_ROW_BYTES,
         _ if !geometry.is_row_major() || across.inner().len() < FEW_ROWS => SCATTERED_ROW_BYTES,
+        _ if matches!(class, Class::Heavy) => HEAVY_ROW_BYTES,
         _ => ROW_BYTES,
     };
     (geometry.len() / problem.segments().unwrap_or(1).max(1)).saturating_mul(problem.dtype().size()) >= least

@@ -72,6 +72,9 @@ pub(crate) const CHUNK_BYTES: usize = 8 << 10;
 /// The rows of a copy that are folded at once. With 16, a float sum of a leaf stays within its error bound.
 pub(crate) const GATHERED_BAND: usize = 16;
 
+/// The eighths of the next rows that are prefetched while a copy is folded, and not while it is made.
+pub(crate) const FOLD_PREFETCHES: usize = 4;
+
 /// What the planner of tiles aims for.
 #[derive(Clone, Copy)]
 pub(crate) struct TileLimits {
@@ -115,6 +118,9 @@ pub(crate) const LONG_RUN: usize = 128;
 /// Contiguous slices of fewer bytes go by tiles. As tiles and as rows, 32 bytes take 2.2× and 3.8×, 64 take 2.0×
 /// and 2.3×, 96 take 2.1× and 1.9×, and 192 take 2.2× and 1.4×.
 pub(crate) const ROW_BYTES: usize = 96;
+
+/// The same for a heavy operator.
+pub(crate) const HEAVY_ROW_BYTES: usize = 256;
 
 /// The same where slices or their results are evenly spaced only a few at a time.
 pub(crate) const SCATTERED_ROW_BYTES: usize = 512;

@@ -4,13 +4,15 @@ use std::ops::Range;
 
 use argreduce_core::DType;
 use argreduce_core::backend::{Capability, Operand, Operands, Problem, Walk};
+use fearless_simd::Simd;
 
 use super::buffer::Handle;
-use super::operand::{Source, pieces, runs};
+use super::operand::{Sink, Source, pieces, runs};
 use super::scratch::{Aligned, Table};
-use crate::simd::isa::Isa;
+use crate::simd::isa::{Isa, dispatch};
 use crate::simd::key::Keying;
 use crate::simd::scan::{self, GROUP};
+use crate::simd::{Word, zero_extend};
 use crate::tuning::GATHERED_MASK;
 
 /// The most positions that [`Exclusions::included`] takes.
@@ -89,30 +91,14 @@ impl<'a> Exclusions<'a> {
         steps: Range<usize>,
         table: &mut Table<'_, usize>,
     ) {
-        let (dtype, stride, end) =
-            (self.operands.length_dtype(), walk.inner().stride(), self.problem.geometry().len());
-        macro_rules! append {
-            ($type:ty) => {
-                for run in runs(walk, steps) {
-                    let first = operand.handle().address().cast::<$type>().wrapping_add(operand.base());
-                    let get = |step: usize| {
-                        // SAFETY: the caller's contract.
-                        let value = unsafe { *first.wrapping_offset(run.offset + step as isize * stride) };
-                        usize::try_from(value.max(0)).map_or(end, |value| value.min(end))
-                    };
-                    match stride {
-                        0 => table.fill_to(table.len() + run.steps.len(), get(0)),
-                        _ => table.extend(run.steps.len(), get),
-                    }
-                }
-            };
-        }
-        #[expect(clippy::unnecessary_min_or_max, reason = "two of the types are signed")]
-        match dtype {
-            DType::I32 => append!(i32),
-            DType::U32 => append!(u32),
-            DType::I64 => append!(i64),
-            _ => append!(u64),
+        let (dtype, end) = (self.operands.length_dtype(), self.problem.geometry().len());
+        let (start, signed) = (Sink::new(operand, dtype.size()).address(0), dtype.is_signed_integer());
+        // SAFETY: the caller's contract.
+        unsafe {
+            match dtype.size() {
+                4 => dispatch!(self.isa, append(start.cast::<i32>(), walk, steps, (signed, end), table)),
+                _ => dispatch!(self.isa, append(start.cast::<i64>(), walk, steps, (signed, end), table)),
+            }
         }
     }
 
@@ -197,6 +183,35 @@ impl<'a> Exclusions<'a> {
         for (bit, position) in positions.enumerate().skip(copied) {
             let index = geometry.index(position);
             words[bit / GROUP] |= (mask.get(slice, index / 32) >> (index % 32) & 1) << (bit % GROUP);
+        }
+    }
+}
+
+/// Appends some lengths or offsets, each clamped from 0 to `end`. The compiler vectorises this for the instruction set.
+///
+/// # Safety
+///
+/// These `steps` of `walk`, from `start` on, can be read.
+#[inline(always)]
+unsafe fn append<W: Word>(
+    _: impl Simd,
+    start: *const W,
+    walk: Walk<'_>,
+    steps: Range<usize>,
+    (signed, end): (bool, usize),
+    table: &mut Table<'_, usize>,
+) {
+    let least = if signed { W::ZERO } else { W::MIN };
+    for run in runs(walk, steps) {
+        // SAFETY: the caller's contract.
+        let get = |offset: isize| {
+            zero_extend(unsafe { *start.wrapping_offset(run.offset + offset) }.max(least)).min(end as u64)
+                as usize
+        };
+        match walk.inner().stride() {
+            0 => table.fill_to(table.len() + run.steps.len(), get(0)),
+            1 => table.extend(run.steps.len(), |step| get(step as isize)),
+            stride => table.extend(run.steps.len(), |step| get(step as isize * stride)),
         }
     }
 }

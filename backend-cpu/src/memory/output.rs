@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use argreduce_core::backend::{Capability, Operands, Operation, Problem};
 use argreduce_core::{DType, Element, bf16, f16};
-use half::slice::HalfFloatSliceExt;
+use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 
 use super::buffer::Handle;
 use super::operand::{Sink, Source};
@@ -193,10 +193,10 @@ pub(crate) unsafe fn put(
             prefetch_all(start.wrapping_offset(first + target.ahead), (len * size_of::<W>()).min(OUTPUT_LEAD));
             // SAFETY: the caller's contract, and the places are contiguous.
             let memory = unsafe { std::slice::from_raw_parts_mut(start.offset(*first).cast(), len * size_of::<W>()) };
-            convert(outputs.isa, words, size, dtype, memory);
+            convert(outputs, words, size, memory);
             return;
         }
-        let words = if size == size_of::<W>() { words } else { convert(outputs.isa, words, size, dtype, converted) };
+        let words = if size == size_of::<W>() { words } else { convert(outputs, words, size, converted) };
         let mut words: &[W] = bytemuck::cast_slice(words);
         if !order.is_empty() {
             let memory = cast(ordered, len);
@@ -236,8 +236,9 @@ unsafe fn scatter<W: Copy>(words: &[W], start: *mut W, runs: Runs<'_>, ahead: is
     }
 }
 
-/// Fills the start of `memory` with `words` of `size` bytes as `dtype`: the low bits of integers, or rounded `f32`.
-fn convert<'m>(isa: Isa, words: &[u8], size: usize, dtype: DType, memory: &'m mut Uninit) -> &'m [u8] {
+/// Fills the start of `memory` with `words` of `size` bytes as the output's type: the low bits of integers, rounded `f32`,
+/// or widened floats of the input's type.
+fn convert<'m>(outputs: &Outputs<'_>, words: &[u8], size: usize, memory: &'m mut Uninit) -> &'m [u8] {
     fn round<T: Element>(words: &[u8], memory: &mut Uninit)
     where
         [T]: HalfFloatSliceExt,
@@ -245,10 +246,19 @@ fn convert<'m>(isa: Isa, words: &[u8], size: usize, dtype: DType, memory: &'m mu
         let floats: &[f32] = bytemuck::cast_slice(words);
         filled(cast(memory, floats.len()), floats.len(), T::default()).convert_from_f32_slice(floats);
     }
+    let (isa, dtype) = (outputs.isa, outputs.problem.output_dtype());
     let memory = &mut memory[..words.len() / size * dtype.size()];
     match (dtype, size) {
         (DType::F16, 4) => round::<f16>(words, memory),
         (DType::Bf16, 4) => round::<bf16>(words, memory),
+        (DType::F32, 2) => {
+            let (bits, len) = (bytemuck::cast_slice::<u8, u16>(words), words.len() / 2);
+            let floats = filled(cast(memory, len), len, 0.0);
+            match outputs.problem.dtype() {
+                DType::F16 => bits.reinterpret_cast::<f16>().convert_to_f32_slice(floats),
+                _ => bits.reinterpret_cast::<bf16>().convert_to_f32_slice(floats),
+            }
+        }
         _ => with_word!(size, W => resize::<W>(isa, bytemuck::cast_slice(words), dtype.size(), memory)),
     }
     // SAFETY: just filled.

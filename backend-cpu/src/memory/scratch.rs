@@ -132,13 +132,18 @@ impl<'a, T: Copy> Table<'a, T> {
     }
 
     #[inline]
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+    }
+
+    #[inline]
     pub(crate) fn push(&mut self, value: T) {
         self.memory[self.len].write(value);
         self.len += 1;
     }
 
     /// Appends `value` until there are at least `len`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fill_to(&mut self, len: usize, value: T) {
         if len > self.len {
             self.memory[self.len..len].fill(MaybeUninit::new(value));
@@ -147,7 +152,7 @@ impl<'a, T: Copy> Table<'a, T> {
     }
 
     /// Appends `value(0)`, `value(1)` and so on: `count` in all.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn extend(&mut self, count: usize, value: impl Fn(usize) -> T) {
         for (number, new) in self.memory[self.len..][..count].iter_mut().enumerate() {
             new.write(value(number));

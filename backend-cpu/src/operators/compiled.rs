@@ -4,7 +4,7 @@
 
 use argreduce_core::backend::Problem;
 
-use super::{Operator, excludes_nans};
+use super::{Class, Operator, excludes_nans};
 use crate::memory::output::Results;
 use crate::memory::scratch::cast;
 use crate::simd::columns::{self, Block, Partials, Slots};
@@ -34,8 +34,7 @@ impl<A: Copy> Counted<A> {
 
 /// The calls of an operator whose accumulators are `A`.
 pub(crate) trait Kernels<A>: Sync {
-    /// The instruction set that they run on.
-    fn isa(&self) -> Isa;
+    fn class(&self) -> Class;
 
     /// The accumulator of no elements.
     fn empty(&self) -> Counted<A>;
@@ -86,14 +85,14 @@ impl<O: Operator> Compiled<O> {
     pub(crate) fn new(isa: Isa, op: O, problem: &Problem) -> Self {
         const { assert!(size_of::<Counted<O::Accumulator>>() <= size_of::<Counted<super::LargestAccumulator>>()) };
         let infinity = problem.dtype().infinity().filter(|_| excludes_nans(problem));
-        let isa = isa.within(O::CLASS.widest()).unwrap_or(isa);
+
         Self { isa, op, limit: infinity.map_or(O::Word::MAX, |bits| O::Word::wrap(bits as i64)) }
     }
 }
 
 impl<O: Operator> Kernels<O::Accumulator> for Compiled<O> {
-    fn isa(&self) -> Isa {
-        self.isa
+    fn class(&self) -> Class {
+        O::CLASS
     }
 
     fn empty(&self) -> Counted<O::Accumulator> {

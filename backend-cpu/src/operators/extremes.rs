@@ -132,7 +132,7 @@ impl<W: Word, const IGNORES_NAN: bool> Operator for FloatExtremes<W, IGNORES_NAN
     type Accumulator = [i64; 2];
     type Result = W;
 
-    const CLASS: Class = if IGNORES_NAN { Class::Heavy } else { Class::Light };
+    const CLASS: Class = if IGNORES_NAN { Class::Plain } else { Class::Light };
 
     const PAIRS: bool = true;
 

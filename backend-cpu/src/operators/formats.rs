@@ -20,7 +20,7 @@ pub(super) trait Real: SimdFloatElement + Into<f64> {
     fn of(value: f64) -> Self;
 
     /// Its bits.
-    fn raw(self) -> u64;
+    fn raw(self) -> Self::Word;
 
     /// The lanes as `f64`, in order. If they are already, that is the first vector.
     fn doubles<S: Simd>(values: Floats<Self, S>) -> [S::f64s; 2];
@@ -62,8 +62,8 @@ macro_rules! reals {
             }
 
             #[inline(always)]
-            fn raw(self) -> u64 {
-                self.to_bits().into()
+            fn raw(self) -> $word {
+                self.to_bits().cast_signed()
             }
 
             #[inline(always)]

@@ -65,11 +65,14 @@ impl<W: Word, L: Word, const N: usize, const K: usize> IntegerMoments<W, L, N, K
 }
 
 /// n Q - S², which has up to 256 bits.
-#[inline]
+#[inline(always)]
 fn numerator(Sums { sum, squares }: Sums, count: u64) -> f64 {
     let halves = |wide: u128| [wide & u128::from(u64::MAX), wide >> 64];
     let (n, [s0, s1], [q0, q1], [q2, q3]) =
         (u128::from(count), halves(sum), halves(squares[0]), halves(squares[1]));
+    if squares[1] == 0 && squares[0] >> 96 == 0 && count >> 31 == 0 {
+        return to_float((n * squares[0] - sum * sum).cast_signed());
+    }
     // Each product is added to, or taken from, two digits of 64 bits.
     let mut digits = [0_i128; 4];
     for (product, digit, factor) in [

@@ -45,7 +45,9 @@ use crate::simd::{Mask, Vector, Word, splat, with_word};
 pub(crate) enum Class {
     /// It takes a few instructions a vector, so its loops are unrolled, and read several rows at once.
     Light,
-    /// Unrolling would gain it little, or it replaces [`Operator::fold`].
+    /// It is as cheap, but not used enough to be unrolled.
+    Plain,
+    /// Unrolling would gain it little, and merging its lanes is slow, so only long slices go by rows.
     Heavy,
     /// It is seldom used, so it is not unrolled, and runs as AVX2 where there is AVX-512.
     Rare,
@@ -233,18 +235,22 @@ pub(crate) fn with_operator<L: Launch>(isa: Isa, op: ReduceOp, problem: &Problem
     }
 }
 
-/// The instruction set that a problem runs on, where the processor has `isa`.
+/// The class of a problem's operator.
 #[inline]
-pub(crate) fn isa_for(isa: Isa, problem: &Problem) -> Isa {
+pub(crate) fn class(isa: Isa, problem: &Problem) -> Class {
     struct Ask;
     impl Launch for Ask {
-        type Outcome = Isa;
+        type Outcome = Class;
 
-        fn with<A: Copy + Send + Sync + 'static>(self, kernels: &dyn Kernels<A>) -> Isa {
-            kernels.isa()
+        fn with<A: Copy + Send + Sync + 'static>(self, kernels: &dyn Kernels<A>) -> Class {
+            kernels.class()
         }
     }
-    if let Operation::Reduce(op) = problem.operation() { with_operator(isa, op, problem, Ask) } else { isa }
+    if let Operation::Reduce(op) = problem.operation() {
+        with_operator(isa, op, problem, Ask)
+    } else {
+        Class::Light
+    }
 }
 
 /// Whether the traversal leaves NaNs out, as a mask would. Operators that order their elements see to NaNs themselves.

@@ -241,11 +241,13 @@ unsafe fn finish_kernel<S: Simd, O: Operator, const RESULT: usize>(
     for number in 0..partials.slots.div_ceil(lanes) {
         // SAFETY: the caller's contract.
         let (partial, counts, start) = unsafe { partials.get::<S, O>(simd, number) };
-        // The compiler turns this loop into a few instructions on vectors.
-        for (lane, result) in results[start..][..lanes].iter_mut().enumerate() {
+        // The compiler turns this loop into instructions on vectors, if it can see that it doesn't write to the partial.
+        let mut own = [MaybeUninit::uninit(); GROUP];
+        for (lane, result) in own[..lanes].iter_mut().enumerate() {
             let accumulator =
                 op.widen::<S>(partial, lane, |ordinal| first_index.wrapping_add(ordinal).wrapping_sub(1));
             result.write(op.finish(accumulator, (zero_extend(counts[lane]) as u8).into())[RESULT]);
         }
+        results[start..][..lanes].copy_from_slice(&own[..lanes]);
     }
 }

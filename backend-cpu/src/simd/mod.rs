@@ -21,6 +21,7 @@ pub(crate) mod prefetch;
 pub(crate) mod radix;
 pub(crate) mod rank;
 pub(crate) mod resize;
+pub(crate) mod restore;
 pub(crate) mod rows;
 pub(crate) mod scan;
 pub(crate) mod select;

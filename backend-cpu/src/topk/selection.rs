@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
+use argreduce_core::TieBreak;
 use argreduce_core::backend::{Capability, Operand, Operands, Problem};
-use argreduce_core::{DType, TieBreak};
 
 use crate::memory::buffer::Handle;
 use crate::memory::mask::Exclusions;
@@ -13,6 +13,7 @@ use crate::memory::operand::{Sink, Source, runs};
 use crate::memory::output::Outputs;
 use crate::simd::isa::Isa;
 use crate::simd::key::Keying;
+use crate::simd::restore::restore;
 use crate::simd::{Word, with_word, zero_extend};
 
 pub(super) struct Selection<'a> {
@@ -31,9 +32,10 @@ pub(super) struct Selection<'a> {
     pub(super) sorted: bool,
 }
 
-/// The winners of some slices: that for `place` of the `n`-th slice is at `n · apart[0] + place · apart[1]`.
+/// The winners of some slices: that for `place` of the `n`-th slice is at `n · apart[0] + place · apart[1]`. One of those
+/// two is 1.
 pub(super) struct Winners<'a, K> {
-    pub(super) keys: &'a [K],
+    pub(super) keys: &'a mut [K],
     pub(super) tags: &'a [K],
     pub(super) apart: [usize; 2],
 }
@@ -78,77 +80,85 @@ impl<'a> Selection<'a> {
         slices: Range<usize>,
         Winners { keys, tags, apart }: Winners<'_, K>,
     ) {
-        let (problem, keying, first) = (self.problem, self.keying, slices.start);
-        let end = (slices.len() - 1) * apart[0] + self.k.saturating_sub(1) * apart[1];
-        assert!(self.k == 0 || end < keys.len().min(tags.len()));
-        // SAFETY: just checked.
-        let get = |words: &[K], number: usize, place: usize| unsafe {
-            *words.get_unchecked(number * apart[0] + place * apart[1])
-        };
+        let (problem, k) = (self.problem, self.k);
         let (offset, worst) =
             (problem.shard_offset() as i64, problem.order().direction().worst(problem.dtype()) as i64);
-        let index = |number, place| match get(tags, number, place) {
-            tag if tag == K::MIN => -1,
-            tag => (zero_extend(tag ^ K::MAX) as i64).wrapping_add(offset),
-        };
-        let value =
-            |number, place| match (keying.bits(get(keys, number, place).into()), get(tags, number, place)) {
-                (_, tag) if tag == K::MIN => worst,
-                (Some(bits), _) => bits,
-                (None, tag) => self.read(first + number, zero_extend(tag ^ K::MAX) as usize),
-            };
         // SAFETY: the caller's contract.
-        unsafe {
-            with_word!(problem.output_dtype().size(), W => self.put::<W>(self.operands.output(), slices.clone(), index, -1));
-            if let Some(values) = self.operands.values() {
-                with_word!(self.input.size, W => if const { size_of::<W>() <= size_of::<K>() } {
-                    self.put::<W>(values, slices, value, worst);
-                });
+        with_word!(problem.output_dtype().size(), W => unsafe {
+            let index = |tag: K| W::wrap((zero_extend(tag ^ K::MAX) as i64).wrapping_add(offset) | -i64::from(tag == K::MIN));
+            self.put(self.operands.output(), slices.clone(), (tags, apart), index, -1);
+        });
+        let Some(values) = self.operands.values() else { return };
+
+        // Keys turn into bits a contiguous run at a time: the places of a slice, or one place of all slices.
+        let by_slice = apart[1] == 1;
+        let (runs, len, pitch) =
+            if by_slice { (slices.len(), k, apart[0]) } else { (k, slices.len(), apart[1]) };
+        for run in 0..runs {
+            let (keys, tags) = (&mut keys[run * pitch..][..len], &tags[run * pitch..][..len]);
+            if !restore(self.isa, &self.keying, keys, tags, K::wrap(worst)) {
+                for (number, (bits, &tag)) in
+                    keys.iter_mut().zip(tags).enumerate().filter(|(_, (bits, _))| **bits == K::ZERO)
+                {
+                    let position = problem.geometry().position(zero_extend(tag ^ K::MAX) as usize);
+                    *bits =
+                        K::wrap(self.input.get(slices.start + if by_slice { run } else { number }, position)
+                            as i64);
+                }
             }
         }
+        with_word!(self.input.size, W => if const { size_of::<W>() <= size_of::<K>() } {
+            // SAFETY: the caller's contract.
+            unsafe { self.put(values, slices, (keys, apart), |bits| W::wrap(bits.into()), worst) };
+        });
     }
 
-    /// The bits of an element whose key doesn't tell them.
-    #[inline(never)]
-    fn read(&self, slice: usize, index: usize) -> i64 {
-        let raw = self.input.get(slice, self.problem.geometry().position(index));
-        (if self.problem.dtype() == DType::Bool { raw.min(1) } else { raw }).cast_signed()
-    }
-
-    /// Writes `bits(n, place)` to each place of the `n`-th of `slices`, and `none` to those that a short shard leaves.
+    /// Writes what `map` makes of each of the winners' `words`, and `none` to the places that a short shard leaves.
     ///
     /// # Safety
     ///
     /// As for [`write`](Self::write), and `output` is one of the launch's, with elements of type `W`.
-    #[inline(always)]
-    unsafe fn put<W: Word>(
+    #[inline(never)]
+    unsafe fn put<K: Word, W: Word>(
         &self,
         output: Operand<'_, Handle>,
         slices: Range<usize>,
-        bits: impl Fn(usize, usize) -> i64,
+        (words, apart): (&[K], [usize; 2]),
+        map: impl Fn(K) -> W,
         none: i64,
     ) {
-        let (sink, k) = (Sink::new(output, size_of::<W>()), self.k);
-        let [across, along] = [output.across(), output.along()].map(|walk| walk.inner().stride());
+        let strides = [output.across(), output.along()].map(|walk| walk.inner().stride());
         for run in runs(output.across(), slices.clone()) {
-            let (start, first, len) =
-                (sink.address(run.offset).cast::<W>(), run.steps.start - slices.start, run.steps.len());
-            // SAFETY: the caller's contract.
-            let put = |number: usize, place: usize, bits: i64| unsafe {
-                *start.offset(number as isize * across + place as isize * along) = W::wrap(bits);
-            };
+            let (start, lens) = (
+                Sink::new(output, size_of::<W>()).address(run.offset).cast::<W>(),
+                [run.steps.len(), self.k],
+            );
             // The inner loop follows the output's memory, unless it would be very short.
-            if len == 1 || along.unsigned_abs() < across.unsigned_abs() && k >= 8 {
-                for number in 0..len {
-                    (0..k).for_each(|place| put(number, place, bits(first + number, place)));
+            let inner = usize::from(
+                lens[0] == 1 || strides[1].unsigned_abs() < strides[0].unsigned_abs() && self.k >= 8,
+            );
+            let (len, step, stride) = (lens[inner], apart[inner], strides[inner]);
+            // SAFETY: the caller's contract.
+            unsafe {
+                for outer in 0..if self.k == 0 { 0 } else { lens[1 - inner] } {
+                    let from = &words
+                        [(run.steps.start - slices.start) * apart[0] + outer * apart[1 - inner]..]
+                        [..=(len - 1) * step];
+                    let to = start.offset(outer as isize * strides[1 - inner]);
+                    match (step, stride) {
+                        (1, 1) => (0..len).for_each(|n| to.add(n).write(map(*from.get_unchecked(n)))),
+                        _ => (0..len).for_each(|n| {
+                            to.offset(n as isize * stride).write(map(*from.get_unchecked(n * step)))
+                        }),
+                    }
                 }
-            } else {
-                for place in 0..k {
-                    (0..len).for_each(|number| put(number, place, bits(first + number, place)));
+                for place in self.k..self.problem.k() {
+                    (0..lens[0]).for_each(|n| {
+                        start
+                            .offset(n as isize * strides[0] + place as isize * strides[1])
+                            .write(W::wrap(none))
+                    });
                 }
-            }
-            for place in k..self.problem.k() {
-                (0..len).for_each(|number| put(number, place, none));
             }
         }
     }

@@ -14,6 +14,8 @@
 mod squares;
 mod windows;
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 
 use super::places::{Dims, Places, repeat};
@@ -45,6 +47,8 @@ pub(crate) struct Slab<'s> {
     squares: Squares<'s>,
     /// An offset in each of its cache lines, from its first row.
     lines: Table<'s, isize>,
+    /// If those lines are one span of memory: the bytes of it, from the same row.
+    span: Option<Range<isize>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,7 +70,15 @@ impl<'s> Slab<'s> {
     /// For slabs of up to `rows` rows and `elements` elements.
     pub(crate) fn new(scratch: &mut Scratch<'s>, rows: usize, elements: usize) -> Self {
         let lines = scratch.table(PREFETCHED_LINES.min(elements.saturating_mul(2)));
-        Self { rows: 1, method: Method::Elements, squares: Squares::new(scratch, rows), lines }
+        Self { rows: 1, method: Method::Elements, squares: Squares::new(scratch, rows), lines, span: None }
+    }
+
+    /// Leaves the end of a slab, `eighths` of it, for others to prefetch, and says which bytes those are.
+    pub(crate) fn share_prefetches(&mut self, eighths: usize) -> Option<Range<isize>> {
+        let span = self.span.take()?;
+        let kept = self.lines.len() * (8 - eighths) / 8;
+        self.lines.truncate(kept);
+        Some(span.start + (kept * LINE) as isize..span.end)
     }
 }
 
@@ -108,7 +120,7 @@ impl<'s> Gather<'s> {
     pub(crate) fn plan(&self, offsets: &[isize], dims: &Dims, slab: &mut Slab<'_>) {
         let (rows, vectors) = (offsets.len(), self.pitch / self.isa.bytes());
         (slab.rows, slab.method) = (rows, Method::Runs);
-        self.list_lines(dims, &mut slab.lines);
+        slab.span = self.list_lines(dims, &mut slab.lines);
         if self.places.runs().len > 1 {
             return;
         }
@@ -122,8 +134,8 @@ impl<'s> Gather<'s> {
         slab.method = cheapest.map_or(Method::Elements, |(_, method)| method);
     }
 
-    /// Lists the cache lines of a slab, or none if there are more than would stay in the cache.
-    fn list_lines(&self, rows: &Dims, lines: &mut Table<'_, isize>) {
+    /// Lists the cache lines of a slab, or none if there are more than would stay in the cache. If they are one span, it gives that.
+    fn list_lines(&self, rows: &Dims, lines: &mut Table<'_, isize>) -> Option<Range<isize>> {
         let mut all = self.dims.clone();
         all.each.extend(rows.each.iter().copied().take(all.each.remaining_capacity()));
         let lowest = all
@@ -146,6 +158,7 @@ impl<'s> Gather<'s> {
             (0..in_span).for_each(|line| lines.push(lowest + (line * LINE).min(span - 1) as isize));
             outer.iter().for_each(|&(len, stride)| repeat(lines, len, stride.abs()));
         }
+        (outer.is_empty() && !lines.is_empty()).then_some(lowest..lowest + span as isize)
     }
 
     /// Copies `rows`, which are whole slabs, and prefetches as many from `ahead`. `memory` has a row to spare.

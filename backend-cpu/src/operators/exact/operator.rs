@@ -84,7 +84,7 @@ impl<F: Format<N>, R: Word, const N: usize, const M: usize, const L: usize> Oper
     type Accumulator = Total;
     type Result = R;
 
-    const CLASS: Class = if M + L <= 2 { Class::Light } else { Class::Heavy };
+    const CLASS: Class = if M == 2 && L == 0 { Class::Light } else { Class::Heavy };
 
     #[inline(always)]
     fn lift<S: Simd>(

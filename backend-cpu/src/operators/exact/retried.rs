@@ -5,9 +5,9 @@
 
 use super::total::Total;
 use crate::memory::output::Results;
-use crate::operators::{Counted, Kernels};
+use crate::operators::{Class, Counted, Kernels};
 use crate::simd::columns::{Block, Partials, Slots};
-use crate::simd::isa::Isa;
+
 use crate::simd::matrix::Matrix;
 
 /// The usual kernels, and those of more precision.
@@ -26,8 +26,8 @@ impl Kernels<Total> for Retried<'_> {
         }
     }
 
-    fn isa(&self) -> Isa {
-        self.0[0].isa()
+    fn class(&self) -> Class {
+        self.0[0].class()
     }
 
     fn empty(&self) -> Counted<Total> {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use argreduce_core::backend::{Capability, Offsets, Operand, Problem};
+use fearless_simd::Simd;
 
 use super::plan::Plan;
 use super::slots::SlotTables;
@@ -12,7 +13,7 @@ use crate::memory::gather::{Gather, Rows, Slab};
 use crate::memory::mask::Exclusions;
 use crate::memory::places::{Dims, Runs};
 use crate::memory::scratch::{Scratch, Table, Uninit};
-use crate::simd::isa::Isa;
+use crate::simd::isa::{Isa, dispatch};
 use crate::simd::scan::GROUP;
 use crate::simd::select::{Test, retain};
 use crate::traversals::grid::Shape;
@@ -131,9 +132,8 @@ impl<'s> Included<'s> {
                 .offsets()
                 .for_each(|offset| self.lengths.push(exclusions.length(first.wrapping_add_signed(offset)))),
         }
-        let ends =
-            |(least, greatest): (usize, usize), &length: &usize| (least.min(length), greatest.max(length));
-        let (shortest, longest) = self.lengths.iter().fold((usize::MAX, 0), ends);
+        let lengths = &self.lengths[..];
+        let (shortest, longest) = dispatch!(self.isa, extremes(lengths));
         self.shortest = shortest;
         longest
     }
@@ -146,15 +146,8 @@ impl<'s> Included<'s> {
         }
         // Indices count from as far before the leaf as an edge can move back.
         let first = indices.start as i64 - Self::BEFORE;
-        let (lengths, end) = (&self.lengths[..], |distance: i64| distance.clamp(0, i32::MAX.into()) as i32);
-        if tables.slots == tables.slices {
-            self.ends.extend(lengths.len(), |slot| end(lengths[slot] as i64 - first));
-        } else {
-            let (slices, shares) = (&tables.slice_of[..], &tables.indices[..]);
-            self.ends.extend(slices.len(), |slot| {
-                end(lengths[usize::from(slices[slot])] as i64 - first - shares[slot] as i64)
-            });
-        }
+        let (lengths, ends) = (&self.lengths[..], &mut self.ends);
+        dispatch!(self.isa, list_ends(lengths, first, tables, ends));
         self.ends.fill_to(self.groups * GROUP, 0);
         true
     }
@@ -274,5 +267,33 @@ impl<'s> Included<'s> {
                 }
             }
         }
+    }
+}
+
+/// The least and the greatest. This and [`list_ends`] are plain loops, which the compiler vectorises for the instruction set.
+#[inline(always)]
+fn extremes(_: impl Simd, lengths: &[usize]) -> (usize, usize) {
+    let (mut least, mut greatest) = (usize::MAX, 0);
+    for &length in lengths {
+        (least, greatest) = (least.min(length), greatest.max(length));
+    }
+    (least, greatest)
+}
+
+/// Appends each slot's distance from index `first` to the end of its slice.
+#[inline(always)]
+fn list_ends(
+    _: impl Simd,
+    lengths: &[usize],
+    first: i64,
+    tables: &SlotTables<'_>,
+    ends: &mut Table<'_, i32>,
+) {
+    let (slices, shares) = (&tables.slice_of[..], &tables.indices[..]);
+    let end =
+        |length: usize, share: isize| (length as i64 - first - share as i64).clamp(0, i32::MAX.into()) as i32;
+    match tables.slots == tables.slices {
+        true => ends.extend(lengths.len(), |slot| end(lengths[slot], 0)),
+        false => ends.extend(slices.len(), |slot| end(lengths[usize::from(slices[slot])], shares[slot])),
     }
 }

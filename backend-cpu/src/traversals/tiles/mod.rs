@@ -202,6 +202,7 @@ impl Tiling<'_> {
                     &steps.slab_dims[0],
                     &mut steps.input_slab,
                 );
+                steps.share_prefetches(buffers.gather.pitch() / self.outputs.isa.bytes());
             }
             if let Mask::Bools(_) = self.mask {
                 buffers.included.plan(steps);
@@ -243,7 +244,7 @@ impl Tiling<'_> {
             let (own, ahead) = (of_input(origin, rows.clone()), of_input(later.0, later.1.clone()));
             let included = if partials.masked {
                 // SAFETY: the steps list this leaf, and a chunk is whole slabs.
-                unsafe { included.rows(self.mask, steps, (origin, rows.clone()), later) }
+                unsafe { included.rows(self.mask, steps, (origin, rows.clone()), later.clone()) }
             } else {
                 &[]
             };
@@ -260,8 +261,11 @@ impl Tiling<'_> {
             if in_place.is_none() {
                 // SAFETY: as above.
                 block.start = unsafe { gather.copy(&steps.input_slab, own, ahead, copy) }.as_ptr();
-                (block.rows, block.ahead) =
-                    (&even_rows[..rows.len()], Ahead { start: block.start, rows: even_rows, pace: 0 });
+                block.rows = &even_rows[..rows.len()];
+                block.ahead = match steps.ahead.get(later.1) {
+                    Some(rows) => Ahead { start: ahead.start, rows, pace: steps.pace },
+                    None => Ahead { start: block.start, rows: even_rows, pace: 0 },
+                };
             } else if is_one_stream {
                 let start = own.start.wrapping_offset(own.offsets[0]).wrapping_add(BAND * width + lead());
                 block.ahead = Ahead { start, rows: even_rows, pace: BAND * vector };

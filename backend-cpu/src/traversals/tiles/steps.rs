@@ -8,6 +8,7 @@ use super::plan::Plan;
 use crate::memory::gather::Slab;
 use crate::memory::places::{Dims, Offset, repeat};
 use crate::memory::scratch::{Scratch, Table};
+use crate::tuning::{FOLD_PREFETCHES, GATHERED_BAND};
 
 /// What tells one leaf's rows from another's: its length along the cut side, and how far the side's last slots may reach.
 pub(super) type Key = (usize, usize);
@@ -28,6 +29,9 @@ pub(super) struct Steps<'s> {
     pub(super) input_slab: Slab<'s>,
     pub(super) mask_slab: Slab<'s>,
     pub(super) edge: Option<Edge>,
+    /// If the fold of a copy shares the prefetches of the input: their [`Ahead`](crate::simd::columns::Ahead) rows and pace.
+    pub(super) ahead: Table<'s, isize>,
+    pub(super) pace: usize,
 }
 
 /// The last step along a side whose slots don't divide it. It moves back to stay within the loop, so only some count.
@@ -42,7 +46,7 @@ pub(super) struct Edge {
 impl<'s> Steps<'s> {
     /// For up to `rows` rows, and slabs of up to `elements` elements.
     pub(super) fn new(scratch: &mut Scratch<'s>, rows: usize, elements: usize, bools: bool) -> Self {
-        let [input, mask, indices, ordinal_indices] = std::array::from_fn(|_| scratch.table(rows));
+        let [input, mask, indices, ordinal_indices, ahead] = std::array::from_fn(|_| scratch.table(rows));
         Self {
             key: None,
             input,
@@ -55,12 +59,31 @@ impl<'s> Steps<'s> {
             input_slab: Slab::new(scratch, rows, elements),
             mask_slab: Slab::new(scratch, rows * usize::from(bools), elements * usize::from(bools)),
             edge: None,
+            ahead,
+            pace: 0,
         }
     }
 
     /// The key of the leaf that has this `span` of the cut side.
     pub(super) fn key(plan: &Plan, span: Range<usize>) -> Key {
         (span.len(), span.end.max(plan.cut().slots) - span.start)
+    }
+
+    /// Once the input's slab is planned, gives a share of its prefetches to the fold, whose rows have so many `vectors`.
+    /// Memory would otherwise stand idle during the fold.
+    pub(super) fn share_prefetches(&mut self, vectors: usize) {
+        self.ahead.clear();
+        let Some(bytes) = self.input_slab.share_prefetches(FOLD_PREFETCHES) else { return };
+        // The loads of a slab ask for those bytes in the order of their addresses.
+        let (slab, input) = (self.slab_rows, &self.input);
+        let each = bytes.len().div_ceil(slab * vectors);
+        self.pace = slab.min(GATHERED_BAND) * each;
+        self.ahead.extend(input.len(), |row| {
+            let (band, within) = (row % slab / GATHERED_BAND, row % slab % GATHERED_BAND);
+            input[row - row % slab]
+                + bytes.start
+                + ((band * GATHERED_BAND * vectors + within) * each) as isize
+        });
     }
 
     /// Lists a leaf, for elements of `size` bytes.
