@@ -7,6 +7,7 @@ pub(crate) mod arg;
 pub(crate) mod binary;
 mod compensated;
 mod compiled;
+mod count_nonzero;
 pub(crate) mod exact;
 mod exp_log;
 mod extremes;
@@ -231,7 +232,7 @@ pub(crate) fn with_operator<L: Launch>(isa: Isa, op: ReduceOp, problem: &Problem
             4 => using!(IntegerProduct::<i32, 2>::new(dtype)),
             _ => using!(IntegerProduct::<i64, 1>::new(dtype)),
         },
-        _ => unimplemented!("{op:?} on the CPU"),
+        (Op::CountNonzero, _) => with_word!(size, W => using!(count_nonzero::CountNonzero::<W>::new(dtype))),
     }
 }
 
