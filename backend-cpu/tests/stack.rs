@@ -3,7 +3,8 @@
 //! An overflow aborts this test's process. With `--nocapture`, the last line printed then names the call.
 
 use argreduce_core::{
-    ArgOptions, Backend, BinaryOp, Element, Integer, NanPolicy, Result, Tensor, TensorView, bf16, f16,
+    ArgOptions, Backend, BinaryOp, Element, Float, Integer, NanPolicy, Norm, ReduceOp, Result, Tensor,
+    TensorView, bf16, f16,
 };
 use argreduce_cpu::Cpu;
 
@@ -36,6 +37,7 @@ fn every_call_fits() {
             ($test:ident: $($type:ty),*) => {$(on_a_small_stack(&cpu, $test::<$type>);)*};
         }
         each!(reductions: bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64);
+        each!(statistics: f16, bf16, f32, f64);
         each!(elementwise: u8, i8, u16, i16, u32, i32, u64, i64);
     }
 }
@@ -94,7 +96,26 @@ fn totals<T: Element>(x: &TensorView<'_, T, Cpu>, axis: usize) -> Result<()> {
     assert_eq!(x.min_max(axis)?.0.to_vec()?.pop().map(T::to_raw), Some(0));
     assert_eq!(x.any(axis)?.to_vec()?.pop(), Some(true));
     assert_ne!(x.sum(axis)?.to_vec()?.pop().map(Element::to_raw), Some(0));
+    assert_eq!(x.reduce::<i64>(ReduceOp::CountNonzero, axis)?.to_vec()?.pop(), Some(1));
+    assert!(x.reduce::<T::Real>(ReduceOp::Std, axis)?.to_vec()?.pop().is_some_and(|std| std.as_f64() < 1.0));
     assert_eq!(x.prod(axis)?.to_vec()?.pop().map(Element::to_raw), Some(0));
+    Ok(())
+}
+
+fn statistics<T: Float>(cpu: &Cpu) -> Result<()> {
+    let bools = Tensor::from_slice(&[true], &[], cpu)?;
+    for (shape, axis) in SHAPES.into_iter().chain([(&[300, 40][..], 0)]) {
+        let x = input::<T>(shape, cpu)?;
+        println!("{} {:?} over {axis}", T::DTYPE, x.layout());
+        for x in [x.masked(), x.masked().bools(&bools)] {
+            assert_ne!(x.vector_norm(Norm::Two, axis)?.to_vec()?.pop().map(Element::to_raw), Some(0));
+            let terms = x.sum_shard(axis)?.to_vec()?.into_iter().nth_back(4);
+            assert_eq!(terms, Some(shape[axis] as i64));
+            let first = Tensor::<u8, _>::zeros(&[1; 3][..shape.len()], cpu)?;
+            let log = x.log_softmax_at(&first, axis)?.to_vec()?[0].as_f64();
+            assert!((log + (shape[axis] as f64).ln()).abs() < 1e-4, "{log}");
+        }
+    }
     Ok(())
 }
 

@@ -203,10 +203,10 @@ unsafe fn append<W: Word>(
 ) {
     let least = if signed { W::ZERO } else { W::MIN };
     for run in runs(walk, steps) {
-        // SAFETY: the caller's contract.
         let get = |offset: isize| {
-            zero_extend(unsafe { *start.wrapping_offset(run.offset + offset) }.max(least)).min(end as u64)
-                as usize
+            // SAFETY: the caller's contract.
+            let value = unsafe { *start.wrapping_offset(run.offset + offset) };
+            zero_extend(value.max(least)).min(end as u64) as usize
         };
         match walk.inner().stride() {
             0 => table.fill_to(table.len() + run.steps.len(), get(0)),

@@ -165,11 +165,11 @@ impl Pass<'_> {
             // Offsets that descend are raised, so that a thread reads no element twice.
             let start = if segment == 0 { span.start } else { span.start.max(reached) };
             reached = start.max(span.end);
+            if !suits(span.len()) {
+                continue;
+            }
             // SAFETY: the caller's contract.
-            let all = Chosen(
-                slices.clone(),
-                if suits(span.len()) { unsafe { self.unproven(slices, segment) } } else { 0 },
-            );
+            let all = Chosen(slices.clone(), unsafe { self.unproven(slices, segment) });
             match all.1 {
                 0 => {}
                 _ if together => work(&all, segment, start..reached),
