@@ -161,19 +161,19 @@ fn reductions(x: &Tensor<f32>, axis: usize) -> Result<()> {
 }
 
 fn gathers_and_shards(x: &Tensor<f32>, axis: usize) -> Result<()> {
-    let device = x.device();
-    let plan = ArgPlan::topk_shard(device, x.layout(), 1 << 40, 3, Direction::Max, axis)?;
+    let (device, k) = (x.device(), x.shape()[axis].min(3));
+    let plan = ArgPlan::topk_shard(device, x.layout(), 1 << 40, k, Direction::Max, axis)?;
     let mut indices = output::<i64>(&plan)?;
     let to = &mut indices.view_mut()?;
     counted(&plan, |workspace| plan.run(x, to, workspace))?;
 
-    let (values, listed) = &x.topk(3, axis)?;
+    let (values, listed) = &x.topk(k, axis)?;
     let plan = Plan::new(device, DType::F32, values.layout(), &Request::merge_topk(Direction::Max, axis))?;
     counted(&plan, |workspace| {
         plan.run(Arguments::new(values, to).indices(listed).other(values, listed), workspace)
     })?;
 
-    for request in [Request::take_along_axis(3, axis), Request::log_softmax_at(3, axis)] {
+    for request in [Request::take_along_axis(k, axis), Request::log_softmax_at(k, axis)] {
         let plan = Plan::new(device, DType::F32, x.layout(), &request)?;
         let mut result = output::<f32>(&plan)?;
         let result = &mut result.view_mut()?;

@@ -6,7 +6,7 @@ use crate::errors::refused;
 use crate::statistics::assert_near;
 use crate::{Test, tests};
 
-pub(crate) const TESTS: &[Test] = tests![indices_stay_on_the_device, a_batch_that_varies, bad_indices];
+pub(crate) const TESTS: &[Test] = tests![indices_stay_on_the_device, batched_log_probabilities, bad_indices];
 
 fn indices_stay_on_the_device(device: &Device) -> Result<()> {
     let scores = Tensor::from_slice(&[0.1_f32, 0.9, 0.5, 0.7, 0.2, 0.3], &[2, 3], device)?;
@@ -20,7 +20,7 @@ fn indices_stay_on_the_device(device: &Device) -> Result<()> {
 }
 
 /// Row `r` has `r + 2` equal logits, and then padding.
-fn a_batch_that_varies(device: &Device) -> Result<()> {
+fn batched_log_probabilities(device: &Device) -> Result<()> {
     let logits = Tensor::from_slice(&[5.0_f32; 4 * 20_000], &[4, 20_000], device)?;
     let (lengths, tokens) =
         (Tensor::from_slice(&[2, 3, 4, 5], &[4], device)?, Tensor::from_slice(&[2_u16], &[1, 1], device)?);

@@ -8,7 +8,7 @@ use argreduce::{
 use crate::errors::refused;
 use crate::{Test, tests};
 
-pub(crate) const TESTS: &[Test] = tests![named_methods, bad_corrections, plans_say_what_is_exact];
+pub(crate) const TESTS: &[Test] = tests![named_statistics, bad_corrections, plans_say_what_is_exact];
 
 #[track_caller]
 pub(crate) fn assert_near<T: Element>(found: Tensor<T>, expected: &[f64]) -> Result<()> {
@@ -22,7 +22,7 @@ pub(crate) fn assert_near<T: Element>(found: Tensor<T>, expected: &[f64]) -> Res
     Ok(())
 }
 
-fn named_methods(device: &Device) -> Result<()> {
+fn named_statistics(device: &Device) -> Result<()> {
     let x = Tensor::from_slice(&[3.0, -4.0, 0.0, 0.0].map(bf16::from_f32), &[2, 2], device)?;
     assert_near::<f32>(x.var(1)?, &[12.25, 0.0])?;
     assert_near::<f32>(x.std(ReduceOptions::axis(1).correction(1))?, &[24.5_f64.sqrt(), 0.0])?;

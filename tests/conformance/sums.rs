@@ -8,8 +8,12 @@ use safetensors::SafeTensors;
 use crate::errors::refused;
 use crate::{Test, tests};
 
-pub(crate) const TESTS: &[Test] =
-    tests![real_logits, order_padding_and_batch_change_no_bit, bad_shards, no_accumulator_for_each_output];
+pub(crate) const TESTS: &[Test] = tests![
+    real_logits,
+    order_padding_and_batch_change_no_bit,
+    bad_sum_shards,
+    no_accumulator_for_each_output
+];
 
 fn bits(floats: Tensor<f32>) -> Result<Vec<u32>> {
     Ok(floats.to_vec()?.into_iter().map(f32::to_bits).collect())
@@ -76,7 +80,7 @@ fn order_padding_and_batch_change_no_bit(device: &Device) -> Result<()> {
     Ok(())
 }
 
-fn bad_shards(device: &Device) -> Result<()> {
+fn bad_sum_shards(device: &Device) -> Result<()> {
     let plan = |dtype, request| Plan::new(device, dtype, &Layout::contiguous(&[2, 3])?, &request);
     refused!(plan(DType::I32, Request::sum_shard(1)), InvalidArgument, "needs floats, not i32");
     refused!(plan(DType::F32, Request::sum_shard(1).output(DType::F32)), InvalidArgument, "gives i64");
