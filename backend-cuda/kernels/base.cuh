@@ -136,6 +136,19 @@ INLINE u32 scale_f16_pair(u32 pair, u32 factors) {
     return result;
 }
 
+// 2^exponent within two units in the last place, and 0 where that is subnormal.
+INLINE float fast_exp2(float exponent) {
+    float result;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(exponent));
+    return result;
+}
+
+// Sums that are rounded toward -∞, and toward +∞.
+INLINE float add_down(float a, float b) { return __fadd_rd(a, b); }
+INLINE float add_up(float a, float b) { return __fadd_ru(a, b); }
+INLINE double add_down(double a, double b) { return __dadd_rd(a, b); }
+INLINE double add_up(double a, double b) { return __dadd_ru(a, b); }
+
 INLINE float f16_to_f32(u16 bits) {
     float result;
     asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(bits));

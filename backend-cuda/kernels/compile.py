@@ -32,6 +32,8 @@ SKIPPABLE_FRAME = 0x184D2A50
 WIDTHS = ["u8", "u16", "u32", "u64"]
 FLOATS = ["F16", "Bf16", "F32", "F64"]
 FORMATS = ["Bool", "I8", "I16", "I32", "I64", *FLOATS]
+# The header of a reduction's operator names one of these, in a line such as `// Built for: FloatSum of FLOATS`.
+ELEMENTS = {"WIDTHS": WIDTHS, "FLOAT_WIDTHS": WIDTHS[1:], "FLOATS": FLOATS}
 
 # For each traversal: the most threads in a block, and the blocks that must fit a multiprocessor together.
 TILES = "128,4"
@@ -39,26 +41,27 @@ TILES = "128,4"
 WIDE_TILES = "128,3"
 REDUCTIONS = {"rows": "1024,1", "scan": "256,5", "columns": "256,4", "planes": "256,4"}
 REDUCTIONS |= {"tiles": TILES, "masked_tiles": WIDE_TILES, "segments": WIDE_TILES}
-SELECTIONS = {"masked_rows": "1024,1", "topk_select": "1024,1", "topk_insert": "128,8", "topk_sort": "256,4"}
+SELECTIONS = {"masked_rows": "1024,1", "topk_filter": "1024,1", "topk_insert": "128,8"}
+SELECTIONS |= {"topk_radix": "1024,1", "topk_sort": "512,2", "topk_merge": "256,4"}
 # Enough for any problem, for the rare axis that is too long for `Arg`.
-LONG_TRAVERSALS = ["rows", "tiles", "masked_tiles", "segments", "topk_select", "topk_sort"]
+LONG_TRAVERSALS = ["rows", "tiles", "masked_tiles", "segments", "topk_radix", "topk_sort"]
+# These operators have large partials, and get more registers for fewer blocks.
+LARGE_OPERATORS = ["MeanVar", "IntegerMoments", "ExactSum"]
+LARGE_BOUNDS = {"scan": "256,4", "columns": "256,2", "planes": "256,3", "tiles": WIDE_TILES}
 
-OPERATORS = [
+OTHER_OPERATORS = [
     ("Arg", FORMATS, REDUCTIONS | SELECTIONS),
     ("LongArg", ["I32", "F32"], {name: (REDUCTIONS | SELECTIONS)[name] for name in LONG_TRAVERSALS}),
-    ("Extremes", WIDTHS, REDUCTIONS),
-    ("IntegerSum", WIDTHS, REDUCTIONS),
-    ("IntegerProduct", WIDTHS, REDUCTIONS),
-    ("FloatSum", FLOATS, REDUCTIONS),
-    ("FloatProduct", FLOATS, REDUCTIONS),
-    ("MeanVar", FLOATS, REDUCTIONS),
     ("Binary", WIDTHS, {"elementwise": "256,4", "elementwise_tiles": TILES}),
+    ("Take", WIDTHS, {"gather": "256,4"}),
+    ("LogSoftmaxAt", FLOATS, {"gather": "256,4"}),
+    ("ExactSum", FLOATS, {"digits": "256,4"}),
 ]
 
 # Everything runs from sm_75 up. What logits meet is built for sm_90 too, where a launch can overlap the kernel
 # before it and a warp's maximum is one instruction; that counts in calls of a few microseconds.
 SM90_FORMATS = ["F16", "Bf16", "F32"]
-SM90_TRAVERSALS = ["rows", "masked_rows", "topk_select"]
+SM90_TRAVERSALS = ["rows", "masked_rows", "topk_filter"]
 
 
 @dataclass(frozen=True)
@@ -98,13 +101,17 @@ class Kernel:
 
 
 def kernels() -> list[Kernel]:
+    declared = re.findall(r"^// Built for: (\w+) of (\w+)$", "".join(sources().values()), re.MULTILINE)
+    reductions = [
+        (operator, ELEMENTS[elements], REDUCTIONS | (LARGE_BOUNDS if operator in LARGE_OPERATORS else {}))
+        for operator, elements in declared
+    ]
     return [
         Kernel(traversal, operator, element, bounds, architecture)
-        for operator, elements, traversals in OPERATORS
+        for operator, elements, traversals in reductions + OTHER_OPERATORS
         for element in elements
         for traversal, bounds in traversals.items()
         if traversal != "planes" or element.endswith(("32", "64"))  # narrower ones do better as columns
-        if traversal != "columns" or operator != "MeanVar"  # its accumulators would not fit in shared memory
         for architecture in (75, 90)
         if architecture == 75 or (operator == "Arg" and element in SM90_FORMATS and traversal in SM90_TRAVERSALS)
     ]

@@ -3,16 +3,19 @@
 #include OPERATOR_HEADER
 #include TRAVERSAL_HEADER
 
-// tiling.cuh defines TILED.
-#ifdef TILED
-extern "C" __global__ void __launch_bounds__(BOUNDS)
-    NAME(const Fields fields, const __grid_constant__ Dims dims, const __grid_constant__ Tiling tiling) {
+// tiling.cuh defines TILED, and lists.cuh LISTED. All arguments together must stay within 4 KiB, so only the kernels that
+// have six operands get the dimensions for six.
+#define KERNEL extern "C" __global__ void __launch_bounds__(BOUNDS) NAME
+#if defined(TILED)
+KERNEL(const Fields fields, const __grid_constant__ Dims<75> dims, const __grid_constant__ Tiling tiling) {
     TRAVERSAL<OPERATOR>(Params{fields, dims.at}, tiling);
 }
-#else
-extern "C" __global__ void __launch_bounds__(BOUNDS) NAME(const Fields fields, const __grid_constant__ Dims dims) {
-    TRAVERSAL<OPERATOR>(Params{fields, dims.at});
+#elif defined(LISTED)
+KERNEL(const Fields fields, const __grid_constant__ Dims<90> dims, const Lists lists) {
+    TRAVERSAL<OPERATOR>(Params{fields, dims.at}, lists);
 }
+#else
+KERNEL(const Fields fields, const __grid_constant__ Dims<75> dims) { TRAVERSAL<OPERATOR>(Params{fields, dims.at}); }
 #endif
 
 // compile.py copies this into the archive's index, for the host to size workspaces by.

@@ -34,6 +34,8 @@ enum Flag : u32 {
     WIDE_LENGTHS = 1 << 8,    // lengths and offsets have 64 bits
     SIGNED_LENGTHS = 1 << 9,  // they may be negative
     ALIGNED = 1 << 10,        // columns: every vector is one load at a multiple of 16
+    ABREAST = 1 << 11,        // neighbouring threads take neighbouring slices, and not neighbouring positions
+    UNSORTED = 1 << 12,       // a top-k is written in the order of its indices
 };
 
 struct Fields {
@@ -48,7 +50,7 @@ struct Fields {
     u64 infinity;  // a greater magnitude is a NaN
     u64 scalar;    // the right side, the bits that an element keeps, the value of no winner, or a correction
     u32 op;        // which of the operator's operations this is, or a packed shard's offset
-    u32 k;
+    u32 step;      // which of a run's launches of this kernel it is
 
     Operand input, output;
     Operand other;  // values, or the right side
@@ -61,12 +63,12 @@ struct Fields {
     u64 first_index;
     Walk indices;
 
-    // The scan: the rows of a block. Top-k by sorting: the entries of a slice, and the run length and distance of a
-    // sorting step.
-    u64 width, run, distance;
+    // An exact sum has a word at `alarms` for each `alarm_results` results; see traversals/digits.cuh.
+    u64 alarms, alarm_results;
 
-    // Columns and planes have `width` slices side by side. A block of columns loads this many at each step.
-    u64 block_rows, block_columns;
+    // Columns and planes have `width` slices side by side, and a block of the scan has as many rows. A block of columns
+    // loads `block_rows` by `block_columns` at each step.
+    u64 width, block_rows, block_columns;
     // The input's bytes, and the addresses at which a wide load stays within them.
     u64 span_start, span_len, wide_start, wide_len;
 };
@@ -77,8 +79,8 @@ struct Output {
 };
 
 // A kernel argument of its own: once an argument's address is taken, all of it is read through slower loads.
-struct Dims {
-    Dim at[75];
+template <u32 COUNT> struct Dims {
+    Dim at[COUNT];
 };
 
 OUTLINE i64 nested_offset(const Dim* dims, Walk walk, u64 step) {

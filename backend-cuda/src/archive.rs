@@ -27,7 +27,7 @@ static INDEX: LazyLock<Result<Index>> = LazyLock::new(|| read_index(ARCHIVE, SOU
 #[derive(Debug)]
 pub(crate) struct Module {
     pub(crate) name: &'static str,
-    /// The bytes of the operator's `Acc`.
+    /// The bytes of the operator's `Accumulator`.
     pub(crate) accumulator: usize,
     /// The archive from the start of the kernel's frame on.
     frame: &'static [u8],
@@ -89,7 +89,7 @@ fn unusable(cause: &str) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::params::{Dims, Fields};
+    use crate::params::{Dims, Fields, Lists};
 
     #[test]
     fn the_archive_is_current() {
@@ -111,7 +111,10 @@ mod tests {
             for expected in [
                 format!(".entry {}(", module.name),
                 format!("argument0[{}]", size_of::<Fields>()),
-                format!("argument1[{}]", size_of::<Dims>()),
+                match ptx.contains(&format!("argument2[{}]", size_of::<Lists>())) {
+                    true => format!("argument1[{}]", size_of::<Dims>()),
+                    false => format!("argument1[{}]", size_of::<Dims>() / 6 * 5),
+                },
                 format!("accumulator_size = {};", module.accumulator),
             ] {
                 assert!(ptx.contains(&expected), "{} lacks {expected}", module.name);

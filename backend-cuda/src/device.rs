@@ -91,6 +91,7 @@ impl Cuda {
             occupancy: tuning::THREADS_PER_MULTIPROCESSOR,
             sm90: major >= 9 && driver.overlaps_launches(),
             long: false,
+            accumulator: 0,
             force: Force::Nothing,
         };
         Ok(Self { queue: Arc::new(Queue::new(stream, driver)?), target })
@@ -208,8 +209,8 @@ unsafe impl Backend for Cuda {
     fn supports(&self, capability: Capability) -> bool {
         use Capability::*;
         match capability {
-            Lengths | BoolMask | BitMask | Segments | MaskedReduce | LengthTypes | Status | Packed => true,
-            Unsorted | TopKShard | Apart | ExactSum | SumShard => false,
+            Lengths | BoolMask | BitMask | Segments | MaskedReduce | LengthTypes | Status | Packed
+            | Unsorted | TopKShard | Apart | ExactSum | SumShard => true,
         }
     }
 

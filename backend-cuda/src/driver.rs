@@ -53,6 +53,18 @@ pub(crate) struct LaunchShape {
     pub(crate) shared_bytes: u32,
 }
 
+impl LaunchShape {
+    /// A block for each part of each group, as `Params::group` of `kernels/params.cuh` numbers them.
+    pub(crate) fn split(groups: usize, parts: usize, block: usize, shared_bytes: usize) -> Self {
+        let grid = if parts > 1 { [parts, groups, 1] } else { [groups, 1, 1] };
+        Self {
+            grid: grid.map(|side| side as u32),
+            block: [block as u32, 1, 1],
+            shared_bytes: shared_bytes as u32,
+        }
+    }
+}
+
 /// `CUlaunchAttribute`.
 #[repr(C)]
 struct LaunchAttribute {

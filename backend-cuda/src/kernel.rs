@@ -1,11 +1,11 @@
 //! From a problem to a loaded kernel. `launch.rs` runs it.
 
 use argreduce_core::backend::{ArgProblem, Operands, Operation, Prepared, Problem};
-use argreduce_core::{ArgReduce, Element, Error, Result};
+use argreduce_core::{ArgReduce, Element, Error, ReduceOp, Result};
 use cudarc::driver::sys;
 
 use crate::archive::Module;
-use crate::choose::{self, Shape, Target, Tiles, Traversal};
+use crate::choose::{self, Digits, Radix, Shape, Target, Tiles, Traversal};
 use crate::driver::{LaunchShape, Raw};
 use crate::operators::Operator;
 use crate::params::Fields;
@@ -14,11 +14,16 @@ use crate::{Cuda, Handle, tuning};
 
 /// A problem's functions, with all of their arguments that don't depend on the operands.
 ///
-/// It has one of the two, except for an elementwise operation, whose strides come only with each launch.
+/// It has one kind. But an elementwise operation has the first two, since its strides come only with each launch, and an
+/// exact sum usually has `digits` after one of those.
 #[derive(Debug)]
 pub struct Kernel {
     pub(crate) fixed: Option<Fixed>,
     pub(crate) tiled: Option<(Raw<sys::CUfunction>, Tiles)>,
+    /// The functions that select and that sort, as far as they are needed.
+    pub(crate) radix: Option<([Option<Raw<sys::CUfunction>>; 2], Radix)>,
+    /// With where its part of the workspace starts.
+    pub(crate) digits: Option<(Raw<sys::CUfunction>, Digits, usize)>,
     pub(crate) fields: Fields,
 }
 
@@ -68,16 +73,37 @@ impl Kernel {
         if problem.geometry().slices() as u64 * problem.geometry().len() as u64 >= 1 << 61 {
             return Err(Error::Unsupported("reducing 2^61 elements or more on CUDA".into()));
         }
+        if problem.operation() == Operation::Reduce(ReduceOp::Mean)
+            && !problem.rounds()
+            && problem.geometry().len() as u64 >= 1 << 40
+        {
+            return Err(Error::Unsupported("an exact mean of 2^40 elements or more on CUDA".into()));
+        }
         let target = device.target.of(problem);
         let operator = Operator::of(problem, target.long)?;
+        // Every operator that needs its accumulator's size to choose has tiles.
+        let tiles = Module::find(&[Traversal::Tiles.module(), operator.name, operator.element, "sm75"]);
+        let target = Target { accumulator: tiles.map_or(0, |module| module.accumulator), ..target };
         // Compiling a kernel must not hold up the stream.
         let _visit = device.queue.visit()?;
         drop(device.queue.enter("build a plan")?);
 
-        let mut kernel = Self { fixed: None, tiled: None, fields: operator.constants };
+        let mut kernel =
+            Self { fixed: None, tiled: None, radix: None, digits: None, fields: operator.constants };
         (kernel.fields.slices, kernel.fields.len) =
             (problem.geometry().slices() as u64, problem.geometry().len() as u64);
+        if let Some(digits) = Digits::new(problem, target) {
+            let loaded =
+                Loaded::new(device, (Traversal::Digits, &operator), digits.block, |_| digits.shared_bytes())?;
+            kernel.digits = Some((loaded.function, digits, 0));
+            if !digits.redoes {
+                return Ok(kernel.prepared("digits", 0, true));
+            }
+        }
         let shape = choose::shape(problem, target);
+        if shape.is_none() && matches!(problem.operation(), Operation::TopK { .. }) {
+            return kernel.with_radix(device, Radix::new(problem, target), &operator);
+        }
         if shape.is_none() || matches!(problem.operation(), Operation::Elementwise(_)) {
             let traversal = choose::tiled_traversal(problem);
             let loaded = Loaded::new(device, (traversal, &operator), TILE_THREADS, |_| SHARED_BYTES)?;
@@ -85,10 +111,34 @@ impl Kernel {
             let tiles = Tiles::new(problem, loaded.module.accumulator, Target { occupancy, ..target });
             kernel.tiled = Some((loaded.function, tiles));
             if shape.is_none() {
-                return Ok(Prepared::new(traversal.name(), kernel).uninit_workspace(tiles.workspace_bytes()));
+                return Ok(kernel.prepared(traversal.name(), tiles.workspace_bytes(), false));
             }
         }
         kernel.with_shape(device, problem, &operator, target)
+    }
+
+    /// With a workspace of `bytes`, and then what the digits need. It is `clean` if it must start as zeros and is left so.
+    fn prepared(mut self, name: &'static str, mut bytes: usize, clean: bool) -> Prepared<Self> {
+        if let Some((_, digits, start)) = &mut self.digits {
+            *start = bytes.next_multiple_of(16);
+            bytes = *start + digits.workspace_bytes();
+        }
+        let prepared = Prepared::new(name, self);
+        if clean { prepared.clean_workspace(bytes) } else { prepared.uninit_workspace(bytes) }
+    }
+
+    fn with_radix(mut self, device: &Cuda, radix: Radix, operator: &Operator) -> Result<Prepared<Self>> {
+        let (slices, parts) =
+            (self.fields.slices as usize, radix.selection.map_or(1, |selection| selection.parts));
+        check_grid(slices, parts)?;
+        check_grid(slices.saturating_mul(radix.sort.map_or(1, |sort| sort.runs)), 1)?;
+        let load = |traversal, block, bytes| {
+            Loaded::new(device, (traversal, operator), block, |_| bytes).map(|loaded| loaded.function)
+        };
+        let selects = radix.selection.map(|each| load(Traversal::TopKRadix, each.block, each.shared_bytes()));
+        let sorts = radix.sort.map(|sort| load(Traversal::TopKSort, sort.block, sort.shared_bytes));
+        self.radix = Some(([selects.transpose()?, sorts.transpose()?], radix));
+        Ok(self.prepared(radix.name(), radix.workspace, false))
     }
 
     /// Adds the function of the problem's [`choose::shape`]. That is chosen again if the device has room for fewer
@@ -112,12 +162,7 @@ impl Kernel {
             (shape, loaded) = load(Target { occupancy: loaded.occupancy, ..target })?;
         }
         let (Shape { traversal, groups, parts, .. }, accumulator) = (shape, loaded.module.accumulator);
-        if groups.saturating_mul(parts) >= 1 << 31 {
-            return Err(Error::Unsupported("a launch of 2^31 blocks or more".into()));
-        }
-        if parts > 1 && groups > 65_535 {
-            return Err(Error::Unsupported("more than 65,535 slices of over 2^30 elements on CUDA".into()));
-        }
+        check_grid(groups, parts)?;
         self.fields = Fields {
             part_len: shape.part_len as u64,
             parts: parts as u32,
@@ -128,21 +173,23 @@ impl Kernel {
             block_columns: shape.block_columns as u64,
             ..self.fields
         };
-        let launch = LaunchShape {
-            grid: if parts > 1 { [parts as u32, groups as u32, 1] } else { [groups as u32, 1, 1] },
-            block: [shape.block as u32, 1, 1],
-            shared_bytes: shape.shared_bytes(accumulator, size) as u32,
-        };
+        let launch = LaunchShape::split(groups, parts, shape.block, shape.shared_bytes(accumulator, size));
         self.fixed =
             Some(Fixed { function: loaded.function, traversal, shape: launch, overlap: loaded.overlap });
-        let (prepared, bytes) = (Prepared::new(shape.name(), self), shape.workspace_bytes(accumulator));
-        // Every other workspace is a mailbox, which its launch empties.
-        Ok(if traversal == Traversal::TopKSort {
-            prepared.uninit_workspace(bytes)
-        } else {
-            prepared.clean_workspace(bytes)
-        })
+        // The workspace is a mailbox, which its launch empties.
+        let bytes = shape.workspace_bytes(accumulator);
+        Ok(self.prepared(shape.name(), bytes, bytes > 0))
     }
+}
+
+fn check_grid(groups: usize, parts: usize) -> Result<()> {
+    if groups.saturating_mul(parts) >= 1 << 31 {
+        return Err(Error::Unsupported("a launch of 2^31 blocks or more".into()));
+    }
+    if parts > 1 && groups > 65_535 {
+        return Err(Error::Unsupported("more than 65,535 slices of over 2^30 elements on CUDA".into()));
+    }
+    Ok(())
 }
 
 impl<T: Element> ArgReduce<T> for Cuda {

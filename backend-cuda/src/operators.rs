@@ -1,7 +1,7 @@
 //! From a problem to the operator that a kernel is built on, and that operator's run-time constants.
 
 use argreduce_core::backend::{Capability, Operation, Problem};
-use argreduce_core::{BinaryOp, DType, Direction, Error, NanPolicy, ReduceOp, Result, TieBreak};
+use argreduce_core::{BinaryOp, DType, Direction, Error, NanPolicy, Norm, ReduceOp, Result, TieBreak};
 
 use crate::params::{Fields, flag};
 
@@ -17,13 +17,17 @@ impl Operator {
     /// With `long`, an index has 64 bits of its own.
     pub(crate) fn of(problem: &Problem, long: bool) -> Result<Self> {
         let mut operator = match problem.operation() {
-            Operation::Arg | Operation::TopK { .. } => Self::arg(problem, long)?,
+            Operation::Arg | Operation::TopK { .. } | Operation::MergeTopK => Self::arg(problem, long)?,
             Operation::Reduce(op) => Self::reduce(op, problem),
-            _ => return Err(Error::Unsupported(problem.operation().to_string())),
+            Operation::Take { .. } => Self::gather("take", unsigned(problem.dtype()), problem),
+            Operation::LogSoftmaxAt { .. } => Self::gather("logsoftmaxat", problem.dtype().name(), problem),
             Operation::Elementwise(op) => Self::elementwise(op, problem),
         };
-        for (capability, flag) in [(Capability::BitMask, flag::BIT_MASK), (Capability::Packed, flag::PACKED)]
-        {
+        for (capability, flag) in [
+            (Capability::BitMask, flag::BIT_MASK),
+            (Capability::Packed, flag::PACKED),
+            (Capability::Unsorted, flag::UNSORTED),
+        ] {
             operator.constants.flags |= if problem.needs(capability) { flag } else { 0 };
         }
         Ok(operator)
@@ -48,38 +52,64 @@ impl Operator {
         };
         constants.op = problem.shard_offset() as u32;
         constants.scalar = order.direction().worst(dtype);
-        constants.k = problem.k() as u32;
         let integer = ["i8", "i16", "i32", "i64"][dtype.size().ilog2() as usize];
         let element = if dtype.is_float() || dtype == DType::Bool { dtype.name() } else { integer };
         Ok(Self { name: if long { "longarg" } else { "arg" }, element, constants })
     }
 
     fn reduce(reduction: ReduceOp, problem: &Problem) -> Self {
-        let dtype = problem.dtype();
+        use ReduceOp::*;
+        let (dtype, is_float) = (problem.dtype(), problem.dtype().is_float());
         let mut constants = constants(dtype, problem.output_dtype(), problem.nan());
-        constants.scalar = if reduction == ReduceOp::MeanVar { problem.correction().to_bits() } else { !0 };
-        // The numbers are `ReduceOp` of kernels/operators/operator.cuh.
-        let (name, op) = match reduction {
-            ReduceOp::Sum if dtype.is_float() => ("floatsum", 0),
-            ReduceOp::Mean => ("floatsum", 1),
-            ReduceOp::MeanVar => ("meanvar", 0),
-            ReduceOp::Prod if dtype.is_float() => ("floatproduct", 0),
-            ReduceOp::Sum | ReduceOp::WrappingSum => ("integersum", 0),
-            ReduceOp::Prod | ReduceOp::WrappingProd => ("integerproduct", 0),
-            ReduceOp::Min | ReduceOp::All => ("extremes", 2),
-            ReduceOp::Max | ReduceOp::Any => ("extremes", 3),
-            ReduceOp::MinMax => ("extremes", 4),
-            _ => ("none", 0),
+        // An operator is built for each type of float, or for each width. Its `scalar` is the bits of an element that count, or
+        // a correction.
+        let (format, width, correction) = (dtype.name(), unsigned(dtype), problem.correction().to_bits());
+        let (all, magnitude) = (!0, if is_float { !constants.flip } else { !0 });
+        let (name, element, scalar) = match reduction {
+            Sum | Mean if problem.needs(Capability::ExactSum) => ("exactsum", format, all),
+            Sum | Mean if is_float => ("floatsum", format, all),
+            Prod if is_float => ("floatproduct", format, all),
+            Var | Std | MeanVar if is_float => ("meanvar", format, correction),
+            Sum | WrappingSum => ("integersum", width, all),
+            Prod | WrappingProd => ("integerproduct", width, all),
+            Mean | Var | Std | MeanVar => ("integermoments", width, correction),
+            Norm(self::Norm::One) => ("floatsum", format, magnitude),
+            Norm(self::Norm::Two) => ("norm2", format, all),
+            Norm(self::Norm::Inf) => ("norminf", width, all),
+            LogSumExp => ("logsumexp", format, all),
+            CountNonzero => ("countnonzero", width, magnitude),
+            Min | Max | MinMax => ("extremes", width, all),
+            Any | All => ("extremes", width, magnitude),
         };
-        constants.op = op;
-        if matches!(reduction, ReduceOp::Any | ReduceOp::All) {
-            constants.scalar = if dtype.is_float() { !constants.flip } else { !0 };
+        // The numbers are `ReduceOp` of kernels/operators/operator.cuh.
+        constants.op = match reduction {
+            Mean => 1,
+            Min | All => 2,
+            Max | Any => 3,
+            MinMax => 4,
+            Var => 5,
+            Std => 6,
+            MeanVar => 7,
+            _ if problem.needs(Capability::Apart) => 8,
+            _ if problem.needs(Capability::SumShard) => 9,
+            _ => 0,
+        };
+        if matches!(reduction, Any | All) {
             (constants.flip, constants.infinity) = (0, 0);
             constants.flags |= flag::TRUTH;
         }
-        let element =
-            if name.starts_with("float") || name == "meanvar" { dtype.name() } else { unsigned(dtype) };
-        Self { name, element, constants }
+        Self { name, element, constants: Fields { scalar, ..constants } }
+    }
+
+    /// Its `scalar` is what an index that is out of range gives.
+    fn gather(name: &'static str, element: &'static str, problem: &Problem) -> Self {
+        let output = problem.output_dtype();
+        let scalar = output.canonical_nan().unwrap_or(if output == DType::Bool { 0 } else { !0 });
+        Self {
+            name,
+            element,
+            constants: Fields { scalar, ..constants(problem.dtype(), output, problem.nan()) },
+        }
     }
 
     fn elementwise(op: BinaryOp, problem: &Problem) -> Self {

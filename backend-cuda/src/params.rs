@@ -17,14 +17,8 @@ pub(crate) mod flag {
     pub(crate) const WIDE_LENGTHS: u32 = 1 << 8;
     pub(crate) const SIGNED_LENGTHS: u32 = 1 << 9;
     pub(crate) const ALIGNED: u32 = 1 << 10;
-}
-
-/// `op` of a launch of `topk_sort`.
-#[derive(Clone, Copy)]
-pub(crate) enum SortStep {
-    Fill,
-    Order,
-    Emit,
+    pub(crate) const ABREAST: u32 = 1 << 11;
+    pub(crate) const UNSORTED: u32 = 1 << 12;
 }
 
 #[repr(C)]
@@ -44,6 +38,13 @@ pub(crate) struct Located {
 }
 
 impl Located {
+    /// Contiguous lists of `len` elements of `size` bytes, one for each slice.
+    pub(crate) fn lists(address: u64, len: usize, size: usize) -> Self {
+        let [across, along] =
+            [len * size, size].map(|stride| Walk { stride: stride as i64, ..Walk::default() });
+        Self { address, across, along }
+    }
+
     pub(crate) fn is_dense_and_aligned(&self, size: usize) -> bool {
         self.across.end_dim == 0 && self.across.stride == size as i64 && self.address.is_multiple_of(16)
     }
@@ -76,7 +77,7 @@ pub(crate) struct Fields {
     pub(crate) infinity: u64,
     pub(crate) scalar: u64,
     pub(crate) op: u32,
-    pub(crate) k: u32,
+    pub(crate) step: u32,
     pub(crate) input: Located,
     pub(crate) output: Located,
     pub(crate) other: Located,
@@ -87,9 +88,9 @@ pub(crate) struct Fields {
     pub(crate) segment_stride: i64,
     pub(crate) first_index: u64,
     pub(crate) indices: Walk,
+    pub(crate) alarms: u64,
+    pub(crate) alarm_results: u64,
     pub(crate) width: u64,
-    pub(crate) run: u64,
-    pub(crate) distance: u64,
     pub(crate) block_rows: u64,
     pub(crate) block_columns: u64,
     pub(crate) span_start: u64,
@@ -98,8 +99,26 @@ pub(crate) struct Fields {
     pub(crate) wide_len: u64,
 }
 
-/// Each `[len, stride]`. No axis is walked by more than five operands, and an outermost one needs no entry.
-pub(crate) type Dims = [[i64; 2]; 5 * (MAX_RANK - 1)];
+/// `kernels/lists.cuh` says what each field means.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Lists {
+    pub(crate) indices: Located,
+    pub(crate) rhs: Located,
+    pub(crate) rhs_indices: Located,
+    pub(crate) index_size: u64,
+    pub(crate) k: u64,
+    pub(crate) offset: u64,
+    pub(crate) room: u64,
+    pub(crate) counts: u64,
+    pub(crate) run: u64,
+    pub(crate) from: u64,
+    pub(crate) to: u64,
+}
+
+/// Each `[len, stride]`. No axis is walked by more than six operands, and an outermost one needs no entry. A kernel that
+/// takes no [`Lists`] has at most five, and is given only their share.
+pub(crate) type Dims = [[i64; 2]; 6 * (MAX_RANK - 1)];
 
 /// [`Dims`] being filled.
 pub(crate) struct DimTable {

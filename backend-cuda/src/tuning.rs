@@ -128,5 +128,35 @@ pub(crate) const INSERT_ROW_BYTES: usize = 256;
 /// The longest column that one thread takes by insertion. It bounds the time of a thread, and was not varied.
 pub(crate) const INSERT_COLUMN_LEN: usize = 4096;
 
-/// The entries that top-k by sorting holds at once, unless k needs more. It bounds the workspace.
-pub(crate) const SORT_ENTRIES: usize = 1 << 22;
+/// The largest k of the filter, and the least length of a slice over k.
+pub(crate) const FILTER_K: usize = 128;
+pub(crate) const FILTER_RATIO: usize = 16;
+
+/// Slices up to this length are sorted whole. Selecting from one takes a warp, and a sort only a thread for each 8 elements.
+pub(crate) const SORTED_WHOLE: usize = 256;
+
+/// From this length over k up, radix selection may leave up to four times k elements, which usually spares it all digits
+/// but the first. A pass costs an element about a sixteenth of what the sort does.
+pub(crate) const SPARE_ROOM_RATIO: usize = 16;
+
+/// The largest block of a radix selection, where several slices share a multiprocessor.
+pub(crate) const SELECTION_BLOCK: usize = 256;
+
+/// The length from which a selection is split into parts, where slices are under a third as many as the multiprocessors, and
+/// where they are under twice as many.
+pub(crate) const SPLIT_SELECTION: usize = 48 << 10;
+pub(crate) const LONG_SELECTION: usize = 512 << 10;
+
+/// The bytes of the longest run that a block sorts.
+pub(crate) const SORT_BYTES: usize = 32 << 10;
+
+/// The threads of a block that sorts several short slices.
+pub(crate) const SORT_BLOCK: usize = 128;
+
+// Exact sums in digits.
+
+/// The blocks for each multiprocessor. Their digits leave room for no more.
+pub(crate) const DIGIT_BLOCKS: usize = 4;
+
+/// The fewest elements for each member of a team, which then has to add its digits to the others'.
+pub(crate) const DIGIT_STEPS: usize = 64;

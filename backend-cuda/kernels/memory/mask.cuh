@@ -9,6 +9,19 @@ INLINE bool is_kept(const Params& p, u64 mask, u64 position) {
     return read<u8>(mask + p.offset(p.mask.along, position)) != 0;
 }
 
+// Those of some `lanes` that a mask keeps, where lane 0 is at the position `first`.
+OUTLINE u32 kept_lanes(const Dim* dims, Walk along, bool bits, u64 mask, i64 first, u32 lanes) {
+#pragma unroll 1
+    for (u32 left = lanes; left; left &= left - 1) {
+        const u32 lane = __ffs(left) - 1;
+        const u64 position = first + lane;
+        const bool kept = bits ? read<u32>(mask + position / 32 * along.stride) >> position % 32 & 1
+                               : read<u8>(mask + (along.linear() ? position * along.stride : nested_offset(dims, along, position)));
+        lanes ^= u32(!kept) << lane;
+    }
+    return lanes;
+}
+
 // The bools of `count` vectors, `pitch` positions apart from `first` on, as 16 bits for each vector.
 template <u32 V> OUTLINE u64 pack_bools(const Dim* dims, Walk along, u64 mask, u64 first, u32 pitch, u32 count) {
     u64 kept = 0;

@@ -91,22 +91,28 @@ template <class Format, bool LONG = false> struct Arg : Operator<typename Format
         write_sized(output.address, p.output_size, p.has(EXTRAS) ? with_extras(output, index(acc)) : index(acc));
     }
 
-    // Writes one of the places of a top-k, whose positions are always indices.
-    INLINE void finish_place(u64 slice, u64 place, Accumulator acc) const {
-        const u64 winner = index(acc);
-        write_sized(p.address(p.output, slice) + place * p.output.along.stride, p.output_size, winner);
-        if (!p.other.address) return;
-        Bits bits = Bits(p.scalar);
-        if (acc.exists()) bits = element(p.address(p.input, slice) + winner * p.input.along.stride);
-        write(p.address(p.other, slice) + place * p.other.along.stride, bits);
+    // What top-k needs besides the contract.
+
+    // The key of an element, in KEY_BITS bits.
+    static constexpr u32 KEY_BITS = 8 * SIZE;
+    INLINE Word<Bits> key(const Vector& vector, u32 lane) const { return lift(vector, lane, 0).key() >> (SIZE == 1 ? 8 : 0); }
+
+    // All ones if there is no element.
+    INLINE u64 ordinal(Partial partial) const { return partial.exists() ? u32(partial.untied(p.tie)) - 1 : ~0ull; }
+
+    // The same element, with a key that is the greater the lower its ordinal is.
+    INLINE Partial keyed_by_ordinal(Partial partial) const {
+        const u32 untied = partial.untied(p.tie);
+        return partial.exists() ? Partial::of(0x10000 - untied, untied ^ u32(p.tie)) : partial;
     }
 
-  private:
+    // The bits of a winner, as they are written.
     INLINE Bits element(u64 address) const {
         const Bits bits = read<Bits>(address);
         return SIZE == 1 && p.has(TRUTH) ? bits != 0 : bits;
     }
 
+  private:
     // The key of the packed format, which is fixed for good and so differs from the one compared here.
     INLINE u32 stable_key(u32 bits) const {
         if (!Format::FLOAT) return (bits ^ p.flip) & ONES<Bits>;

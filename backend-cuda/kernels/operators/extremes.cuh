@@ -1,5 +1,7 @@
 // Min and max together, as keys in which -0 is below +0 and NaNs lie beyond the infinities. Any and all are the max
 // and min of the bits that are left once a float's sign is dropped.
+//
+// Built for: Extremes of WIDTHS
 #pragma once
 
 #include "operators/operator.cuh"

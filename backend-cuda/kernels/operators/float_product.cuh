@@ -4,10 +4,11 @@
 // factor, and the result of each multiplication, is split into those two by multiplying it by a power of two. That
 // is exact, so nothing overflows or underflows on the way, and it leaves a zero, an infinity or a NaN as it is, so
 // those follow IEEE 754 with no test for them.
+//
+// Built for: FloatProduct of FLOATS
 #pragma once
 
-#include "operators/formats.cuh"
-#include "operators/operator.cuh"
+#include "operators/real.cuh"
 
 template <class Format> struct FloatProduct : Operator<typename Format::Bits> {
     using Bits = typename Format::Bits;
@@ -52,25 +53,22 @@ template <class Format> struct FloatProduct : Operator<typename Format::Bits> {
         const Partial last = split(acc.significand);
         const i32 exponent = i32(most<i64>(least<i64>(acc.exponent.joined() + last.exponent, LIMIT), -LIMIT));
         const i32 half = exponent / 2;
-        write_real<Format>(p, output.address, last.significand * power_of_two(half) * power_of_two(exponent - half));
+        write_real<Format>(p, output.address, last.significand * Reals<Real>::power_of_two(half) * Reals<Real>::power_of_two(exponent - half));
     }
 
   private:
     using RealBits = Word<Real>;
-    static constexpr i32 FRACTION_BITS = sizeof(Real) == 4 ? 23 : 52, BIAS = sizeof(Real) == 4 ? 127 : 1023;
+    static constexpr i32 FRACTION_BITS = Reals<Real>::FRACTION_BITS, BIAS = Reals<Real>::BIAS;
 
     static INLINE Accumulator accumulator(Real significand, i64 exponent) {
         return {significand, bit_cast<Words<i64>>(exponent)};
     }
-
-    // `exponent` is that of a normal number.
-    static INLINE Real power_of_two(i32 exponent) { return bit_cast<Real>(RealBits(exponent + BIAS) << FRACTION_BITS); }
 
     // The significand of a normal number is from 1 to 2, or to 4 if it has the highest exponent, whose inverse is
     // not normal. That of a subnormal is less, but normal.
     static INLINE Partial split(Real value) {
         const i32 field = i32(bit_cast<RealBits>(value) >> FRACTION_BITS) & 2 * BIAS + 1;
         const i32 exponent = least<i32>(field - BIAS, BIAS - 1);
-        return {value * power_of_two(-exponent), exponent};
+        return {value * Reals<Real>::power_of_two(-exponent), exponent};
     }
 };

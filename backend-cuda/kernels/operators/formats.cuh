@@ -37,6 +37,7 @@ template <class B> struct FloatFormat {
 
 struct F16 : FloatFormat<u16> {
     using Real = float;
+    static constexpr u64 INFINITY_BITS = 0x7c00, NAN_BITS = INFINITY_BITS | INFINITY_BITS >> 1;
     static INLINE u32 keys(const Params& p, u32 pair) {
         return ordered_pair(scale_f16_pair(pair, 0x3c003c00 | u32(p.flip)));
     }
@@ -46,6 +47,7 @@ struct F16 : FloatFormat<u16> {
 
 struct Bf16 : FloatFormat<u16> {
     using Real = float;
+    static constexpr u64 INFINITY_BITS = 0x7f80, NAN_BITS = INFINITY_BITS | INFINITY_BITS >> 1;
     static INLINE u32 keys(const Params& p, u32 pair) {
         return ordered_pair(permute_bytes(directed(p, pair << 16), directed(p, pair & 0xffff0000), 0x7632));
     }
@@ -58,6 +60,7 @@ struct Bf16 : FloatFormat<u16> {
 
 struct F32 : FloatFormat<u32> {
     using Real = float;
+    static constexpr u64 INFINITY_BITS = 0x7f800000, NAN_BITS = INFINITY_BITS | INFINITY_BITS >> 1;
     static INLINE u32 keys(const Params& p, u32 bits) {
         bits = directed(p, bits);
         return bits ^ (i32(bits) >> 31 | SIGN<u32>);
@@ -69,9 +72,10 @@ struct F32 : FloatFormat<u32> {
 // Double-precision instructions keep NaN payloads, and most GPUs have few of them.
 struct F64 : FloatFormat<u64> {
     using Real = double;
+    static constexpr u64 INFINITY_BITS = 0x7ff0000000000000, NAN_BITS = INFINITY_BITS | INFINITY_BITS >> 1;
     static INLINE u64 keys(const Params& p, u64 bits) {
         const u64 magnitude = bits & ~SIGN<u64>;
-        if (magnitude > 0x7ff0000000000000) return ONES<u64>;
+        if (magnitude > INFINITY_BITS) return ONES<u64>;
         return i64(bits ^ p.flip) < 0 ? SIGN<u64> - magnitude : SIGN<u64> | magnitude;
     }
     static INLINE double decode(u64 bits) { return bit_cast<double>(bits); }

@@ -1,4 +1,7 @@
 // Sums and products of integers, modulo 2^64. A narrower output takes the low bits, which is the wrapped result.
+//
+// Built for: IntegerSum of WIDTHS
+// Built for: IntegerProduct of WIDTHS
 #pragma once
 
 #include "operators/operator.cuh"

@@ -1,64 +1,82 @@
-// The mean and the variance of floats, from one pass.
+// The mean, the variance and the standard deviation of floats, from one pass.
 //
 // A partial adds up the differences of its elements from the first, and their squares. The differences are of the size
 // of the spread, so a mean far from zero costs no digits. Accumulators are merged by the formula of Chan, Golub and
-// LeVeque, with each mean in two words, so that the difference of two means is as accurate as those were.
+// LeVeque, with each mean in two words, so that the difference of two means is as accurate as those were. All are held
+// in a `Unit`.
+//
+// Built for: MeanVar of FLOATS
 #pragma once
 
-#include "operators/formats.cuh"
-#include "operators/operator.cuh"
+#include "operators/real.cuh"
 
-template <class Format> struct MeanVar : Operator<typename Format::Bits> {
-    using Bits = typename Format::Bits;
-    using Operator<Bits>::Operator, Operator<Bits>::p;
+template <class Format> struct MeanVar : RealOperator<Format> {
+    using Base = RealOperator<Format>;
     using Real = typename Format::Real;
+    using Base::Base, Base::p;
     struct Partial {
+        Unit<Real> unit;
         Real first, sum, squares;
         u32 count;
     };
     // The mean is `high + low`, and `squares` are those of the differences from it.
     struct Accumulator {
+        Unit<Real> unit;
         Real high, low, squares;
-        Words<u64> count;
+        u64 count;
     };
-    static constexpr bool ROUNDS = true;
-    static constexpr u32 PARTIAL_LEN = 32;
+    static constexpr bool TAKES_VECTORS = true;
 
-    INLINE Partial identity() const { return {}; }
-    INLINE Real lift(const Vector& vector, u32 lane, u32) const { return Format::decode(vector.get<Bits>(lane)); }
+    INLINE Partial identity() const { return {Unit<Real>::least()}; }
 
-    INLINE Partial combine(Partial a, Real value) const {
-        const Real first = a.count ? a.first : value, difference = value - first;
-        const Partial b = {first, a.sum + difference, fma(difference, difference, a.squares), a.count + 1};
-        return p.has(IGNORE_NAN) && value != value ? a : b;
+    INLINE Partial combine(Partial a, Real value) const { return this->is_ignored(value) ? a : added(raised(a, value), value); }
+
+    INLINE Partial combine_vector(Partial a, const Vector& vector) const {
+        a = raised(a, fmax(this->greatest(vector, [](Real value) { return fabs(value); }), Real(0)));
+        this->for_each_lane(vector, [&](Real value) { a = added(a, value); });
+        return a;
     }
 
     template <class IndexOf> INLINE Accumulator widen(Partial a, IndexOf) const {
-        const Real offset = a.sum * reciprocal(most(a.count, 1u));
-        return accumulator(a.first, offset, a.squares - a.sum * offset, a.count);
+        const Real offset = a.sum * (1 / Real(most(a.count, 1u)));
+        return accumulator(a.unit, a.first, offset, a.squares - a.sum * offset, a.count);
     }
 
     INLINE Accumulator merge(Accumulator a, Accumulator b) const {
-        const u64 in_a = a.count.joined(), in_b = b.count.joined();
-        const Real apart = (b.high - a.high) + (b.low - a.low), shift = apart * (Real(in_b) * reciprocal(in_a + in_b));
-        const Real squares = a.squares + b.squares + apart * shift * Real(in_a);
-        return in_a == 0 ? b : in_b == 0 ? a : accumulator(a.high, a.low + shift, squares, in_a + in_b);
+        const Unit<Real> unit = a.unit.raised_to(b.unit.value);
+        const Real of_a = a.unit.over(unit), of_b = b.unit.over(unit);
+        const Real apart = (b.high * of_b - a.high * of_a) + (b.low * of_b - a.low * of_a);
+        const Real shift = apart * (Real(b.count) * (1 / Real(a.count + b.count)));
+        const Real squares = a.squares * of_a * of_a + b.squares * of_b * of_b + apart * shift * Real(a.count);
+        const Accumulator both = accumulator(unit, a.high * of_a, a.low * of_a + shift, squares, a.count + b.count);
+        return a.count == 0 ? b : b.count == 0 ? a : both;
     }
 
     INLINE void finish(const Output& output, Accumulator acc, u64) const {
-        const Real zero = 0, count = acc.count.joined(), divisor = count - Real(bit_cast<double>(p.scalar));
-        // `mean - mean` is NaN for an infinite mean. Squares that have overflowed may have become NaN.
-        const Real mean = count > 0 ? acc.high + (acc.high - acc.high) : zero / zero;
-        const Real squares = acc.squares == acc.squares ? most(acc.squares, zero) : 1 / zero;
-        write(output.address, mean);
-        write(output.address + p.output.along.stride, divisor > 0 && mean == mean ? squares / divisor : zero / zero);
+        const Real nan = Reals<Real>::nan(), unit = acc.unit.value, divisor = double(acc.count) - bit_cast<double>(p.scalar);
+        // `high - high` is NaN for an infinite mean.
+        const Real mean = acc.count > 0 ? (acc.high + (acc.high - acc.high)) * unit : nan;
+        const Real variance = divisor > 0 && mean == mean ? most(acc.squares, Real(0)) / divisor : nan;
+        const Real spread = p.op == STD ? sqrt(variance) * unit : variance * unit * unit;
+        write_real<Format>(p, output.address, p.op == MEAN_VAR ? mean : spread);
+        if (p.op == MEAN_VAR) write_real<Format>(p, output.address + p.output.along.stride, spread);
     }
 
   private:
-    static INLINE Real reciprocal(u64 count) { return 1 / Real(count); }
+    static INLINE Partial raised(Partial a, Real element) {
+        const Unit<Real> unit = a.unit.raised_to(element);
+        const Real factor = a.unit.over(unit);
+        return {unit, a.first * factor, a.sum * factor, a.squares * factor * factor, a.count};
+    }
 
-    static INLINE Accumulator accumulator(Real near, Real offset, Real squares, u64 count) {
+    static INLINE Partial added(Partial a, Real value) {
+        const Real inverse = a.unit.inverse(), first = a.count ? a.first : value * inverse;
+        const Real difference = fma(value, inverse, -first);
+        return {a.unit, first, a.sum + difference, fma(difference, difference, a.squares), a.count + 1};
+    }
+
+    static INLINE Accumulator accumulator(Unit<Real> unit, Real near, Real offset, Real squares, u64 count) {
         const Real high = near + offset;
-        return {high, offset - (high - near), squares, bit_cast<Words<u64>>(count)};
+        return {unit, high, offset - (high - near), squares, count};
     }
 };

@@ -4,7 +4,7 @@
 #include "params.cuh"
 
 // Which of an operator's operations a launch is for. Mirrored in src/operators.rs.
-enum ReduceOp : u32 { SUM, MEAN, MIN, MAX, MIN_MAX };
+enum ReduceOp : u32 { SUM, MEAN, MIN, MAX, MIN_MAX, VAR, STD, MEAN_VAR, APART, SHARD };
 
 template <class B> struct Operator {
     // The unsigned integer that is as wide as an element.
@@ -15,6 +15,8 @@ template <class B> struct Operator {
     static constexpr bool ROUNDS = false;
     // The most elements of a partial. It is at least 128, or 32 of a float type.
     static constexpr u32 PARTIAL_LEN = 1 << 15;
+    // Whether it has a `combine_vector` of its own.
+    static constexpr bool TAKES_VECTORS = false;
 
     const Params& p;
 
@@ -24,6 +26,17 @@ template <class B> struct Operator {
 // The accumulator of no elements.
 template <class Op> INLINE typename Op::Accumulator no_elements(const Op& op) {
     return op.widen(op.identity(), [](u32) { return u64(0); });
+}
+
+// Adds all lanes of a vector, the first of which has the ordinal `first`.
+template <class Op> INLINE typename Op::Partial combine_vector(const Op& op, typename Op::Partial partial, const Vector& vector, u32 first) {
+    if constexpr (Op::TAKES_VECTORS) {
+        return op.combine_vector(partial, vector);
+    } else {
+#pragma unroll
+        for (u32 lane = 0; lane < LANES<typename Op::Bits>; ++lane) partial = op.combine(partial, op.lift(vector, lane, first + lane));
+        return partial;
+    }
 }
 
 // The element in lane 0 as an accumulator.

@@ -4,11 +4,14 @@
 #include "memory/mask.cuh"
 #include "operators/operator.cuh"
 #include "memory/stage.cuh"
+#include "topk/winners.cuh"
 
 constexpr u32 INSERT_THREADS = 128;
 constexpr u32 INSERT_PLACES = 8;
+// The elements of a column that a thread has in flight.
+constexpr u32 INSERT_LOADS = 8;
 
-template <class Op> INLINE void topk_insert(const Params& p) {
+template <class Op> INLINE void topk_insert(const Params& p, const Lists& l) {
     using Bits = typename Op::Bits;
     using Partial = typename Op::Partial;
     const Op op(p);
@@ -34,9 +37,17 @@ template <class Op> INLINE void topk_insert(const Params& p) {
     } else {
         const u64 start = p.address(p.input, first + own), mask = p.mask.address ? p.address(p.mask, first + own) : 0;
 #pragma unroll 1
-        for (u32 index = 0; index < len; ++index) {
-            const Partial partial = op.lift(Vector::of(read<Bits>(start + index * p.input.along.stride)), 0, index);
-            if (!mask || is_kept(p, mask, index)) insert(partial);
+        for (u32 index = 0; index < len; index += INSERT_LOADS) {
+            Bits elements[INSERT_LOADS];
+#pragma unroll
+            for (u32 n = 0; n < INSERT_LOADS; ++n) elements[n] = read<Bits>(start + least(index + n, len - 1) * p.input.along.stride);
+            u32 kept = (1 << least(len - index, INSERT_LOADS)) - 1;
+            if (mask) kept = kept_lanes(p.dims, p.mask.along, p.has(BIT_MASK), mask, index, kept);
+#pragma unroll
+            for (u32 n = 0; n < INSERT_LOADS; ++n) {
+                const Partial partial = op.lift(Vector::of(elements[n]), 0, index + n);
+                if (kept >> n & 1 && best[INSERT_PLACES - 1] < partial) insert(partial);
+            }
         }
     }
 
@@ -46,9 +57,11 @@ template <class Op> INLINE void topk_insert(const Params& p) {
     for (u32 place = 0; place < INSERT_PLACES; ++place) places[threadIdx.x][place] = best[place];
     __syncthreads();
     const u32 place = threadIdx.x % INSERT_PLACES;
-    if (place >= p.k) return;
+    if (place >= l.k) return;
 #pragma unroll 1
     for (u32 slice = threadIdx.x / INSERT_PLACES; slice < count; slice += INSERT_THREADS / INSERT_PLACES) {
-        op.finish_place(first + slice, place, op.widen(places[slice][place], [](u32 index) { return u64(index); }));
+        const u64 position = op.ordinal(places[slice][place]);
+        const u32 own = p.has(UNSORTED) ? place_by_position(place, position, l.k, [&](u32 other) { return op.ordinal(places[slice][other]); }) : place;
+        Winners<Op>(op, l, first + slice).put(own, position);
     }
 }

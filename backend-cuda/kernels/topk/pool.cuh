@@ -71,11 +71,11 @@ template <class Entry> struct Pool {
     Entry* entries;
     u32& count;
     u32 k;
-    Entry bar{};  // at least k entries of the slice are this good, so worse ones are turned away
+    Entry threshold{};  // at least k entries of the slice are this good, so worse ones are turned away
 
-    INLINE bool wants(Entry entry) const { return entry.exists() && !(entry < bar); }
+    INLINE bool wants(Entry entry) const { return entry.exists() && !(entry < threshold); }
 
-    // When the pool is full, it keeps the best k and raises the bar.
+    // When the pool is full, it keeps the best k and raises the threshold.
     template <u32 N> INLINE void admit(Entry (&offered)[N]) {
 #pragma unroll 1
         for (;;) {
@@ -90,12 +90,12 @@ template <class Entry> struct Pool {
             if (!__syncthreads_or(refused)) return;
             if (threadIdx.x == 0) count = k;
             sort(entries, 2 * blockDim.x);
-            bar = entries[k - 1];
+            threshold = entries[k - 1];
         }
     }
 
-    // Empties the pool, and sets the bar from one entry of each thread. The winners of 2k groups of threads give
-    // nearly as high a bar as all of them would, for less sorting.
+    // Empties the pool, and sets the threshold from one entry of each thread. The winners of 2k groups of threads give
+    // nearly as high a threshold as all of them would, for less sorting.
     INLINE void restart(Entry best) {
         const u32 groups = least(next_power_of_two(2 * k), blockDim.x);
         entries[threadIdx.x] = best;
@@ -108,7 +108,7 @@ template <class Entry> struct Pool {
             entries[threadIdx.x] = best;
         }
         sort(entries, groups);
-        bar = entries[k - 1];
+        threshold = entries[k - 1];
         __syncthreads();
     }
 

@@ -3,17 +3,19 @@
 
 #include "memory/mailbox.cuh"
 
-// The threads of such a block.
-constexpr u32 COLUMN_THREADS = 256;
+// The threads of such a block: up to 256, as far as each has room for so many `bytes`. Mirrored in src/choose/columns.rs.
+constexpr u32 column_threads(u32 bytes, u32 threads = 256) {
+    return threads * bytes <= 40 << 10 ? threads : column_threads(bytes, threads / 2);
+}
 
 constexpr u64 NO_SLICE = ~0ull;
 
 // Each thread fills `PER_THREAD` neighbouring cells. A gap after them keeps the threads on different banks.
 template <class Op, u32 PER_THREAD> struct ColumnTotals {
     using Accumulator = typename Op::Accumulator;
-    static constexpr u32 GAP = PER_THREAD > 1;
+    static constexpr u32 GAP = PER_THREAD > 1, THREADS = column_threads(sizeof(Accumulator) * (PER_THREAD + GAP));
 
-    Accumulator cells[COLUMN_THREADS * (PER_THREAD + GAP)];
+    Accumulator cells[THREADS * (PER_THREAD + GAP)];
 
     INLINE Accumulator& operator[](u32 cell) { return cells[cell + cell / PER_THREAD * GAP]; }
     INLINE Accumulator& own(u32 n) { return cells[threadIdx.x * (PER_THREAD + GAP) + n]; }
@@ -27,7 +29,7 @@ template <class Op, u32 PER_THREAD> struct ColumnTotals {
     INLINE void finish(const Params& p, const Op& op, u32 ticket, u32 rows, u32 columns, SliceOf slice_of) {
         const Mailbox<Accumulator> mailbox{p};
         const u32 node = p.parts - 1 - ticket;
-        const u32 shift = most(__clz(columns - 1) - __clz(COLUMN_THREADS - 1), 0), sharers = 1 << shift,
+        const u32 shift = most(__clz(columns - 1) - __clz(THREADS - 1), 0), sharers = 1 << shift,
                   fan_in = BATCH << shift;
 #pragma unroll 1
         for (u32 distance = 1;; distance *= fan_in, rows = sharers) {
@@ -35,7 +37,7 @@ template <class Op, u32 PER_THREAD> struct ColumnTotals {
             if (distance >= p.parts || node & distance * fan_in - 1) break;
             const u32 children = least(fan_in - 1, ticket >> 31 - __clz(distance));
 #pragma unroll 1
-            for (u32 cell = threadIdx.x; cell < sharers * columns; cell += COLUMN_THREADS) {
+            for (u32 cell = threadIdx.x; cell < sharers * columns; cell += THREADS) {
                 const u32 sharer = cell / columns;
                 const u64 slice = slice_of(cell - sharer * columns), apart = distance * p.slices;
                 const u32 count = slice == NO_SLICE ? 0 : children + sharers - 1 - sharer >> shift;
@@ -45,7 +47,7 @@ template <class Op, u32 PER_THREAD> struct ColumnTotals {
             }
         }
 #pragma unroll 1
-        for (u32 column = threadIdx.x; column < columns; column += COLUMN_THREADS) {
+        for (u32 column = threadIdx.x; column < columns; column += THREADS) {
             const u64 slice = slice_of(column);
             if (slice == NO_SLICE) continue;
             if (node == 0) op.finish(p.output_of(slice), (*this)[column], p.len);
@@ -60,7 +62,7 @@ template <class Op, u32 PER_THREAD> struct ColumnTotals {
             const u32 upper = rows / 2 * columns;
             rows -= rows / 2;
 #pragma unroll 1
-            for (u32 cell = threadIdx.x; cell < upper; cell += COLUMN_THREADS) {
+            for (u32 cell = threadIdx.x; cell < upper; cell += THREADS) {
                 (*this)[cell] = op.merge((*this)[cell], (*this)[cell + rows * columns]);
             }
             __syncthreads();

@@ -13,8 +13,8 @@ template <class Op> INLINE void columns(const Params& p) {
     constexpr u32 V = LANES<Bits>;
     __shared__ ColumnTotals<Op, V> totals;
     // For each vector of the block's first row: the slice of lane 0, and how many lanes have a slice.
-    __shared__ u64 first_slices[COLUMN_THREADS];
-    __shared__ u8 lanes_used[COLUMN_THREADS];
+    __shared__ u64 first_slices[ColumnTotals<Op, V>::THREADS];
+    __shared__ u8 lanes_used[ColumnTotals<Op, V>::THREADS];
 
     const Op op(p);
     Ticket<Op> ticket{p};

@@ -77,10 +77,11 @@ template <class Op, bool MASKED, bool STRIDED> struct Range {
 #pragma unroll
             for (u32 n = 0; n < BATCH; ++n) {
                 if (MASKED ? !lanes[n] : !present(n)) continue;
+                if constexpr (!MASKED) partial = combine_vector(op, partial, batch[n], n * V);
 #pragma unroll
-                for (u32 lane = 0; lane < V; ++lane) {
+                for (u32 lane = 0; MASKED && lane < V; ++lane) {
                     const auto combined = op.combine(partial, op.lift(batch[n], lane, n * V + lane));
-                    if (!MASKED || lanes[n] & 1 << lane) partial = combined;
+                    if (lanes[n] & 1 << lane) partial = combined;
                 }
             }
             acc = op.merge(acc, op.widen(partial, [&](u32 ordinal) {

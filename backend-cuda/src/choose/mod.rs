@@ -1,14 +1,18 @@
 //! Choosing a traversal and a launch shape: a pure function of the problem and the device's properties.
 //!
-//! Contiguous rows and columns each have two traversals of their own, and top-k has three. All else goes by tiles.
+//! Contiguous rows and columns each have two traversals of their own, and top-k has three. Other reductions go by tiles.
 
 mod columns;
+mod digits;
+mod radix;
 mod rows;
 #[cfg(test)]
 mod tests;
 mod tiles;
 mod topk;
 
+pub(crate) use digits::Digits;
+pub(crate) use radix::{Radix, Selection, Sort, Survivors};
 pub(crate) use tiles::{Tiles, traversal as tiled_traversal};
 
 use argreduce_core::backend::{Geometry, Operation, Problem};
@@ -22,7 +26,7 @@ const VECTOR: usize = 16;
 /// The vectors that a thread has in flight.
 const BATCH: usize = 4;
 
-/// The threads of a block of the scan, of a sort and of a dense elementwise operation; the kernels assume it.
+/// The threads of a block of the scan, of a gather and of a dense elementwise operation; the kernels assume it.
 const BLOCK: usize = 256;
 
 /// The most threads in a block of the kernels for rows and top-k.
@@ -48,6 +52,8 @@ pub(crate) struct Target {
     pub(crate) sm90: bool,
     /// Whether the operator is `LongArg`, which has only the traversals that a very long axis needs.
     pub(crate) long: bool,
+    /// The bytes of the operator's accumulator.
+    pub(crate) accumulator: usize,
     pub(crate) force: Force,
 }
 
@@ -71,13 +77,14 @@ pub(crate) enum Force {
     Nothing,
     /// Small input gets the shapes of input that fills the device.
     Full,
-    /// Rows, not the scan, and selection, not insertion.
+    /// Rows, not the scan, and the filter, not insertion.
     Vectors,
     /// As `Vectors`, with as many parts as there is work for.
     Split,
-    /// The traversals that take anything: tiles, and top-k by sorting.
+    /// The traversals that take anything: tiles, radix selection, and the digits of exact sums.
     General,
-    /// Tiles of a few elements, in many parts, so that nearly all are at an edge.
+    /// Tiles of a few elements, in many parts, so that nearly all are at an edge. Radix selection gets many parts
+    /// too, and the sort short runs.
     SmallTiles,
 }
 
@@ -101,9 +108,13 @@ pub(crate) enum Traversal {
     Tiles,
     MaskedTiles,
     Segments,
-    TopKSelect,
+    Digits,
     TopKInsert,
+    TopKFilter,
+    TopKRadix,
     TopKSort,
+    TopKMerge,
+    Gather,
     Elementwise,
     ElementwiseTiles,
 }
@@ -119,7 +130,11 @@ impl Traversal {
             Self::Tiles => "tiles",
             Self::MaskedTiles => "masked_tiles",
             Self::Segments => "segments",
-            Self::TopKSelect => "topk_select",
+            Self::Digits => "digits",
+            Self::Gather => "gather",
+            Self::TopKRadix => "topk_radix",
+            Self::TopKMerge => "topk_merge",
+            Self::TopKFilter => "topk_filter",
             Self::TopKInsert => "topk_insert",
             Self::TopKSort => "topk_sort",
             Self::Elementwise => "elementwise",
@@ -132,9 +147,9 @@ impl Traversal {
         match self {
             Self::MaskedRows => "masked-rows",
             Self::MaskedTiles => "masked-tiles",
-            Self::TopKSelect => "topk-select",
+            Self::TopKFilter => "topk-filter",
             Self::TopKInsert => "topk-insert",
-            Self::TopKSort => "topk-sort",
+            Self::TopKMerge => "topk-merge",
             _ => self.module(),
         }
     }
@@ -193,7 +208,7 @@ impl Shape {
             Traversal::Rows => "rows/warp",
             Traversal::Columns if split => "columns/split",
             Traversal::MaskedRows if split => "masked-rows/split",
-            Traversal::TopKSelect if split => "topk-select/split",
+            Traversal::TopKFilter if split => "topk-filter/split",
             Traversal::TopKInsert if flat => "topk-insert/staged",
             traversal => traversal.name(),
         }
@@ -203,7 +218,7 @@ impl Shape {
     pub(crate) fn shared_bytes(&self, accumulator: usize, element_size: usize) -> usize {
         let staged = || self.width * self.len * element_size + VECTOR;
         match self.traversal {
-            Traversal::TopKSelect => self.block * (2 * accumulator + size_of::<u16>()),
+            Traversal::TopKFilter => self.block * (2 * accumulator + size_of::<u16>()),
             // kernels/memory/stage.cuh starts up to a vector early, and the scan reads up to a word past the end.
             Traversal::Scan => staged() + 8,
             Traversal::TopKInsert if self.flags & flag::FLAT != 0 => {
@@ -214,27 +229,32 @@ impl Shape {
     }
 
     pub(crate) fn workspace_bytes(&self, accumulator: usize) -> usize {
-        match self.traversal {
-            Traversal::TopKSort => self.slices.saturating_mul(self.width).saturating_mul(accumulator),
-            _ if self.parts > 1 => {
-                // A mailbox's cells are half flags.
-                let cells = self.slices.saturating_mul(self.parts * self.places * 2 * accumulator);
-                cells.saturating_add(self.groups.max(FEWEST_COUNTERS).saturating_mul(COUNTER_BYTES))
-            }
-            _ => 0,
+        if self.parts == 1 {
+            return 0;
         }
+        // A mailbox's cells are half flags.
+        let cells = self.slices.saturating_mul(self.parts * self.places * 2 * accumulator);
+        cells.saturating_add(self.groups.max(FEWEST_COUNTERS).saturating_mul(COUNTER_BYTES))
     }
 }
 
-/// The shape of a problem that has a traversal of its own. Any other goes by [`Tiles`].
+/// The shape of a problem that has a traversal of its own. Any other goes by [`Tiles`] or, if it is a top-k, by [`Radix`].
 pub(crate) fn shape(problem: &Problem, target: Target) -> Option<Shape> {
     let (geometry, size) = (problem.geometry(), problem.dtype().size());
     match problem.operation() {
         Operation::Arg | Operation::Reduce(_) => {
             rows::shape(problem, target).or_else(|| columns::shape(problem, target))
         }
-        Operation::TopK { k } => Some(topk::topk(geometry, size, k, problem.is_masked(), target)),
-        _ => {
+        Operation::TopK { k } => topk::shape(geometry, size, k, problem.is_masked(), target),
+        Operation::MergeTopK | Operation::Take { .. } | Operation::LogSoftmaxAt { .. } => {
+            let traversal = if problem.operation() == Operation::MergeTopK {
+                Traversal::TopKMerge
+            } else {
+                Traversal::Gather
+            };
+            Some(Shape::new(traversal, geometry.slices().saturating_mul(problem.k()), geometry.len(), BLOCK))
+        }
+        Operation::Elementwise(_) => {
             Some(Shape::new(Traversal::Elementwise, geometry.slices(), 1, 2 * BLOCK * VECTOR / size))
         }
     }
@@ -245,6 +265,12 @@ fn threads_for(slices: usize, steps: usize, target: Target) -> usize {
     let for_device = if target.force == Force::Full { 1 } else { target.threads() / slices };
     let least_steps = if target.force == Force::Split { 1 } else { tuning::FEWEST_STEPS };
     for_device.min(steps.div_ceil(least_steps)).max(1)
+}
+
+/// Whether neighbouring slices lie nearer each other than a slice's own elements do.
+fn lie_abreast(geometry: &Geometry) -> bool {
+    let (across, along) = (geometry.across().inner(), geometry.along().inner());
+    across.len() > 1 && across.stride().unsigned_abs() < along.stride().unsigned_abs()
 }
 
 /// Whether the slices are rows that follow each other with no gaps.

@@ -1,6 +1,5 @@
 //! Shapes for contiguous rows: the serial scan for short ones, and teams of threads for the rest.
 
-use argreduce_core::ReduceOp;
 use argreduce_core::backend::{Capability, Class, Geometry, Operation, Problem};
 
 use super::{
@@ -14,7 +13,6 @@ const STAGE_BATCH: usize = BLOCK * BATCH * VECTOR;
 
 /// `None` where tiles are as fast.
 pub(super) fn shape(problem: &Problem, target: Target) -> Option<Shape> {
-    use ReduceOp::{Mean, MeanVar, Prod, Sum};
     let (geometry, size, masked) = (problem.geometry(), problem.dtype().size(), problem.is_masked());
     let possible = geometry.class() == Class::Rows
         && problem.segments().is_none()
@@ -36,8 +34,7 @@ pub(super) fn shape(problem: &Problem, target: Target) -> Option<Shape> {
         return Some(scan);
     }
     // A sum that rounds can't peel off an unaligned start, so it would load such rows element by element.
-    let rounds = problem.dtype().is_float()
-        && matches!(problem.operation(), Operation::Reduce(Sum | Prod | Mean | MeanVar));
+    let rounds = problem.rounds() && problem.dtype().is_float();
     let aligned = is_dense(geometry) && (geometry.slices() == 1 || row_bytes.is_multiple_of(VECTOR));
     (aligned || !rounds).then(|| rows(geometry, size, masked, target))
 }

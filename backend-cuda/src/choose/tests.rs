@@ -71,8 +71,14 @@ fn problem(
     planner.0.lock().unwrap().take().unwrap()
 }
 
-const H100: Target =
-    Target { multiprocessors: 132, occupancy: 1024, sm90: true, long: false, force: Force::Nothing };
+const H100: Target = Target {
+    multiprocessors: 132,
+    occupancy: 1024,
+    sm90: true,
+    long: false,
+    accumulator: 8,
+    force: Force::Nothing,
+};
 
 /// Calls `check` with the shape of each problem on each target, and the element's size, unless it goes by tiles.
 fn for_each_shape(k: Option<usize>, masked: bool, check: impl Fn(Shape, usize)) {
@@ -114,7 +120,7 @@ fn assert_launchable(shape: Shape, size: usize, target: Target) {
         shape.team.is_power_of_two() && shape.team <= shape.block && shape.block <= LARGEST_BLOCK;
     assert!(threads_fit && shape.block.is_multiple_of(32), "{shape:?}");
     assert!(shape.shared_bytes(module.accumulator, size) <= 48 << 10, "{shape:?}");
-    if !matches!(shape.traversal, Traversal::Scan | Traversal::TopKSort) {
+    if shape.traversal != Traversal::Scan {
         assert!(shape.parts * shape.part_len >= shape.len && shape.part_len < 2 * LONGEST_PART, "{shape:?}");
     }
 }
@@ -138,7 +144,7 @@ fn reductions_can_be_launched() {
 fn selections_can_be_launched() {
     for k in [1, 8, 9, 1024, 1025] {
         for_each_shape(Some(k), false, |shape, _| {
-            assert!(shape.traversal != Traversal::TopKSelect || shape.block >= k, "{shape:?}");
+            assert!(shape.traversal != Traversal::TopKFilter || shape.block >= k, "{shape:?}");
         });
     }
 }
@@ -154,6 +160,27 @@ fn the_workspace_does_not_grow_with_the_axis() {
             });
             // Parts are rounded to whole batches, which moves their number a little.
             assert!(longer <= shorter + shorter / 8, "{outer} by {inner}: {shorter} bytes, then {longer}");
+        }
+    }
+}
+
+#[test]
+fn a_large_k_needs_a_small_multiple_of_its_output_as_workspace() {
+    for (slices, len) in
+        [(1, 1 << 29), (8, 268_800), (64, 131_072), (200, 1 << 20), (4096, 8192), (1 << 20, 300)]
+    {
+        for (k, dtype) in [200, 2048, 2049, len / 2, len]
+            .into_iter()
+            .flat_map(|k| [DType::Bf16, DType::F64].map(|dtype| (k.min(len), dtype)))
+        {
+            let target = Target { accumulator: 8.max(2 * dtype.size()), ..H100 };
+            let radix = Radix::new(&problem([slices, len, 1], 1, dtype, Some(k), false), target);
+            let output = slices * k * (8 + dtype.size());
+            assert!(radix.workspace <= 4 * output + (32 << 20), "{k} of {slices} by {len}: {radix:?}");
+            assert!(
+                radix.sort.is_some_and(|sort| sort.shared_bytes <= 48 << 10 && sort.block <= 512),
+                "{radix:?}"
+            );
         }
     }
 }

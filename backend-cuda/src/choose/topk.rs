@@ -1,9 +1,9 @@
-//! Shapes for top-k.
+//! Shapes for top-k with a small k: insertion for short slices, and the filter for long ones.
 
 use argreduce_core::backend::Geometry;
 
 use super::{
-    BLOCK, Force, LARGEST_BLOCK, PART_GRANULE, Shape, Target, Traversal, VECTOR, floor_power_of_two, is_dense,
+    Force, LARGEST_BLOCK, PART_GRANULE, Shape, Target, Traversal, VECTOR, floor_power_of_two, is_dense,
 };
 use crate::params::flag;
 use crate::tuning;
@@ -12,17 +12,26 @@ use crate::tuning;
 const INSERT_THREADS: usize = 128;
 const INSERT_PLACES: usize = 8;
 
-pub(super) fn topk(geometry: &Geometry, size: usize, k: usize, masked: bool, target: Target) -> Shape {
-    // Selection needs a thread for each place.
-    if k > LARGEST_BLOCK || target.force == Force::General {
-        return sort(geometry, k, target);
-    }
-    let may_insert =
-        k <= INSERT_PLACES && !target.long && matches!(target.force, Force::Nothing | Force::Full);
-    may_insert
-        .then(|| insert(geometry, size, masked, target))
-        .flatten()
-        .unwrap_or_else(|| select(geometry, size, k, target))
+/// `None` where [radix selection](super::Radix) is faster.
+pub(super) fn shape(
+    geometry: &Geometry,
+    size: usize,
+    k: usize,
+    masked: bool,
+    target: Target,
+) -> Option<Shape> {
+    let (may_insert, filters) = match target.force {
+        _ if target.long => return None,
+        Force::General | Force::SmallTiles => return None,
+        // The filter needs a thread for each place.
+        Force::Vectors | Force::Split => (false, k <= LARGEST_BLOCK),
+        Force::Nothing | Force::Full => (
+            k <= INSERT_PLACES,
+            k <= tuning::FILTER_K && geometry.len() >= (k * tuning::FILTER_RATIO).max(tuning::SORTED_WHOLE),
+        ),
+    };
+    let inserting = may_insert.then(|| insert(geometry, size, masked, target)).flatten();
+    inserting.or_else(|| filters.then(|| filter(geometry, size, k, target)))
 }
 
 fn insert(geometry: &Geometry, size: usize, masked: bool, target: Target) -> Option<Shape> {
@@ -37,7 +46,7 @@ fn insert(geometry: &Geometry, size: usize, masked: bool, target: Target) -> Opt
     (short || many_columns).then_some(Shape { block: INSERT_THREADS, flags, ..shape })
 }
 
-fn select(geometry: &Geometry, size: usize, k: usize, target: Target) -> Shape {
+fn filter(geometry: &Geometry, size: usize, k: usize, target: Target) -> Shape {
     let (slices, len) = (geometry.slices(), geometry.len());
     let vectors = len / (VECTOR / size);
     let for_device = (target.threads() / slices).min(vectors / 4);
@@ -48,14 +57,6 @@ fn select(geometry: &Geometry, size: usize, k: usize, target: Target) -> Shape {
         Force::Split => (vectors / block).min(target.threads() / block / slices),
         _ => (len / k / 32).isqrt().min(target.threads() / block / slices).min(vectors / block),
     };
-    Shape { block, team: block, places: k, ..Shape::new(Traversal::TopKSelect, slices, len, 1) }
+    Shape { block, team: block, places: k, ..Shape::new(Traversal::TopKFilter, slices, len, 1) }
         .split(parts, PART_GRANULE)
-}
-
-fn sort(geometry: &Geometry, k: usize, target: Target) -> Shape {
-    let (slices, len) = (geometry.slices(), geometry.len());
-    let room = if target.force == Force::General { len / 4 } else { tuning::SORT_ENTRIES / slices };
-    let width = len.min(room.max(k.saturating_mul(2))).next_power_of_two().max(2);
-    let groups = slices.saturating_mul(width / 2).div_ceil(BLOCK);
-    Shape { groups, width, part_len: k, ..Shape::new(Traversal::TopKSort, slices, len, 1) }
 }

@@ -1,18 +1,20 @@
 //! Binding a run's operands to a kernel, and launching it.
 
+mod topk;
+
 use std::ffi::c_void;
 
 use argreduce_core::Result;
 use argreduce_core::backend::{Capability, Nest, Operands, Operation, Problem};
 use cudarc::driver::sys;
 
-use crate::choose::{Tiles, Traversal};
+use crate::choose::{Digits, Tiles, Traversal};
 use crate::driver::LaunchShape;
 use crate::kernel::Fixed;
 use crate::operators::repeated;
-use crate::params::{DimTable, Fields, SortStep, flag};
+use crate::params::{DimTable, Fields, Lists, flag};
 use crate::queue::Entered;
-use crate::tiling::{Bases, Tiling};
+use crate::tiling::Bases;
 use crate::{Cuda, Handle, Kernel};
 
 /// The stream, taken for the launches of one run.
@@ -35,27 +37,19 @@ impl Kernel {
         let handles = || operands.iter().map(|operand| operand.handle());
         let mut run = Run { device, state: device.queue.enter_launch(handles())?, table: DimTable::new() };
         let fields = self.bind(problem, operands, &mut run.table);
-        let size = problem.dtype().size();
-        let sides = [fields.input, fields.other, fields.output];
-        let is_dense = || sides.iter().all(|side| side.address == 0 || side.is_dense_and_aligned(size));
         // SAFETY: the kernel was made for this problem, and the caller vouches for the memory.
-        let launched = unsafe {
-            match (&self.fixed, &self.tiled) {
-                (Some(fixed), tiled) if tiled.is_none() || is_dense() => run.fixed(fixed, problem, fields),
-                (_, Some((function, tiles))) => run.tiled(function.0, tiles, problem, operands, fields),
-                _ => unreachable!("a kernel has a function"),
-            }
-        };
+        let launched = unsafe { run.all(self, problem, operands, fields) };
         // SAFETY: the operands are live.
         handles().try_for_each(|handle| unsafe { handle.mark_used(&device.queue) }).and(launched)
     }
 
     fn bind(&self, problem: &Problem, operands: &Operands<'_, Handle>, table: &mut DimTable) -> Fields {
         let (size, length_dtype) = (problem.dtype().size(), operands.length_dtype());
+        let is_elementwise = matches!(problem.operation(), Operation::Elementwise(_));
         let mut fields = Fields {
             input: table.locate(Some(operands.input()), size),
             output: table.locate(Some(operands.output()), self.fields.output_size as usize),
-            other: table.locate(operands.values().or(operands.rhs()), size),
+            other: table.locate(operands.values().or(operands.rhs().filter(|_| is_elementwise)), size),
             lengths: table.locate(operands.lengths().or(operands.segments()), length_dtype.size()),
             mask: table.locate(operands.mask(), if problem.needs(Capability::BitMask) { 4 } else { 1 }),
             status: table.locate(operands.status(), 4).address,
@@ -71,8 +65,19 @@ impl Kernel {
         ] {
             fields.flags |= if on { flag } else { 0 };
         }
-        if matches!(problem.operation(), Operation::Elementwise(_)) {
+        if is_elementwise {
             fields.scalar = repeated(operands.scalar(), size);
+        }
+        if let Some(segments) = problem.segments() {
+            let offset =
+                |position| operands.output().along().at(position) as i64 * i64::from(fields.output_size);
+            let (result, segment) = (offset(1), offset(problem.results()));
+            (fields.segments, fields.segment_stride) = (segments as u64, segment);
+            fields.output.set_along(result);
+        }
+        if let Some((_, digits, start)) = self.digits {
+            (fields.alarms, fields.alarm_results) =
+                (fields.workspace + start as u64, digits.item_results as u64);
         }
         fields
     }
@@ -81,23 +86,95 @@ impl Kernel {
 impl Run<'_> {
     /// # Safety
     ///
-    /// `fixed` was prepared for `problem`, and `fields` has the operands of a launch of that.
-    unsafe fn fixed(&mut self, fixed: &Fixed, problem: &Problem, mut fields: Fields) -> Result<()> {
-        if fixed.traversal == Traversal::Columns {
-            bind_span(problem, &mut fields);
-        }
-        // Only a top-k comes here out of order. It has one axis, which then runs backwards, and is simply read so.
-        if !problem.geometry().in_order() {
-            fields.input.reverse(fields.len);
-            if problem.needs(Capability::BoolMask) {
-                fields.mask.reverse(fields.len);
+    /// `kernel` was prepared for `problem`, and `fields` has the operands of a launch of that.
+    unsafe fn all(
+        &mut self,
+        kernel: &Kernel,
+        problem: &Problem,
+        operands: &Operands<'_, Handle>,
+        fields: Fields,
+    ) -> Result<()> {
+        let (size, sides) = (problem.dtype().size(), [fields.input, fields.other, fields.output]);
+        let is_dense = || sides.iter().all(|side| side.address == 0 || side.is_dense_and_aligned(size));
+        // SAFETY: the caller's contract.
+        unsafe {
+            match (&kernel.fixed, &kernel.tiled, &kernel.radix) {
+                (Some(fixed), tiled, _) if tiled.is_none() || is_dense() => {
+                    self.fixed(fixed, problem, operands, fields)?
+                }
+                (_, Some((function, tiles)), _) => {
+                    self.tiled(function.0, tiles, problem, operands, fields)?
+                }
+                (.., Some((functions, radix))) => {
+                    let lists = self.lists(problem, operands);
+                    self.radix(*functions, radix, size, in_index_order(problem, fields), lists)?;
+                }
+                _ => {}
             }
+            let Some((function, digits, _)) = &kernel.digits else { return Ok(()) };
+            self.digits(function.0, digits, in_index_order(problem, fields))
+        }
+    }
+
+    fn lists(&mut self, problem: &Problem, operands: &Operands<'_, Handle>) -> Lists {
+        let (dtype, index_size) = (problem.dtype(), operands.index_dtype().size());
+        let rhs = if problem.operation() == Operation::MergeTopK { dtype } else { dtype.wide() };
+        Lists {
+            indices: self.table.locate(operands.indices(), index_size),
+            rhs: self.table.locate(operands.rhs(), rhs.size()),
+            rhs_indices: self.table.locate(operands.rhs_indices(), index_size),
+            index_size: index_size as u64,
+            k: problem.k() as u64,
+            offset: problem.shard_offset(),
+            ..Lists::default()
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`all`](Self::all), and `fixed` is of that kernel.
+    unsafe fn fixed(
+        &mut self,
+        fixed: &Fixed,
+        problem: &Problem,
+        operands: &Operands<'_, Handle>,
+        fields: Fields,
+    ) -> Result<()> {
+        let (mut fields, mut lists) = (in_index_order(problem, fields), None);
+        match fixed.traversal {
+            Traversal::Columns => bind_span(problem, &mut fields),
+            Traversal::TopKInsert | Traversal::TopKFilter => lists = Some(self.lists(problem, operands)),
+            Traversal::Gather | Traversal::TopKMerge => {
+                let (output, index) = (operands.output(), operands.index_dtype());
+                let [across, along] =
+                    [output.across(), output.along()].map(|walk| walk.inner().stride().unsigned_abs());
+                fields.flags |= if across < along { flag::ABREAST } else { 0 };
+                let first_negative = 1 << (8 * index.size() - 1);
+                fields.part_len =
+                    fields.len.min(if index.is_signed_integer() { first_negative } else { u64::MAX });
+                lists = Some(self.lists(problem, operands));
+            }
+            _ => {}
         }
         // SAFETY: the caller's contract.
-        let mut launch = |fields: &Fields| unsafe {
-            self.launch(fixed.function.0, fixed.shape, fixed.overlap, fields, None)
+        unsafe { self.launch(fixed.function.0, fixed.shape, fixed.overlap, &fields, lists.as_ref()) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`fixed`](Self::fixed).
+    unsafe fn digits(&mut self, function: sys::CUfunction, digits: &Digits, fields: Fields) -> Result<()> {
+        let fields = Fields {
+            parts: digits.parts as u32,
+            team: digits.team as u32,
+            step: digits.redoes.into(),
+            flags: fields.flags | if digits.abreast { flag::ABREAST } else { 0 },
+            workspace: fields.alarms + digits.alarm_bytes() as u64,
+            ..fields
         };
-        if fixed.traversal == Traversal::TopKSort { sort(&fields, launch) } else { launch(&fields) }
+        let shape = LaunchShape::split(digits.items, digits.parts, digits.block, digits.shared_bytes());
+        // SAFETY: the caller's contract.
+        unsafe { self.launch::<()>(function, shape, false, &fields, None) }
     }
 
     /// # Safety
@@ -125,13 +202,6 @@ impl Run<'_> {
             (fields.first_index, fields.indices) = (first as u64, self.table.walk(walk, 1));
             fields.flags |= flag::PERMUTED;
         }
-        if let Some(segments) = problem.segments() {
-            let offset =
-                |position| operands.output().along().at(position) as i64 * i64::from(fields.output_size);
-            let (pair, segment) = (offset(1), offset(problem.results()));
-            (fields.segments, fields.segment_stride) = (segments as u64, segment);
-            fields.output.set_along(pair);
-        }
         // SAFETY: the caller's contract, and the tiles were planned for these operands.
         unsafe {
             self.launch(function, launches.first, false, &fields, Some(&tiling))?;
@@ -142,20 +212,20 @@ impl Run<'_> {
 
     /// # Safety
     ///
-    /// These are arguments and a shape that the function can run with. It has a `tiling` if it takes one.
-    unsafe fn launch(
+    /// These are arguments and a shape that the function can run with. It has a `third` if it takes one.
+    unsafe fn launch<T>(
         &mut self,
         function: sys::CUfunction,
         shape: LaunchShape,
         overlap: bool,
         fields: &Fields,
-        tiling: Option<&Tiling>,
+        third: Option<&T>,
     ) -> Result<()> {
-        let tiling = tiling.map_or(std::ptr::null(), std::ptr::from_ref);
+        let third = third.map_or(std::ptr::null(), std::ptr::from_ref);
         let mut arguments: [*mut c_void; 3] = [
             (&raw const *fields).cast_mut().cast(),
             (&raw mut self.table.dims).cast(),
-            tiling.cast_mut().cast(),
+            third.cast_mut().cast(),
         ];
         let queue = &self.device.queue;
         // SAFETY: the caller's contract. The driver copies as many arguments as the function takes.
@@ -186,18 +256,14 @@ fn bind_span(problem: &Problem, fields: &mut Fields) {
     fields.flags |= if aligned { flag::ALIGNED } else { 0 };
 }
 
-/// The launches of `kernels/topk/sort.cuh`. `part_len` holds k.
-fn sort(fields: &Fields, mut launch: impl FnMut(&Fields) -> Result<()>) -> Result<()> {
-    let step = |step: SortStep| Fields { op: step as u32, ..*fields };
-    let (mut first_index, mut kept) = (0, 0);
-    while first_index < fields.len {
-        launch(&Fields { first_index, part_len: kept, ..step(SortStep::Fill) })?;
-        for run in 1..=fields.width.ilog2() {
-            for distance in (0..run).rev() {
-                launch(&Fields { run: 1 << run, distance: 1 << distance, ..step(SortStep::Order) })?;
-            }
+/// The fields for a kernel whose positions are indices. If it gets slices that are out of order, they have one axis, which then
+/// runs backwards, and is simply read so.
+fn in_index_order(problem: &Problem, mut fields: Fields) -> Fields {
+    if !problem.geometry().in_order() {
+        fields.input.reverse(fields.len);
+        if problem.needs(Capability::BoolMask) {
+            fields.mask.reverse(fields.len);
         }
-        (first_index, kept) = (first_index + fields.width - kept, fields.part_len);
     }
-    launch(&step(SortStep::Emit))
+    fields
 }

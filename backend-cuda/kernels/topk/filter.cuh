@@ -1,12 +1,12 @@
-// Top-k for k up to the number of threads, at little more than the cost of an argmax.
+// Top-k by a filter, for a small k and long slices, at little more than the cost of an argmax.
 //
 // 1. Each thread finds the best of its own vectors, exactly as for an argmax.
-// 2. The k-th best of those winners is a bar that each of the best k elements must reach.
-// 3. Only a thread whose winner reaches the bar can hold such elements. The block reads those few threads'
-//    vectors again, together, and pools what reaches the bar.
+// 2. The k-th best of those winners is a threshold that each of the best k elements must reach.
+// 3. Only a thread whose winner reaches the threshold can hold such elements. The block reads those few threads'
+//    vectors again, together, and pools what reaches the threshold.
 // 4. The pool is sorted.
 //
-// Threads take vectors in turn, so sorted and constant input sets the bar as high as random input does. The
+// Threads take vectors in turn, so sorted and constant input sets the threshold as high as random input does. The
 // block with a slice's last ticket then picks from the best k of all parts, by steps 2 and 4.
 #pragma once
 
@@ -14,14 +14,15 @@
 #include "traversals/range.cuh"
 #include "memory/stage.cuh"
 #include "topk/pool.cuh"
+#include "topk/winners.cuh"
 
-template <class Op> INLINE void topk_select(const Params& p) {
+template <class Op> INLINE void topk_filter(const Params& p, const Lists& l) {
     using Entry = typename Op::Accumulator;
     constexpr u32 V = LANES<typename Op::Bits>, CHUNK = V < 4 ? V : 4, CHUNKS = V / CHUNK;
     __shared__ u32 count, holders;
-    const u32 thread = threadIdx.x, threads = blockDim.x;
+    const u32 thread = threadIdx.x, threads = blockDim.x, k = l.k;
     const u64 slice = p.group();
-    Pool<Entry> pool{reinterpret_cast<Entry*>(dynamic_shared), count, p.k};
+    Pool<Entry> pool{reinterpret_cast<Entry*>(dynamic_shared), count, k};
     u16* const holder = reinterpret_cast<u16*>(pool.entries + 2 * threads);
 
     const Op op(p);
@@ -66,11 +67,11 @@ template <class Op> INLINE void topk_select(const Params& p) {
     }
     Entry winner = pool.drain();
 
-    // The best places of all parts come first in the mailbox, so the first entry of each thread sets a high bar.
+    // The best places of all parts come first in the mailbox, so the first entry of each thread sets a high threshold.
     const Mailbox<Entry> mailbox{p};
-    const u32 others = p.parts - 1, posted = others * p.k;
+    const u32 others = p.parts - 1, posted = others * k;
     if (own < others) {
-        if (thread < p.k) mailbox.post(slice * posted + thread * others + own, winner);
+        if (thread < k) mailbox.post(slice * posted + thread * others + own, winner);
         return;
     }
 #pragma unroll 1
@@ -80,5 +81,9 @@ template <class Op> INLINE void topk_select(const Params& p) {
         pool.admit(entries);
     }
     if (others > 0) winner = pool.drain();
-    if (thread < p.k) op.finish_place(slice, thread, winner);
+    if (thread >= k) return;
+    const u32 pooled = least(count, k);
+    const auto position_of = [&](u32 other) { return op.index(pool.entries[other]); };
+    const u32 place = p.has(UNSORTED) ? place_by_position(thread, op.index(winner), pooled, position_of) : thread;
+    Winners<Op>(op, l, slice).put(place, op.index(winner));
 }
