@@ -54,6 +54,9 @@ pub fn ndarray(timer: Timer, input: &Input<'_>) -> Option<Outcome> {
 }
 
 /// It takes contiguous `f64`. Narrower floats are widened a cache's worth at a time, and their sums are rounded twice.
+///
+/// `XsumLarge` of xsum 0.1.6 gives wrong sums for some long lists of `f64`, where `XsumSmall` is right. It is still the one that is
+/// timed, since the crate chooses it for those.
 pub fn xsum(timer: Timer, input: &Input<'_>) -> Option<Outcome> {
     fn sum<T: Element + Pod>(mut total: impl Xsum, row: &[T], wide: &mut Vec<f64>) -> f64 {
         if T::DTYPE == DType::F64 {
