@@ -100,22 +100,22 @@ impl Tile {
         let shares = (len / full_steps).max(len.div_ceil(budget.steps));
         // A slice that a tile nearly covers is covered, at the price of a few slots.
         let steps = len.div_ceil(shares).max(full_steps);
-        let room = Room { slots: budget.slots.min(budget.elements / steps).max(1), shares };
+        let limits = Limits { slots: budget.slots.min(budget.elements / steps).max(1), shares };
 
         for run in RUNS {
-            tile.cover(run / sizes.input, |along| along.strides.input, room);
+            tile.cover(run / sizes.input, |along| along.strides.input, limits);
             if run <= LONGEST_SIDE_RUN && len.saturating_mul(sizes.input) < LONG_SLICE {
-                tile.cover(run / sizes.output, |along| along.strides.output, room);
+                tile.cover(run / sizes.output, |along| along.strides.output, limits);
             }
             if run <= LONGEST_SIDE_RUN && sizes.second > 0 {
-                tile.cover(run / sizes.second, |along| along.strides.second, room);
+                tile.cover(run / sizes.second, |along| along.strides.second, limits);
             }
         }
 
-        tile.add_slots(true, room);
+        tile.add_slots(true, limits);
         let needed = tile.product(true, Side::all_steps);
         let steps = if needed <= budget.steps.min(2 * full_steps) { needed.max(steps) } else { steps };
-        tile.add_slots(false, Room { slots: room.slots.min(budget.elements / steps), ..room });
+        tile.add_slots(false, Limits { slots: limits.slots.min(budget.elements / steps), ..limits });
 
         let left = tile.add_steps(true, (budget.elements / tile.slots()).clamp(1, budget.steps));
         if tile.shares() == 1 && tile.product(true, Side::tiles) == 1 {
@@ -151,37 +151,37 @@ impl Tile {
     }
 
     /// Adds slots until they span `run` elements of the operand that has these strides.
-    fn cover(&mut self, run: usize, stride: impl Fn(&Loop) -> isize, room: Room) {
+    fn cover(&mut self, run: usize, stride: impl Fn(&Loop) -> isize, limits: Limits) {
         let mut order: ArrayVec<_, { MAX_RANK + 1 }> = (0..self.sides.len())
             .map(|number| (distance(stride(&self.sides[number].along)), number))
             .collect();
         order.sort_unstable();
         for (_, number) in order.into_iter().take_while(|&(distance, _)| distance < run - 1) {
             let side = self.sides[number];
-            self.widen(number, run.div_ceil(stride(&side.along).unsigned_abs()), room);
+            self.widen(number, run.div_ceil(stride(&side.along).unsigned_abs()), limits);
             if self.sides[number].slots < side.along.len {
                 return;
             }
         }
     }
 
-    fn add_slots(&mut self, reduced: bool, room: Room) {
+    fn add_slots(&mut self, reduced: bool, limits: Limits) {
         for number in 0..self.sides.len() {
             if self.sides[number].along.reduced == reduced {
-                self.widen(number, usize::MAX, room);
+                self.widen(number, usize::MAX, limits);
             }
         }
     }
 
-    /// Gives a side the `wanted` slots, as far as there is room. It never takes any away.
-    fn widen(&mut self, number: usize, wanted: usize, room: Room) {
+    /// Gives a side the `wanted` slots, as far as the limits allow. It never takes any away.
+    fn widen(&mut self, number: usize, wanted: usize, limits: Limits) {
         let Side { along, slots, .. } = self.sides[number];
         if slots >= along.len.min(wanted) {
             return;
         }
-        let mut most = room.slots / (self.slots() / slots);
+        let mut most = limits.slots / (self.slots() / slots);
         if along.reduced {
-            most = most.min(room.shares / (self.shares() / slots));
+            most = most.min(limits.shares / (self.shares() / slots));
         }
         self.sides[number].slots = piece(along.len, wanted.min(most)).max(slots);
     }
@@ -198,7 +198,7 @@ impl Tile {
 
 /// The most slots that a tile may have: in all, and along its reduced loops.
 #[derive(Clone, Copy)]
-struct Room {
+struct Limits {
     slots: usize,
     shares: usize,
 }
