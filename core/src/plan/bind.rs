@@ -18,21 +18,34 @@ impl<B: Backend> Plan<B> {
         arguments: &Arguments<'_, B>,
         workspace: &mut Workspace<B>,
     ) -> Result<()> {
+        if let Some((plan, (pairs, workspace))) =
+            self.normalizer.as_ref().zip(workspace.normalizer.as_deref_mut())
+        {
+            let batch = plan.batch(at_least_one_axis(self.shape_of(arguments)))?.0;
+            // SAFETY: that plan is of the same input, and the workspace has the pairs of its greatest batch.
+            unsafe { plan.launch_own(batch, &Arguments::raw(arguments.input, pairs), workspace) }?;
+        }
+        // SAFETY: the caller's contract is the same.
+        unsafe { self.launch_own(batch, arguments, workspace) }
+    }
+
+    /// [`launch`](Self::launch) without the normalizer. Its frame is large, so the two launches take turns on the stack.
+    #[inline(never)]
+    unsafe fn launch_own(
+        &self,
+        batch: &Batch<B>,
+        arguments: &Arguments<'_, B>,
+        workspace: &mut Workspace<B>,
+    ) -> Result<()> {
         let Batch { problem, prepared: Some(prepared), workspace_start } = batch else { return Ok(()) };
-        let &Arguments { input, output, values, status, ref rhs, indices, other } = arguments;
+        let &Arguments { input, output, values, status, ref rhs, indices, .. } = arguments;
         let binder =
             Binder { geometry: &problem.geometry, shape: at_least_one_axis(self.shape_of(arguments)) };
 
         // An operand borrows its walks from a `Bound`, so those are all declared here.
-        let (left, bound_values, lengths, mask, right, bound_indices, other_indices);
-        let first = if rhs.is_some() {
-            left = binder.broadcast(input.data);
-            left.operand()
-        } else {
-            binder.input(input.data)
-        };
+        let (bound_values, lengths, mask);
         let output = binder.output(output, self.form);
-        let mut operands = Operands::new(first, output.operand());
+        let mut operands = Operands::new(binder.input(input.data), output.operand());
 
         if let Some(values) = values {
             bound_values = binder.output(values, OutputForm { last: None, ..self.form });
@@ -58,31 +71,6 @@ impl<B: Backend> Plan<B> {
         if let Some(status) = status {
             operands.set(Role::Status, Operand::fixed(&status.handle, status.layout.offset()));
         }
-        let list = |view| binder.list(view, self.axes.first(), problem.k());
-        if let Some(view) = indices {
-            (bound_indices, operands.index_dtype) = (list(view), view.dtype);
-            operands.set(Role::Indices, bound_indices.operand());
-        }
-        match (rhs, other, self.normalizer.as_ref().zip(workspace.normalizer.as_deref_mut())) {
-            (Some(RawRhs::View(view)), ..) => {
-                right = binder.broadcast(view);
-                operands.set(Role::Rhs, right.operand());
-            }
-            (Some(RawRhs::Scalar { bits, .. }), ..) => operands.scalar = *bits,
-            (_, Some([values, indices]), _) => {
-                (right, other_indices) = (list(values), list(indices));
-                operands.set(Role::Rhs, right.operand());
-                operands.set(Role::RhsIndices, other_indices.operand());
-            }
-            (.., Some((plan, (pairs, workspace)))) => {
-                let first = Arguments::raw(input, pairs);
-                // SAFETY: that plan is of the same input, and the workspace has the pairs of its greatest batch.
-                unsafe { plan.launch(plan.batch(binder.shape)?.0, &first, workspace) }?;
-                right = binder.output(pairs, plan.form);
-                operands.set(Role::Rhs, right.operand());
-            }
-            _ => {}
-        }
         if let Some(memory) = workspace.memory.as_ref().filter(|_| prepared.workspace > 0) {
             operands.set(
                 Role::Workspace,
@@ -91,9 +79,53 @@ impl<B: Backend> Plan<B> {
         }
         // SAFETY: the kernel was prepared for this problem. Each operand walks the elements of a view of the right
         // type and shape on this device, and the workspace is this plan's, borrowed uniquely.
-        unsafe { (self.entry.launch)(&self.device, problem, &prepared.kernel, &operands) }
+        let launch = |operands: &Operands<'_, B::Handle>| unsafe {
+            (self.entry.launch)(&self.device, problem, &prepared.kernel, operands)
+        };
+        match (rhs, indices) {
+            (Some(rhs), _) => binder.with_sides(&operands, input.data, rhs, launch),
+            (_, Some(indices)) => {
+                let pairs = self
+                    .normalizer
+                    .as_ref()
+                    .zip(workspace.normalizer.as_deref())
+                    .map(|(plan, (pairs, _))| (pairs, plan.form));
+                self.with_lists(&binder, &operands, (indices, arguments.other, pairs), problem.k(), launch)
+            }
+            _ => launch(&operands),
+        }
+    }
+
+    /// Calls `launch` with the lists of a gather or a merge too. Other operations are spared this frame.
+    #[inline(never)]
+    fn with_lists(
+        &self,
+        binder: &Binder<'_>,
+        operands: &Operands<'_, B::Handle>,
+        (indices, other, pairs): Lists<'_, B>,
+        len: usize,
+        launch: impl FnOnce(&Operands<'_, B::Handle>) -> Result<()>,
+    ) -> Result<()> {
+        let list = |view| binder.list(view, self.axes.first(), len);
+        let own = list(indices);
+        let (right, other_indices);
+        let mut operands = operands.try_map(Some).expect("every handle is kept");
+        operands.index_dtype = indices.dtype;
+        operands.set(Role::Indices, own.operand());
+        if let Some([values, indices]) = other {
+            (right, other_indices) = (list(values), list(indices));
+            operands.set(Role::Rhs, right.operand());
+            operands.set(Role::RhsIndices, other_indices.operand());
+        } else if let Some((pairs, form)) = pairs {
+            right = binder.output(pairs, form);
+            operands.set(Role::Rhs, right.operand());
+        }
+        launch(&operands)
     }
 }
+
+/// The indices that a launch is given, the other top-k of a merge, and the results of a normalizer.
+type Lists<'a, B> = (&'a RawView<B>, Option<[&'a RawView<B>; 2]>, Option<(&'a RawView<B>, OutputForm)>);
 
 /// Walks arguments in the numbering of a geometry, whose input has `shape`.
 struct Binder<'a> {
@@ -102,6 +134,29 @@ struct Binder<'a> {
 }
 
 impl<'a> Binder<'a> {
+    /// Calls `launch` with the two sides of an elementwise operation. Other operations are spared this frame.
+    #[inline(never)]
+    fn with_sides<B: Backend>(
+        &self,
+        operands: &Operands<'_, B::Handle>,
+        left: &RawView<B>,
+        rhs: &RawRhs<'_, B>,
+        launch: impl FnOnce(&Operands<'_, B::Handle>) -> Result<()>,
+    ) -> Result<()> {
+        let (left, workspace) = (self.broadcast(left), operands.workspace());
+        let right;
+        let mut operands = Operands::new(left.operand(), operands.output());
+        workspace.into_iter().for_each(|workspace| operands.set(Role::Workspace, workspace));
+        match rhs {
+            RawRhs::View(view) => {
+                right = self.broadcast(view);
+                operands.set(Role::Rhs, right.operand());
+            }
+            RawRhs::Scalar { bits, .. } => operands.scalar = *bits,
+        }
+        launch(&operands)
+    }
+
     /// The input of a reduction, whose walks are the geometry's own.
     #[inline]
     fn input<B: Backend>(&self, view: &'a RawView<B>) -> Operand<'a, B::Handle> {
