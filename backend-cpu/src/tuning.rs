@@ -66,13 +66,15 @@ pub(crate) const TILE_WIDTH: usize = 16 << 10;
 /// The bytes of a row of a tile that is gathered. Its tables are several times as large, and should stay in the cache too.
 pub(crate) const GATHERED_WIDTH: usize = 4 << 10;
 
-/// The bytes of the rows that are read at a time, while as many of the next are prefetched.
+/// The bytes of the rows that are read at a time, while as many of the next are prefetched. On a Xeon, rows of 10
+/// take 22 ms in chunks of 8 KiB, 26 ms with 16 KiB and 24 ms with 4 KiB.
 pub(crate) const CHUNK_BYTES: usize = 8 << 10;
 
 /// The rows of a copy that are folded at once. With 16, a float sum of a leaf stays within its error bound.
 pub(crate) const GATHERED_BAND: usize = 16;
 
-/// The eighths of the next rows that are prefetched while a copy is folded, and not while it is made.
+/// The eighths of the next rows that are prefetched while a copy is folded, and not while it is made. On a Xeon,
+/// rows of 10 take 32 ms with 0, 26 ms with 4 or 6, and 30 ms with 8.
 pub(crate) const FOLD_PREFETCHES: usize = 4;
 
 /// What the planner of tiles aims for.
@@ -119,7 +121,8 @@ pub(crate) const LONG_RUN: usize = 128;
 /// and 2.3×, 96 take 2.1× and 1.9×, and 192 take 2.2× and 1.4×.
 pub(crate) const ROW_BYTES: usize = 96;
 
-/// The same for a heavy operator.
+/// The same for a heavy operator. On a Xeon, the variance of rows of 400 bytes takes as long either way, and of 2000
+/// bytes, 1.6 times as long by tiles.
 pub(crate) const HEAVY_ROW_BYTES: usize = 256;
 
 /// The same where slices or their results are evenly spaced only a few at a time.
@@ -216,6 +219,9 @@ pub(crate) const ON_STACK: usize = 1 << 10;
 /// The bytes of a mask that are gathered at a time, on the stack.
 pub(crate) const GATHERED_MASK: usize = 1 << 10;
 
+/// The bytes of the accumulators of a long row's leaves that are held at a time, on the stack.
+pub(crate) const LEAF_ACCUMULATORS: usize = 3 << 10;
+
 /// The most slices or slots of a tile.
 pub(crate) const TILE_SLICES: usize = 4096;
 
@@ -225,7 +231,7 @@ pub(crate) const BLOCKS: usize = 64;
 /// The bytes by which a filter's prefetches lead it.
 pub(crate) const FILTERED: usize = 4096;
 
-/// The most bytes of a tile that are gathered at a time. The planner aims for half as many.
+/// The most bytes of a tile that are gathered at a time. The planner aims for [`CHUNK_BYTES`].
 pub(crate) const GATHERED_BYTES: usize = 32 << 10;
 
 /// The most cache lines of a slab that are prefetched.

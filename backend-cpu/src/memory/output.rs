@@ -1,5 +1,6 @@
 //! Writing results: from the words that an operator gives to the launch's outputs.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use argreduce_core::backend::{Capability, Operands, Operation, Problem};
@@ -25,6 +26,15 @@ pub(crate) struct Results<'s> {
     pub(crate) len: usize,
     pub(crate) size: usize,
     pub(crate) pairs: bool,
+}
+
+impl Results<'_> {
+    /// The memory of the first and of the second results, for `len` words each.
+    #[inline]
+    pub(crate) fn words<W>(&mut self, len: usize) -> [&mut [MaybeUninit<W>]; 2] {
+        let [first, second] = &mut self.memory;
+        [cast(first, len), cast(second, len)]
+    }
 }
 
 /// Where some words go in the output. Offsets count elements.
@@ -132,7 +142,7 @@ impl<'s> Writer<'s> {
     ) {
         let (len, dtype, order) = (self.results.len, problem.dtype(), problem.order());
         let keying = Keying::new(dtype, order.direction(), order.nan());
-        let [indices, keys] = self.results.memory.each_mut().map(|memory| cast::<i64>(memory, len));
+        let [indices, keys] = self.results.words::<i64>(len);
         // SAFETY: the caller's contract. Keys are read only where pairs are needed, and a status is one `u32`.
         unsafe {
             if let Some(values) = operands.values() {

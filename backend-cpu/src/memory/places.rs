@@ -127,3 +127,14 @@ impl<'s> Places<'s> {
         Runs { len: self.run.0, stride: self.run.1, starts: &self.starts }
     }
 }
+
+/// Sorts a few items, or some that are nearly in order. The standard library's sort takes half a second to compile for each use.
+pub(crate) fn sort_by_key<T: Copy, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K) {
+    for last in 1..items.len() {
+        let (item, mut place) = (items[last], last);
+        while place > 0 && key(&items[place - 1]) > key(&item) {
+            (items[place], place) = (items[place - 1], place - 1);
+        }
+        items[place] = item;
+    }
+}

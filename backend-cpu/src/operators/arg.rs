@@ -5,7 +5,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Operator, or_else};
+use super::{Class, Operator, or_else};
 use crate::simd::key::Key;
 use crate::simd::{Mask, Vector, Word, splat, zero_extend};
 
@@ -67,6 +67,7 @@ impl<W: Word, const FLOAT: bool> Operator for Arg<W, FLOAT> {
     type Accumulator = Best;
     type Result = i64;
 
+    const CLASS: Class = if W::BITS == 16 && !FLOAT { Class::Plain } else { Class::Light };
     const PAIRS: bool = true;
 
     #[inline(always)]

@@ -6,7 +6,7 @@ use argreduce_core::backend::Problem;
 
 use super::{Class, Operator, excludes_nans};
 use crate::memory::output::Results;
-use crate::memory::scratch::cast;
+
 use crate::simd::columns::{self, Block, Partials, Slots};
 use crate::simd::isa::{Isa, base};
 use crate::simd::matrix::Matrix;
@@ -113,11 +113,13 @@ impl<O: Operator> Kernels<O::Accumulator> for Compiled<O> {
 
     fn finish(&self, accumulators: &[Counted<O::Accumulator>], results: &mut Results<'_>) {
         (results.len, results.size) = (accumulators.len(), size_of::<O::Result>());
-        let [first, second] = results.memory.each_mut().map(|memory| cast(memory, accumulators.len()));
-        for ((first, second), each) in first.iter_mut().zip(second).zip(accumulators) {
+        let [first, second] = results.words::<O::Result>(accumulators.len());
+        for (number, each) in accumulators.iter().enumerate() {
             let pair = self.op.finish(each.accumulator, each.count);
-            first.write(pair[0]);
-            second.write(pair[1]);
+            first[number].write(pair[0]);
+            if O::PAIRS {
+                second[number].write(pair[1]);
+            }
         }
     }
 

@@ -46,6 +46,7 @@ impl<W: Word> Operator for IntegerExtremes<W> {
     type Accumulator = [i64; 2];
     type Result = W;
 
+    const CLASS: Class = if W::BITS == 16 { Class::Rare } else { Class::Light };
     const PAIRS: bool = true;
 
     #[inline(always)]
@@ -132,7 +133,7 @@ impl<W: Word, const IGNORES_NAN: bool> Operator for FloatExtremes<W, IGNORES_NAN
     type Accumulator = [i64; 2];
     type Result = W;
 
-    const CLASS: Class = if IGNORES_NAN { Class::Plain } else { Class::Light };
+    const CLASS: Class = if IGNORES_NAN { Class::Rare } else { Class::Light };
 
     const PAIRS: bool = true;
 

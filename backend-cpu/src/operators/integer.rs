@@ -53,6 +53,8 @@ impl<W: Word> Operator for WrappingSum<W> {
     type Accumulator = i64;
     type Result = W;
 
+    const CLASS: Class = if W::BITS <= 16 { Class::Rare } else { Class::Light };
+
     #[inline(always)]
     fn lift<S: Simd>(
         self,
@@ -128,6 +130,8 @@ impl<W: Narrow> Operator for WideSum<W> {
     type Partial<S: Simd> = [Vector<W::Wide, S>; 2];
     type Accumulator = i64;
     type Result = i64;
+
+    const CLASS: Class = if W::BITS == 16 { Class::Rare } else { Class::Light };
 
     #[inline(always)]
     fn lift<S: Simd>(

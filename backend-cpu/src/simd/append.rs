@@ -2,13 +2,12 @@
 
 use fearless_simd::prelude::*;
 
-use super::isa::{Isa, dispatch};
+use super::isa::{Isa, base, dispatch, outlined};
 use super::key::{Key, Keying, with_key};
-use super::prefetch::prefetch_all;
+use super::prefetch::Lead;
 use super::radix::{List, SLACK, compress};
 use super::scan::{GROUP, Groups};
-use super::{Vector, Word, lanes, nth, splat};
-use crate::tuning::FILTERED;
+use super::{LINE, Vector, Word, lanes, nth, splat};
 
 /// Contiguous elements. The tag of element `n` is `first_tag - n · step`.
 #[derive(Clone, Copy)]
@@ -56,6 +55,10 @@ fn append_keys<W: Word, const FLOAT: bool, K: Word>(
     if const { W::BITS > K::BITS } {
         unreachable!("a list's keys are as wide as the elements");
     }
+    if const { W::BITS < 64 && K::BITS == 64 } {
+        // Only a slice of over 2^32 elements has such a list, which is not worth a kernel for each instruction set.
+        return outlined(|| kernel(base(), key, run, W::wrap(threshold), list));
+    }
     dispatch!(isa, kernel(key, run, W::wrap(threshold), list))
 }
 
@@ -71,12 +74,12 @@ fn kernel<S: Simd, W: Word, const FLOAT: bool, K: Word>(
         (Groups::<W>::new(run.bytes, run.included), lanes::<W, S>(), lanes::<K, S>());
     let (mut len, limit) = (list.len, list.keys.len().min(list.tags.len()) - GROUP - SLACK);
     let steps = <Vector<K, S>>::from_fn(simd, |lane| K::wrap(lane as i64)) * K::wrap(run.step);
-    let (mut keys, mut number) = ([W::ZERO; GROUP], 0);
+    let (mut keys, mut number, ahead) = ([W::ZERO; GROUP], 0, Lead::long());
     while number < groups.len() && len <= limit {
         let ((group, included), first) = (groups.get(number), number * GROUP);
         number += 1;
         // A run is often followed by the next one, or by the next slice.
-        prefetch_all(group.as_ptr().wrapping_byte_add(FILTERED), size_of_val(group));
+        group.chunks(LINE / size_of::<W>()).for_each(|line| ahead.prefetch(line.as_ptr()));
         let mut peak = splat(simd, W::MIN);
         for vector in 0..GROUP / narrow {
             peak = peak.max(key.of(simd, nth(simd, group, vector)));

@@ -219,11 +219,11 @@ pub(crate) unsafe fn finish<O: Operator>(
     results: &mut Results<'_>,
 ) {
     (results.len, results.size) = (partials.slots, size_of::<O::Result>());
-    let [first, second] = results.memory.each_mut().map(|memory| cast(memory, partials.padded));
+    let (pairs, [first, second]) = (results.pairs, results.words::<O::Result>(partials.padded));
     // SAFETY: the caller's contract.
     unsafe {
         dispatch!(isa, <O> finish_kernel::<_, _, 0>(op, partials, first_index, first));
-        if const { O::PAIRS } && results.pairs {
+        if const { O::PAIRS } && pairs {
             dispatch!(isa, <O> finish_kernel::<_, _, 1>(op, partials, first_index, second));
         }
     }

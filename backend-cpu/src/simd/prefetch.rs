@@ -2,7 +2,7 @@
 
 use super::LINE;
 use super::matrix::Matrix;
-use crate::tuning::lead;
+use crate::tuning::{STREAMS, lead};
 
 /// Asks for the cache line of any address, valid or not, to be brought in.
 #[inline(always)]
@@ -31,4 +31,45 @@ pub(super) fn row_lead(matrix: Matrix<'_>, rows: usize) -> isize {
         return lead() as isize;
     }
     matrix.stride().wrapping_mul((lead() >> matrix.width().ilog2()).max(1) as isize)
+}
+
+/// The prefetches of one long stream of loads.
+///
+/// Memory is read fastest as a few streams, since a processor's own prefetcher follows each page on its own. So this asks for
+/// the [`STREAMS`] pages after those at hand side by side, a line of each in turn.
+#[derive(Clone, Copy)]
+pub(crate) struct Lead {
+    bytes: isize,
+    /// The bits by which the number of a line within those pages is rotated.
+    rotation: u32,
+}
+
+impl Lead {
+    const PAGE: usize = 4096;
+
+    /// A plain lead of some `bytes`.
+    #[inline(always)]
+    pub(crate) fn plain(bytes: isize) -> Self {
+        Self { bytes, rotation: 0 }
+    }
+
+    /// For a stream that is likely to go on, and needs at least the next page early.
+    #[inline(always)]
+    pub(crate) fn long() -> Self {
+        const { assert!(STREAMS * Self::PAGE / LINE == 256) };
+        // A processor that wants a short lead does better with its own prefetcher.
+        match lead() < Self::PAGE / 2 {
+            true => Self::plain(Self::PAGE as isize),
+            false => Self { bytes: (STREAMS * Self::PAGE + lead()) as isize, rotation: STREAMS.ilog2() },
+        }
+    }
+
+    /// Asks for the line that goes with a load at `address`.
+    #[inline(always)]
+    pub(crate) fn prefetch<T>(self, address: *const T) {
+        prefetch(address.wrapping_byte_offset(self.bytes).map_addr(|address| {
+            let line = ((address / LINE) as u8).rotate_right(self.rotation);
+            address & !(0xff * LINE) | (usize::from(line) * LINE)
+        }));
+    }
 }

@@ -8,9 +8,10 @@ use fearless_simd::prelude::*;
 
 use super::isa::{Isa, dispatch};
 use super::key::{Key, Keying, with_key};
+use super::prefetch::Lead;
 use super::radix::{Count, SLACK, threshold};
 use super::scan::{GROUP, Groups, included_keys};
-use super::{Vector, Word, lanes, nth, splat, store};
+use super::{LINE, Vector, Word, lanes, nth, splat, store};
 use crate::memory::scratch::{Uninit, cast, filled};
 use crate::tuning::COUNTED_PAIRS;
 
@@ -56,9 +57,10 @@ fn bound_kernel<S: Simd, W: Word, const FLOAT: bool>(
     let (round, piles) = (piles(k) - 1, (2 * k).next_power_of_two().max(lanes));
     let is_few = piles * piles <= COUNTED_PAIRS * lanes && piles <= 128;
     let len = if is_few { round + 1 } else { words(k) };
-    let maxima = filled(cast(memory, len), len, W::MIN);
+    let (maxima, ahead) = (filled(cast(memory, len), len, W::MIN), Lead::long());
     for number in 0..groups.len() {
         let (group, maxima) = (groups.get(number), &mut maxima[(number * GROUP) & round..][..GROUP]);
+        group.0.chunks(LINE / size_of::<W>()).for_each(|line| ahead.prefetch(line.as_ptr()));
         for vector in 0..GROUP / lanes {
             let greater = nth(simd, maxima, vector).max(included_keys(simd, key, group, vector));
             // SAFETY: the vector was just read from there.

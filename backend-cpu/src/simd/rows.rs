@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 
 use super::isa::{Isa, dispatch, unrolls};
 use super::matrix::Matrix;
-use super::prefetch::{prefetch, row_lead};
+use super::prefetch::{Lead, row_lead};
 use super::{LINE, Mask, Word, lanes, load, splat};
 use crate::operators::{Counted, Operator, Step, Steps};
 use crate::tuning::STREAMS;
@@ -50,7 +50,7 @@ pub(crate) fn fold_one<O: Operator>(isa: Isa, op: O, row: &[O::Word]) -> O::Accu
 #[inline(always)]
 fn fold_one_kernel<S: Simd, O: Operator>(simd: S, op: O, row: &[O::Word]) -> O::Accumulator {
     // SAFETY: `fold_one` saw to the length.
-    let mut row = unsafe { Row::new(simd, row.as_ptr(), row.len(), 0) };
+    let mut row = unsafe { Row::new(simd, row.as_ptr(), row.len(), Lead::plain(0)) };
     let partial = op.fold(simd, &mut row);
     row.widened(op, partial, 0).accumulator
 }
@@ -64,13 +64,12 @@ fn fold_kernel<S: Simd, O: Operator>(
     accumulators: &mut [Counted<O::Accumulator>],
 ) {
     let (width, lanes) = (matrix.width() / size_of::<O::Word>(), lanes::<O::Word, S>());
-    let (mut done, mut ahead) = (0, row_lead(matrix, matrix.rows() / STREAMS));
+    let (mut done, mut ahead) = (0, Lead::plain(row_lead(matrix, matrix.rows() / STREAMS)));
     if const { unrolls::<S, O>() } && offsets.is_empty() && width >= lanes {
         // SAFETY: the rows fill a vector.
-        done = unsafe { side_by_side(simd, op, matrix, ahead, accumulators) };
-    } else if offsets.is_empty() && (matrix.is_dense() || width == LEAF_VECTORS * lanes) {
-        // An operator that reads a leaf more than once needs all of the next one early.
-        ahead = ahead.max(matrix.width() as isize);
+        done = unsafe { side_by_side(simd, op, matrix, accumulators) };
+    } else if !offsets.is_empty() || matrix.is_dense() || width == LEAF_VECTORS * lanes {
+        ahead = Lead::long();
     }
     let mut padded = [0_i64; LINE / 8];
     for (number, accumulator) in accumulators.iter_mut().enumerate().skip(done) {
@@ -105,10 +104,10 @@ unsafe fn side_by_side<S: Simd, O: Operator>(
     simd: S,
     op: O,
     matrix: Matrix<'_>,
-    ahead: isize,
     accumulators: &mut [Counted<O::Accumulator>],
 ) -> usize {
     let (len, apart) = (matrix.width() / size_of::<O::Word>(), matrix.rows() / STREAMS);
+    let ahead = Lead::plain(row_lead(matrix, apart));
     for first in 0..apart {
         // SAFETY: these are rows of the matrix, and the caller's contract.
         let mut rows = [unsafe { Row::new(simd, matrix.row(first), len, ahead) }; STREAMS];
@@ -139,8 +138,7 @@ struct Row<S, W> {
     vectors: usize,
     /// The lanes of the first vector that count.
     head: usize,
-    /// The bytes from a load to its prefetch.
-    ahead: isize,
+    ahead: Lead,
 }
 
 impl<S: Simd, W: Word> Row<S, W> {
@@ -148,7 +146,7 @@ impl<S: Simd, W: Word> Row<S, W> {
     ///
     /// `len` is not 0. So many words can be read, and so can a vector.
     #[inline(always)]
-    unsafe fn new(simd: S, start: *const W, len: usize, ahead: isize) -> Self {
+    unsafe fn new(simd: S, start: *const W, len: usize, ahead: Lead) -> Self {
         let lanes = lanes::<W, S>();
         Self { simd, start, vectors: len.div_ceil(lanes), head: (len - 1) % lanes + 1, ahead }
     }
@@ -163,7 +161,7 @@ impl<S: Simd, W: Word> Row<S, W> {
     fn read(&self, number: usize, place: usize, prefetches: bool) -> Step<W, S> {
         let from = self.start.wrapping_add(place);
         if prefetches {
-            prefetch(from.wrapping_byte_offset(self.ahead));
+            self.ahead.prefetch(from);
         }
         // SAFETY: the contract of `new`, and callers ask only for the row's vectors.
         let raw = unsafe { load(self.simd, from) };

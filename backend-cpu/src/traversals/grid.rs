@@ -7,7 +7,7 @@ use argreduce_core::MAX_RANK;
 use argreduce_core::backend::{Loop, Nest, Offsets};
 use arrayvec::ArrayVec;
 
-use crate::memory::places::Dims;
+use crate::memory::places::{Dims, sort_by_key};
 
 /// A loop that is cut into at most this many pieces is cut evenly. A longer one keeps its round pieces.
 const FEW_PIECES: usize = 8;
@@ -45,7 +45,7 @@ impl Grid {
     pub(super) fn new(nest: &Nest, stride: impl Fn(&Offsets) -> isize) -> Self {
         let mut sides: ArrayVec<_, { MAX_RANK + 1 }> =
             nest.loops().iter().map(|&along| Side { along, slots: 1 }).collect();
-        sides.sort_unstable_by_key(|side| distance(stride(&side.along.strides)));
+        sort_by_key(&mut sides, |side| distance(stride(&side.along.strides)));
         Self { origin: nest.origin, sides }
     }
 
@@ -72,7 +72,7 @@ impl Grid {
         let near = |side: &Side| !side.along.reduced && (1..run).contains(&apart(side));
         let mut order: ArrayVec<_, { MAX_RANK + 1 }> =
             (0..self.sides.len()).filter(|&number| near(&self.sides[number])).collect();
-        order.sort_unstable_by_key(|&number| apart(&self.sides[number]));
+        sort_by_key(&mut order, |&number| apart(&self.sides[number]));
         for number in order {
             self.widen(number, run.div_ceil(apart(&self.sides[number])), budget(self, number));
         }
@@ -138,7 +138,7 @@ impl Grid {
         let each = self.sides.iter().map(|side| (stride(&side.along.strides), side.along.len));
         let mut loops: ArrayVec<_, { MAX_RANK + 1 }> =
             each.filter(|&(stride, len)| stride != 0 && len > 1).collect();
-        loops.sort_unstable_by_key(|&(stride, _)| stride.unsigned_abs());
+        sort_by_key(&mut loops, |&(stride, _)| stride.unsigned_abs());
         let (mut inside, mut end) = (1, stride(&self.origin) + 1);
         for (stride, len) in loops {
             if stride.unsigned_abs() != inside {

@@ -3,7 +3,6 @@
 //! Memory is read fastest as a few streams. So [`STREAMS`] slices are folded side by side or, if they are very long, as
 //! many pieces of one. Argmax has a quicker way to read a long run than its operator's: see [`search`](super::search).
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use argreduce_core::backend::Problem;
@@ -13,13 +12,13 @@ use crate::memory::mask::Exclusions;
 use crate::memory::operand::{Source, pieces, runs};
 use crate::memory::output::{Origin, Outputs, Target, Writer};
 use crate::memory::places::Runs;
-use crate::memory::scratch::{Scratch, Table, filled};
+use crate::memory::scratch::{Aligned, Scratch, Table, cast, filled};
 use crate::operators::{Counted, Kernels};
 use crate::simd::isa::Isa;
 use crate::simd::matrix::Matrix;
 use crate::simd::rows::row_leaf;
 use crate::simd::scan::GROUP;
-use crate::tuning::{BLOCKS, STREAMS, TILE_BYTES, TILE_SLICES};
+use crate::tuning::{BLOCKS, LEAF_ACCUMULATORS, STREAMS, TILE_BYTES, TILE_SLICES};
 
 /// How rows of more than a leaf are folded. `first` is the index of a row's first element.
 pub(crate) trait LongRows<A>: Sync {
@@ -49,10 +48,11 @@ impl<A: Copy> LongRows<A> for ByLeaves<'_, A> {
             self.1.fold_rows(Matrix::over(run, 1, 0, run.len()), &[], std::slice::from_mut(&mut accumulator));
             return accumulator;
         }
-        let mut memory = [MaybeUninit::uninit(); STREAMS * BLOCKS / 2];
+        let mut stack = Aligned::<LEAF_ACCUMULATORS>::UNINIT;
+        let memory = cast(&mut stack.0, LEAF_ACCUMULATORS / size_of::<Counted<A>>() / STREAMS * STREAMS);
         while !rest.is_empty() {
             let (width, most) = (leaf.min(rest.len()), memory.len());
-            let leaves = filled(&mut memory, (rest.len() / width).min(most), accumulator);
+            let leaves = filled(memory, (rest.len() / width).min(most), accumulator);
             self.1.fold_rows(Matrix::over(rest, leaves.len(), width, width), &[], leaves);
             self.1.merge_all(&mut accumulator, leaves);
             rest = &rest[leaves.len() * width..];

@@ -18,7 +18,7 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::places::{Dims, Places, repeat};
+use super::places::{Dims, Places, repeat, sort_by_key};
 use super::scratch::{Scratch, Table, Uninit};
 use crate::simd::isa::{Isa, dispatch};
 use crate::simd::prefetch::prefetch;
@@ -143,7 +143,7 @@ impl<'s> Gather<'s> {
             .iter()
             .fold(all.origin, |lowest, &(len, stride)| lowest + (stride * (len as isize - 1)).min(0));
         all.each.retain(|dim| dim.1 != 0);
-        all.each.sort_unstable_by_key(|dim| dim.1.unsigned_abs());
+        sort_by_key(&mut all.each, |dim| dim.1.unsigned_abs());
 
         // Dimensions whose gaps hold no whole line make one span.
         let (mut span, mut outer) = (self.size, &all.each[..]);

@@ -5,6 +5,7 @@
 
 use fearless_simd::prelude::*;
 
+use crate::memory::places::sort_by_key;
 use crate::memory::scratch::{Scratch, Table};
 use crate::simd::isa::Isa;
 use crate::simd::transpose::{SQUARE, transpose};
@@ -41,7 +42,7 @@ impl<'s> Squares<'s> {
         self.squares.clear();
         self.sorted.clear();
         (0..none).for_each(|row| self.sorted.push(row));
-        self.sorted.sort_unstable_by_key(|&row| offsets[usize::from(row)]);
+        sort_by_key(&mut self.sorted, |&row| offsets[usize::from(row)]);
 
         // The square of the rows from the `first` in order on, and the first that it leaves.
         let square_from = |first: usize| {

@@ -79,7 +79,7 @@ impl<'s> Windows<'s> {
 
     /// About how many cycles a row takes, if windows can serve.
     pub(super) fn cycles(&self) -> Option<usize> {
-        (!self.firsts.is_empty()).then(|| 2 * self.windows.len() + self.firsts.len())
+        (!self.firsts.is_empty()).then(|| 3 * (self.windows.len() + self.firsts.len() - 1))
     }
 
     /// Copies one vector of the row that starts at `row`.

@@ -20,9 +20,6 @@ use crate::tuning::lead;
 const DIGIT_BITS: u32 = 24;
 const COUNTS: usize = 5;
 
-/// The sets of bins that neighbouring elements take in turn, so that none waits for the addition before it.
-const COPIES: usize = 4;
-
 /// The most terms that are added between two carries. Each adds less than 2^53 to a word.
 const TERMS: i64 = 1024 - GROUP as i64;
 
@@ -30,10 +27,10 @@ const TERMS: i64 = 1024 - GROUP as i64;
 #[inline(never)]
 pub(crate) fn add(isa: Isa, dtype: DType, run: &[u8], included: Option<&[u64]>, words: &mut [i64]) {
     match dtype {
-        DType::F16 => dispatch!(isa, kernel::<_, _, _, 64>(Half, run, included, words)),
-        DType::Bf16 => dispatch!(isa, kernel::<_, _, _, 64>(Brain, run, included, words)),
-        DType::F32 => dispatch!(isa, kernel::<_, _, _, 64>(Single, run, included, words)),
-        _ => dispatch!(isa, kernel::<_, _, _, 128>(Double, run, included, words)),
+        DType::F16 => dispatch!(isa, kernel::<_, _, _, 64, 4>(Half, run, included, words)),
+        DType::Bf16 => dispatch!(isa, kernel::<_, _, _, 64, 4>(Brain, run, included, words)),
+        DType::F32 => dispatch!(isa, kernel::<_, _, _, 64, 4>(Single, run, included, words)),
+        _ => dispatch!(isa, kernel::<_, _, _, 128, 2>(Double, run, included, words)),
     }
 }
 
@@ -42,9 +39,10 @@ const fn thirds<R>() -> usize {
     if size_of::<R>() == 4 { 3 } else { 1 }
 }
 
-/// `BINS` is a power of two, and no less than there are.
+/// `BINS` is a power of two, and no less than there are. Neighbouring elements take `COPIES` of the bins in turn, so that
+/// none waits for the addition before it.
 #[inline(always)]
-fn kernel<S: Simd, F: Format<N>, const N: usize, const BINS: usize>(
+fn kernel<S: Simd, F: Format<N>, const N: usize, const BINS: usize, const COPIES: usize>(
     simd: S,
     format: F,
     run: &[u8],
@@ -103,10 +101,14 @@ fn kernel<S: Simd, F: Format<N>, const N: usize, const BINS: usize>(
         words[digits] += i64::from(bits.count_ones());
         let is_full = before / TERMS != words[digits] / TERMS;
         if let Some(copies) = copies.as_mut().filter(|_| is_full || number + 1 == groups.len()) {
-            let totals: [i64; BINS] =
-                std::array::from_fn(|bin| copies.iter_mut().map(|copy| std::mem::take(&mut copy[bin])).sum());
-            for (word, bins) in words.iter_mut().zip(totals.chunks_exact(thirds)) {
-                *word += bins.iter().rev().fold(0, |sum, bin| (sum << 8) + bin);
+            for (number, word) in words.iter_mut().enumerate() {
+                for third in 0..thirds {
+                    let total: i64 = copies
+                        .iter_mut()
+                        .map(|copy| std::mem::take(&mut copy[number * thirds + third]))
+                        .sum();
+                    *word += total << (8 * third);
+                }
             }
         }
         if is_full {

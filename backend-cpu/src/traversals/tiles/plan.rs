@@ -10,6 +10,7 @@ use argreduce_core::MAX_RANK;
 use argreduce_core::backend::{Capability, Nest, Offsets, Problem};
 use arrayvec::ArrayVec;
 
+use crate::memory::places::sort_by_key;
 use crate::simd::LINE;
 use crate::simd::isa::Isa;
 use crate::traversals::grid::{Grid, Side, distance, piece};
@@ -181,7 +182,7 @@ impl Planner<'_> {
 
     /// The most slots of a tile that is gathered, if side `number` has some. They make whole vectors.
     fn gathered_slots(&self, grid: &Grid, number: usize) -> usize {
-        let bytes = (GATHERED_BYTES / 2 / self.slab_rows(grid, number)).min(self.limits.gathered);
+        let bytes = (CHUNK_BYTES / self.slab_rows(grid, number)).min(self.limits.gathered);
         (bytes / self.size / self.lanes).max(1) * self.lanes
     }
 
@@ -231,7 +232,7 @@ impl Planner<'_> {
         };
         let mut order: ArrayVec<_, { MAX_RANK + 1 }> =
             (0..sides.len()).filter(|&number| sides[number].along.reduced).collect();
-        order.sort_unstable_by_key(|&number| {
+        sort_by_key(&mut order, |&number| {
             let side = sides[number];
             (
                 side.slots == 1 || side.steps() <= 1,

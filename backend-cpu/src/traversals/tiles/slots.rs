@@ -5,7 +5,7 @@ use argreduce_core::backend::Offsets;
 use arrayvec::ArrayVec;
 
 use super::plan::Plan;
-use crate::memory::places::Places;
+use crate::memory::places::{Places, sort_by_key};
 use crate::memory::scratch::{Scratch, Table};
 use crate::traversals::grid::{Shape, distance};
 
@@ -48,7 +48,7 @@ impl<'s> SlotTables<'s> {
         self.slices = numbers.count();
         self.slots = (0..grid.sides.len()).map(|number| grid.extent(shape, number)).product();
 
-        kept.sort_unstable_by_key(|&number| distance(grid.sides[number].along.strides.output));
+        sort_by_key(&mut kept, |&number| distance(grid.sides[number].along.strides.output));
         self.output
             .set(&grid.dims(shape, kept.iter().copied(), of(|strides| strides.output)), |len, _| len >= 4);
         let order = grid.dims(shape, kept, |number| slice_stride(plan, shape, number));
