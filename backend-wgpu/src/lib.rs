@@ -42,7 +42,7 @@ pub use {launch::Kernel, memory::Memory};
 /// A wgpu device and its queue. Clones share them, and the pipelines compiled so far.
 ///
 /// Every element type and operation works with WebGPU's default limits and no optional feature, except for
-/// sums, products and means of `f64`.
+/// those that give an `f64` which is not exact, such as a product or a variance.
 ///
 /// ```no_run
 /// use argreduce_core::Tensor;

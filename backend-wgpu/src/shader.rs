@@ -127,7 +127,7 @@ impl Shader {
             && self.operator.family != Family::Arg
     }
 
-    fn accumulator_bytes(self) -> u64 {
+    pub(crate) fn accumulator_bytes(self) -> u64 {
         self.operator.accumulator_bytes[usize::from(self.element.width == 8)]
     }
 

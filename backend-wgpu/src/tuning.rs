@@ -103,6 +103,9 @@ pub(crate) const MERGE_THREADS: u64 = 1 << 14;
 /// `topk-classes` takes 215 with 63, 159 with 125, 137 with 500 and 158 with 1,000.
 pub(crate) const INSERT_SHARES: [u64; 2] = [512, 128];
 
+/// The fewest elements for each thread that pay for a larger team, where that saves it further sweeps. It is an estimate.
+pub(crate) const INSERT_AMPLE_SHARE: u64 = 32;
+
 /// The most slices that a slot of a tile takes at once.
 pub(crate) const MAX_TILE_SLICES: u64 = 4;
 
@@ -121,7 +124,7 @@ pub(crate) fn max_part_tiles(shader: Shader) -> u64 {
 /// A mask's own strides can make tiles of fewer positions, so a part under one has at most this many for each of those tiles.
 pub(crate) const MASKED_TILE_LEN: u64 = 64;
 
-/// The workgroups of tiles with a large accumulator. They mostly end at once, since the fast sum has proven its results.
+/// The workgroups of tiles whose accumulator is more than a vector, and takes longer to merge.
 pub(crate) const LARGE_TILE_GROUPS: u64 = 1024;
 
 /// Rows or columns that are contiguous for fewer bytes than this go by tiles, unless the output is in the input's order and
@@ -148,7 +151,7 @@ pub(crate) struct TopK {
     pub(crate) min_chunk: u64,
     /// The workgroups that a radix selection is split into.
     pub(crate) select_groups: u64,
-    /// The longest slice that is not split for that. Its workgroup then needs one dispatch instead of six.
+    /// The longest slice that is not split for that. Its workgroup then needs one dispatch instead of nine.
     pub(crate) whole_selection: u64,
     /// The longest slice that is sorted whole, whatever the k, if insertion doesn't take it.
     pub(crate) short_sort: u64,
@@ -163,7 +166,7 @@ impl TopK {
         max_filter_k: THREADS / 2,
         filter_groups: 256,
         min_chunk: 4096,
-        select_groups: 1024,
+        select_groups: 512,
         whole_selection: 1 << 14,
         short_sort: 512,
         rounds: 1,

@@ -27,9 +27,9 @@ fn head_of(words: vec2u) -> u32 {
     return words.x;
 }
 
-// e^x for x up to 1. What would underflow gives a number that is too small to matter.
+// e^x for x up to 1.
 fn exponential(x: Real) -> Real {
-    return exp2(max(x * 1.4426950408889634, -120.0));
+    return exp2(x * 1.4426950408889634);
 }
 
 // The logarithm of a number between 1/√2 and √2.

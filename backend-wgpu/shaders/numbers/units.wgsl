@@ -16,9 +16,10 @@ fn is_ordinary(top: u32) -> bool {
     return top == 0u || top - least < end - least;
 }
 
-// An element's magnitude in its own unit.
-fn in_own_unit(element: vec2u) -> Real {
-    return significand_of(element) * power_of_two(significand_exponent(element) - unit_of(magnitude_of(element)));
+// An element's magnitude in the unit of `top`, which is not below it. What would underflow is too small to matter.
+fn in_unit_of(element: vec2u, top: u32) -> Real {
+    let exponent = significand_exponent(element) - unit_of(top);
+    return significand_of(element) * power_of_two(max(exponent, 1 - i32(REAL_BIAS)));
 }
 
 // What takes a number from the unit of `top` to that of a `greater` one. Two units down, nothing matters any more.

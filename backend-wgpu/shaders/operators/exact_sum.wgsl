@@ -50,23 +50,28 @@ fn append(partial: ptr<function, Partial>, vector: vec4u, lane: u32, ordinal: u3
     let magnitude = magnitude_of(element);
     let number = digits_of(element);
     let bit = u32(number.exponent - UNIT);
-    var at = bit / DIGIT_BITS;
-    var lowest = (number.digits.x << (bit % DIGIT_BITS)) & DIGIT_MASK;
-    var higher = shr64(number.digits, DIGIT_BITS - bit % DIGIT_BITS);
-    var sign = select(1, -1, negative);
-    // A special element adds 1 to its count instead.
-    let is_special = magnitude >= p.infinity || head(element) == SIGN;
-    let above = at + 1u;
-    if is_special {
-        let nan = select(NANS, SKIPPED, is_skipped(element));
-        at = select(select(nan, PLUS_INFINITIES + u32(negative), magnitude == p.infinity), MINUS_ZEROS, magnitude == 0u);
-        lowest = 1u;
-        higher = vec2(0u);
-        sign = 1;
+    let at = bit / DIGIT_BITS;
+    let is_finite = magnitude < p.infinity;
+    let sign = select(0, select(1, -1, negative), is_finite);
+    let lowest = sign * i32((number.digits.x << (bit % DIGIT_BITS)) & DIGIT_MASK);
+    let higher = shr64(number.digits, DIGIT_BITS - bit % DIGIT_BITS);
+    if WIDTH == 8u {
+        (*partial)[at] += lowest;
+        for (var i = 0u; i < 3u; i++) {
+            (*partial)[at + 1u + i] += sign * i32(shr64(higher, i * DIGIT_BITS).x & DIGIT_MASK);
+        }
+    } else {
+        // With constant indices, these few digits stay in registers.
+        for (var i = 0u; i < DIGITS; i++) {
+            (*partial)[i] += select(select(0, sign * i32(higher.x), i == at + 1u), lowest, i == at);
+        }
     }
-    (*partial)[at] += sign * i32(lowest);
-    for (var i = 0u; i < select(1u, 3u, WIDTH == 8u); i++) {
-        (*partial)[above + i] += sign * i32(shr64(higher, i * DIGIT_BITS).x & DIGIT_MASK);
+    if !is_finite || head(element) == SIGN {
+        (*partial)[SKIPPED] += i32(is_skipped(element));
+        (*partial)[NANS] += i32(magnitude > p.infinity && !is_skipped(element));
+        (*partial)[PLUS_INFINITIES] += i32(head(element) == p.infinity);
+        (*partial)[MINUS_INFINITIES] += i32(head(element) == (p.infinity | SIGN));
+        (*partial)[MINUS_ZEROS] += i32(is_finite);
     }
 }
 

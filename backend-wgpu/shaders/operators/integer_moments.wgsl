@@ -10,9 +10,8 @@ const PARTIAL_WORDS = vec2(WIDTH / 4u + 1u, WIDTH / 2u + 1u);
 const WORDS = max(PARTIAL_WORDS, vec2(2u));
 
 // An unsigned integer, low word first. Constant counts say how many words are in use, and the compiler drops the others.
-struct Wide {
-    words: array<u32, 6>,
-}
+// It is no struct, since FXC can't write to a varying place of an array that is inside one.
+alias Wide = array<u32, 6>;
 
 struct Sums {
     // S, and the fifth word of Q.
@@ -24,20 +23,19 @@ alias Partial = Sums;
 alias Accumulator = Sums;
 
 fn wide(low: vec2u) -> Wide {
-    return Wide(array(low.x, low.y, 0u, 0u, 0u, 0u));
+    return Wide(low.x, low.y, 0u, 0u, 0u, 0u);
 }
 
 fn sum_of(sums: Sums) -> Wide {
-    return Wide(array(sums.sum.x, sums.sum.y, sums.sum.z, 0u, 0u, 0u));
+    return Wide(sums.sum.x, sums.sum.y, sums.sum.z, 0u, 0u, 0u);
 }
 
 fn squares_of(sums: Sums) -> Wide {
-    return Wide(array(sums.squares.x, sums.squares.y, sums.squares.z, sums.squares.w, sums.sum.w, 0u));
+    return Wide(sums.squares.x, sums.squares.y, sums.squares.z, sums.squares.w, sums.sum.w, 0u);
 }
 
 fn sums_of(sum: Wide, squares: Wide) -> Sums {
-    let q = squares.words;
-    return Sums(vec4(sum.words[0], sum.words[1], sum.words[2], q[4]), vec4(q[0], q[1], q[2], q[3]));
+    return Sums(vec4(sum[0], sum[1], sum[2], squares[4]), vec4(squares[0], squares[1], squares[2], squares[3]));
 }
 
 // The low `words` of a + b or, if it `subtracts`, of a - b.
@@ -45,8 +43,8 @@ fn add_wide(a: Wide, b: Wide, words: u32, subtracts: bool) -> Wide {
     var result = wide(vec2(0u));
     var carry = u32(subtracts);
     for (var i = 0u; i < 6u; i++) {
-        let both = add64(add64(vec2(a.words[i], 0u), vec2(select(b.words[i], ~b.words[i], subtracts), 0u)), vec2(carry, 0u));
-        result.words[i] = select(0u, both.x, i < words);
+        let both = add64(add64(vec2(a[i], 0u), vec2(select(b[i], ~b[i], subtracts), 0u)), vec2(carry, 0u));
+        result[i] = select(0u, both.x, i < words);
         carry = both.y;
     }
     return result;
@@ -57,9 +55,9 @@ fn multiple(a: Wide, factor: u32, shift: u32) -> Wide {
     var result = wide(vec2(0u));
     var carry = 0u;
     for (var i = 0u; i < 6u; i++) {
-        let word = select(0u, a.words[max(i, shift) - shift], i >= shift);
+        let word = select(0u, a[max(i, shift) - shift], i >= shift);
         let both = add64(mul64(vec2(word, 0u), vec2(factor, 0u)), vec2(carry, 0u));
-        result.words[i] = both.x;
+        result[i] = both.x;
         carry = both.y;
     }
     return result;
@@ -67,12 +65,12 @@ fn multiple(a: Wide, factor: u32, shift: u32) -> Wide {
 
 // The square of an integer of `words` words, at most 3.
 fn square(a: Wide, words: u32) -> Wide {
-    var result = multiple(a, a.words[0], 0u);
+    var result = multiple(a, a[0], 0u);
     if words > 1u {
-        result = add_wide(result, multiple(a, a.words[1], 1u), 2u * words, false);
+        result = add_wide(result, multiple(a, a[1], 1u), 2u * words, false);
     }
     if words > 2u {
-        result = add_wide(result, multiple(a, a.words[2], 2u), 2u * words, false);
+        result = add_wide(result, multiple(a, a[2], 2u), 2u * words, false);
     }
     return result;
 }
@@ -91,6 +89,9 @@ fn lift(vector: vec4u, lane: u32, ordinal: u32) -> Partial {
     if WIDTH <= 2u {
         return Sums(vec4(value.x, 0u, 0u, 0u), vec4(value.x * value.x, 0u, 0u, 0u));
     }
+    if WIDTH == 4u {
+        return Sums(vec4(value.x, 0u, 0u, 0u), vec4(mul64(value, value), 0u, 0u));
+    }
     return sums_of(wide(value), square(wide(value), WIDTH / 4u));
 }
 
@@ -99,6 +100,11 @@ fn add_sums(a: Sums, b: Sums, words: vec2u) -> Sums {
         let kept = select(vec2(0u), vec2(NOWHERE), words > vec2(1u));
         let sum = add64(a.sum.xy, b.sum.xy) & vec2(NOWHERE, kept.x);
         return Sums(vec4(sum, 0u, 0u), vec4(add64(a.squares.xy, b.squares.xy) & vec2(NOWHERE, kept.y), 0u, 0u));
+    }
+    if WIDTH == 4u {
+        let low = add64(a.squares.xy, b.squares.xy);
+        let high = a.squares.z + b.squares.z + u32(less64(low, a.squares.xy));
+        return Sums(vec4(add64(a.sum.xy, b.sum.xy), 0u, 0u), vec4(low, high, 0u));
     }
     return sums_of(add_wide(sum_of(a), sum_of(b), words.x, false), add_wide(squares_of(a), squares_of(b), words.y, false));
 }
@@ -121,7 +127,7 @@ const UNIT = 80;
 fn real_of(a: Wide) -> Real {
     var real = Real(0);
     for (var i = 0u; i <= WORDS.y; i++) {
-        real += Real(a.words[i]) * power_of_two(32 * i32(i) - UNIT);
+        real += Real(a[i]) * power_of_two(32 * i32(i) - UNIT);
     }
     return pinned(real);
 }
@@ -132,7 +138,7 @@ fn finish(place: Place, accumulator: Accumulator, count: u32) {
     var mean = vec2(0u);
     if has(MEAN) {
         var total = add_wide(sum, multiple(wide(raise()), count, 0u), WORDS.x + 1u, true);
-        let negative = total.words[WORDS.x] != 0u;
+        let negative = total[WORDS.x] != 0u;
         total = add_wide(wide(vec2(0u)), total, WORDS.x, negative);
         mean = with_sign(scaled_output(real_of(total) / n, UNIT), negative);
     }

@@ -16,7 +16,7 @@ fn identity() -> Partial {
 
 fn lift(vector: vec4u, lane: u32, ordinal: u32) -> Partial {
     let element = select(lane_of(vector, lane), vec2(0u), is_skipped(lane_of(vector, lane)));
-    let value = pinned(in_own_unit(element));
+    let value = pinned(in_unit_of(element, magnitude_of(element)));
     return Squares(value * value, magnitude_of(element));
 }
 
@@ -26,14 +26,14 @@ fn combine(a: Partial, b: Partial) -> Partial {
 }
 
 fn append(partial: ptr<function, Partial>, vector: vec4u, lane: u32, ordinal: u32) {
-    let old = *partial;
-    let top = max(old.top, magnitude_of(lane_of(vector, lane)));
-    if is_ordinary(top) && is_ordinary(old.top) {
-        let value = decode(lane_of(vector, lane));
-        *partial = Squares(old.sum + value * value, top);
-    } else {
-        *partial = combine(old, lift(vector, lane, ordinal));
+    let element = select(lane_of(vector, lane), vec2(0u), is_skipped(lane_of(vector, lane)));
+    var sum = (*partial).sum;
+    let top = max((*partial).top, magnitude_of(element));
+    if unit_of(top) != unit_of((*partial).top) {
+        sum = rescaled_squares(sum, unit_ratio((*partial).top, top));
     }
+    let value = pinned(in_unit_of(element, top));
+    *partial = Squares(sum + value * value, top);
 }
 
 fn combine_vector(partial: Partial, vector: vec4u, keep: u32, first: u32) -> Partial {

@@ -41,16 +41,12 @@ fn identity() -> Partial {
     return Cascade(Real(0), Real(0), Real(0), Real(0), bitcast<i32>(SIGN), 0u, NOWHERE, 0u);
 }
 
-// The partial of an element, which is -0 unless it is `kept`.
-fn cascade_of(element: vec2u, kept: bool) -> Partial {
-    let counts = kept && !is_skipped(element);
-    let bits = select(SIGN, head(element), counts);
-    let term = select(Real(0), decode(element), counts);
-    return Cascade(term, Real(0), Real(0), Real(0), i32(bits), bits, 2u * bits - 1u, u32(kept && !counts));
-}
-
+// A NaN that is left out becomes -0, which changes no sum.
 fn lift(vector: vec4u, lane: u32, ordinal: u32) -> Partial {
-    return cascade_of(lane_of(vector, lane), true);
+    let element = lane_of(vector, lane);
+    let skip = is_skipped(element);
+    let bits = select(head(element), SIGN, skip);
+    return Cascade(select(decode(element), Real(0), skip), Real(0), Real(0), Real(0), i32(bits), bits, 2u * bits - 1u, u32(skip));
 }
 
 // Adds all of `other` but its floats.
@@ -98,22 +94,28 @@ fn fields_of(partial: Partial) -> vec2u {
 
 // Eight terms of 16 bits add up exactly in an f32, unless their exponents are far apart.
 fn combine_vector(partial: Partial, vector: vec4u, keep: u32, first: u32) -> Partial {
+    var both = partial;
+    if WIDTH > 2u {
+        for (var lane = 0u; lane < LANES; lane++) {
+            if (keep & (1u << lane)) != 0u {
+                append(&both, vector, lane, lane);
+            }
+        }
+        return both;
+    }
     var own = identity();
-    var terms: array<Real, LANES>;
     for (var lane = 0u; lane < LANES; lane++) {
-        let next = cascade_of(lane_of(vector, lane), (keep & (1u << lane)) != 0u);
+        let next = lift(vector, lane, lane);
         note(&own, next);
-        terms[lane] = next.high;
         own.high += next.high;
     }
-    var both = partial;
-    note(&both, own);
     let fields = fields_of(own);
-    if WIDTH == 2u && fields.x + WHOLE_FRACTION_BITS + 4u <= fields.y + PRECISION {
+    if keep == ALL_LANES && fields.x + WHOLE_FRACTION_BITS + 4u <= fields.y + PRECISION {
+        note(&both, own);
         add_term(&both, pinned(own.high));
     } else {
-        for (var lane = 0u; lane < LANES; lane++) {
-            add_term(&both, terms[lane]);
+        for (var waiting = keep; waiting != 0u; waiting &= waiting - 1u) {
+            append(&both, vector, firstTrailingBit(waiting), 0u);
         }
     }
     return both;
@@ -140,11 +142,13 @@ fn device_can_prove() -> bool {
 fn proven_quotient(total: Cascade, terms: u32, divisor: u32) -> vec2u {
     let exponents = vec2i(fields_of(total)) - vec2(i32(BIAS));
     // The total is `sum.sum + sum.error`, give or take the doubt, which is doubled to cover its own rounding.
-    let lower = two_sum(total.middle, total.low);
-    let upper = two_sum(total.high, lower.sum);
-    let errors = two_sum(upper.error, lower.error);
-    let sum = two_sum(upper.sum, errors.sum);
-    var doubt = total.bound * power_of_two(1 - i32(PRECISION)) + Real(2) * abs(errors.error);
+    var sum = two_sum(total.high, total.middle);
+    var doubt = Real(0);
+    if total.bound != Real(0) {
+        let errors = two_sum(sum.error, total.low);
+        sum = two_sum(sum.sum, errors.sum);
+        doubt = total.bound * power_of_two(1 - i32(PRECISION)) + Real(2) * abs(errors.error);
+    }
     // With elements this small, each operation may have lost a subnormal.
     if exponents.y <= i32(PRECISION + 32u) - i32(REAL_BIAS) {
         doubt += Real(terms) * power_of_two(9 - i32(REAL_BIAS));
@@ -156,11 +160,22 @@ fn proven_quotient(total: Cascade, terms: u32, divisor: u32) -> vec2u {
     if sum.sum == Real(0) {
         return with_sign(vec2(0u), terms > 0u && u32(total.most_positive) == SIGN);
     }
-    if doubt == Real(0) && divisor == 1u && p.fraction_bits == PRECISION - 1u {
-        return to_words(sum.sum);
-    }
 
     let excess = select(sum.error, -sum.error, is_negative(sum.sum));
+    let narrows = p.fraction_bits < PRECISION - 1u;
+    if doubt == Real(0) && countOneBits(divisor) == 1u {
+        // The division is exact. Rounding to odd keeps what a second rounding needs to know.
+        let bits = to_words(sum.sum * power_of_two(-i32(countTrailingZeros(divisor))));
+        return narrow(select(bits, vec2((bits.x - u32(excess < Real(0))) | 1u, 0u), narrows && excess != Real(0)));
+    }
+    if narrows {
+        // A float division is off by a few places, which seldom matters to 16 bits.
+        let bits = to_words(sum.sum / Real(divisor));
+        let nearest = narrow(bits - vec2(16u, 0u));
+        if all(nearest == narrow(bits + vec2(16u, 0u))) {
+            return nearest;
+        }
+    }
     var margin = select(doubt + abs(excess) * power_of_two(2 - i32(PRECISION)), Real(0), doubt == Real(0));
     var result = vec2(0u);
     for (var end = 0u; end < select(2u, 1u, doubt == Real(0)); end++) {

@@ -21,10 +21,14 @@ fn identity() -> Partial {
     return Moments(Real(0), Real(0), Real(0), 0u, 0u);
 }
 
+fn value_in_unit_of(element: vec2u, top: u32) -> Real {
+    return from_words(to_words(in_unit_of(element, top)) | from_head(head(element) & SIGN));
+}
+
 fn lift(vector: vec4u, lane: u32, ordinal: u32) -> Partial {
-    let element = select(lane_of(vector, lane), vec2(0u), is_skipped(lane_of(vector, lane)));
-    let origin = select(in_own_unit(element), -in_own_unit(element), head(element) >= SIGN);
-    return Moments(origin, Real(0), Real(0), u32(!is_skipped(lane_of(vector, lane))), magnitude_of(element));
+    let counts = !is_skipped(lane_of(vector, lane));
+    let element = select(vec2(0u), lane_of(vector, lane), counts);
+    return Moments(value_in_unit_of(element, magnitude_of(element)), Real(0), Real(0), u32(counts), magnitude_of(element));
 }
 
 fn rescaled(group: Moments, top: u32) -> Moments {
@@ -43,21 +47,29 @@ fn joined(a: Moments, b: Moments) -> Moments {
 }
 
 fn combine(a: Partial, b: Partial) -> Partial {
-    return joined(rescaled(a, max(a.top, b.top)), rescaled(b, max(a.top, b.top)));
+    var left = a;
+    var right = b;
+    if !is_ordinary(a.top) || !is_ordinary(b.top) {
+        left = rescaled(a, max(a.top, b.top));
+        right = rescaled(b, max(a.top, b.top));
+    }
+    return joined(left, right);
 }
 
-// Welford's update, where no scaling is needed.
+// Welford's update.
 fn append(partial: ptr<function, Partial>, vector: vec4u, lane: u32, ordinal: u32) {
-    let old = *partial;
-    let top = max(old.top, magnitude_of(lane_of(vector, lane)));
-    if is_ordinary(top) && is_ordinary(old.top) {
-        let value = decode(lane_of(vector, lane));
-        let origin = select(old.origin, value, old.count == 0u);
-        let apart = pinned(value - origin) - old.offset;
-        let shift = apart / Real(old.count + 1u);
+    let element = lane_of(vector, lane);
+    var old = *partial;
+    let top = max(old.top, magnitude_of(element));
+    if unit_of(top) != unit_of(old.top) {
+        old = rescaled(old, top);
+    }
+    let value = value_in_unit_of(element, top);
+    let origin = select(old.origin, value, old.count == 0u);
+    let apart = pinned(value - origin) - old.offset;
+    let shift = apart / Real(old.count + 1u);
+    if !is_skipped(element) {
         *partial = Moments(origin, old.offset + shift, old.squares + apart * (apart - shift), old.count + 1u, top);
-    } else {
-        *partial = combine(old, lift(vector, lane, ordinal));
     }
 }
 

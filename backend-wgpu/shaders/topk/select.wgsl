@@ -4,21 +4,26 @@
 // the *ties* within it as make k: the first of them or the last, by the tie rule. A survivor's place follows from the numbers
 // of both kinds that come earlier in the slice.
 //
-// A workgroup that has a whole slice does all of this at once. A slice in parts takes a dispatch for each step: to clear the
-// workspace, to add up the histogram of each digit there, to count both kinds in each part, and to write the survivors.
+// A workgroup that has a whole slice does all of this at once. A slice in parts takes a dispatch for each step: to start, for
+// each digit to add up its histogram in the workspace and to narrow the search, to count both kinds in each part, and to write
+// the survivors.
 //
 // A list that would not fit in a binding is made in *rounds*. A sorted round admits only what is below the last winner of the
 // round before. An unsorted one keeps its own stretch of the places.
 
-// `p.code` is the digit whose histogram a dispatch makes, or else one of these, as in `launch/topk.rs`.
-const COUNT = 8u;
-const COMPACT = 9u;
-const WHOLE = 10u;
-const CLEAR = 11u;
+// `p.code`, as in `launch/topk.rs`.
+const START = 0u;
+const TALLY = 1u;
+const NARROW_DOWN = 2u;
+const COUNT = 3u;
+const COMPACT = 4u;
+const WHOLE = 5u;
 
-// After its ceiling, a slice's notes have two places for the counts that stretches hand on, and one for those of each part.
-const HANDED_ON = 1u;
-const PART_COUNTS = 3u;
+// After its ceiling, a slice's notes have two places for its search, two for the counts that stretches hand on, and one for
+// the counts of each part.
+const SEARCH = 1u;
+const HANDED_ON = 3u;
+const PART_COUNTS = 5u;
 
 var<private> ceiling: vec4u;
 
@@ -41,9 +46,19 @@ fn eligible(part: Part, start: u32, vector: vec4u) -> Candidates {
     return candidates;
 }
 
-// Where a bin of one of a slice's histograms is among the counters.
+// Where a bin of a slice's histogram is among the counters.
 fn counter_at(slice: Place, bin: u32) -> u32 {
-    return slice.number * DIGITS * BINS + bin;
+    return slice.number * BINS + bin;
+}
+
+fn keep_search(slice: Place, search: Search) {
+    spilled[notes_of(slice) + SEARCH] = vec4(search.first, search.bits, search.wanted);
+    spilled[notes_of(slice) + SEARCH + 1u] = vec4(search.within);
+}
+
+fn kept_search(slice: Place) -> Search {
+    let most = spilled[notes_of(slice) + SEARCH];
+    return Search(most.xy, most.z, most.w, spilled[notes_of(slice) + SEARCH + 1u].x);
 }
 
 // The survivors among `counts.x` candidates before the range and the first `counts.y` ties.
@@ -113,13 +128,50 @@ fn earlier_counts(slice: Place, part: u32, thread: u32) -> vec2u {
     return vec2(before, prefix_sum(own.y, thread).all);
 }
 
-fn clear(slice: Place, team: Team) {
+// Clears the histogram and the list. Where every candidate survives, the search is over at once.
+fn start_search(slice: Place, team: Team) {
     for (var at = team.start + team.member; at < team.start + team.len; at += THREADS) {
-        if at < DIGITS * BINS {
+        if at == 0u {
+            var search = new_search(p.wanted);
+            search.within = p.total_len * u32(p.total_len > p.wanted);
+            keep_search(slice, search);
+        }
+        if at < BINS {
             atomicStore(&values_words[counter_at(slice, at)], 0u);
         }
         list(slice, p.first_slot + at, vec4(0u));
     }
+}
+
+// Does this dispatch's share of the work on one digit. The whole workgroup must call it.
+fn take_digit(slice: Place, part: Part, search: Search, thread: u32) -> Search {
+    var found: array<u32, OWN_BINS>;
+    for (var i = 0u; i < OWN_BINS; i++) {
+        found[i] = 0u;
+        if p.code == NARROW_DOWN {
+            found[i] = atomicExchange(&values_words[counter_at(slice, i * THREADS + thread)], 0u);
+        }
+    }
+    for (var i = 0u; i < OWN_BINS; i++) {
+        atomicStore(&histogram[i * THREADS + thread], found[i]);
+    }
+    workgroupBarrier();
+    if p.code != NARROW_DOWN && !is_over(search) {
+        tally(part, search, thread);
+    }
+    workgroupBarrier();
+    var next = search;
+    if p.code == TALLY {
+        for (var i = 0u; i < OWN_BINS; i++) {
+            let own = atomicLoad(&histogram[i * THREADS + thread]);
+            if own != 0u {
+                atomicAdd(&values_words[counter_at(slice, i * THREADS + thread)], own);
+            }
+        }
+    } else {
+        next = narrow_down(search, thread);
+    }
+    return next;
 }
 
 fn traverse(group: u32, part_number: u32, thread: u32) {
@@ -128,40 +180,30 @@ fn traverse(group: u32, part_number: u32, thread: u32) {
     }
     let team = team_of(group, part_number, thread);
     let slice = locate(group);
-    if p.code == CLEAR {
-        clear(slice, team);
+    if p.code == START {
+        start_search(slice, team);
         return;
     }
-    let part = open_part(team, slice);
+    // To narrow a search down takes no input, so nothing is bound.
+    var part = Part(slice, 0u);
+    if p.code != NARROW_DOWN {
+        part = open_part(team, slice);
+    }
     if has(BELOW_CEILING) {
         ceiling = restored(notes_of(slice) + CEILING);
     }
 
     var search = new_search(p.wanted);
-    for (var digit = 0u; digit < min(p.code + 1u, DIGITS); digit++) {
-        let tallies = p.code == WHOLE || p.code == digit;
-        for (var i = 0u; i < OWN_BINS; i++) {
-            var found = 0u;
-            if !tallies {
-                found = atomicLoad(&values_words[counter_at(slice, digit * BINS + i * THREADS + thread)]);
-            }
-            atomicStore(&histogram[i * THREADS + thread], found);
-        }
-        workgroupBarrier();
-        if tallies && !is_over(search) {
-            tally(part, search, thread);
-        }
-        workgroupBarrier();
-        if p.code != digit {
-            search = narrow_down(search, thread);
-        }
+    if p.code != WHOLE {
+        search = kept_search(slice);
     }
-    if p.code < DIGITS {
-        for (var i = 0u; i < OWN_BINS; i++) {
-            let found = atomicLoad(&histogram[i * THREADS + thread]);
-            if found != 0u {
-                atomicAdd(&values_words[counter_at(slice, p.code * BINS + i * THREADS + thread)], found);
-            }
+    for (var digit = 0u; digit < select(u32(p.code < COUNT), DIGITS, p.code == WHOLE); digit++) {
+        search = take_digit(slice, part, search, thread);
+    }
+    if p.code < COUNT {
+        storageBarrier();
+        if p.code == NARROW_DOWN && thread == 0u {
+            keep_search(slice, search);
         }
         return;
     }

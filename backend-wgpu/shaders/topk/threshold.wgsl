@@ -81,7 +81,7 @@ fn narrow_down(search: Search, thread: u32) -> Search {
     }
     let sum = prefix_sum(own, thread);
     var before = sum.before;
-    if before < search.wanted && search.wanted <= before + own {
+    if !is_over(search) && before < search.wanted && search.wanted <= before + own {
         let shift = digit_shift(search);
         for (var bin = thread * OWN_BINS; bin < (thread + 1u) * OWN_BINS; bin++) {
             let within = atomicLoad(&histogram[bin]);

@@ -87,7 +87,7 @@ fn fold(vector: vec4u, keep: u32) -> Partial {
 fn fold_rarely(vector: vec4u, keep: u32) -> Partial {
     var partial = identity();
     for (var waiting = keep; waiting != 0u; waiting &= waiting - 1u) {
-        partial = combine(partial, lift(vector, firstTrailingBit(waiting), firstTrailingBit(waiting)));
+        append(&partial, vector, firstTrailingBit(waiting), firstTrailingBit(waiting));
     }
     return partial;
 }

@@ -139,7 +139,8 @@ pub(crate) fn teams(operation: &Operation, geometry: &Geometry, nests: [&Nest; 2
     let fills_many = for_many <= most.min(waves.max_lanes) && loads / for_many >= tuning::STEADY_STEPS;
     let wanted = if fills_many { for_many } else { floor_power_of_two(waves.one / items) };
     let mut lanes = floor_power_of_two(wanted.max(least)).min(most);
-    if unit > 1 && items * lanes >= waves.many {
+    // A larger accumulator takes too long to merge for that.
+    if unit > 1 && items * lanes >= waves.many && shader.accumulator_bytes() == 16 {
         lanes = lanes.max(floor_power_of_two(loads / tuning::LATE_STEPS).min(most).min(waves.max_lanes));
     }
 
@@ -177,7 +178,8 @@ fn tile_teams(operation: &Operation, [across, along]: [&Nest; 2], masked: bool, 
     let tiling = teams.tiling(across, Some(along), 0, operation.params.output_size.into());
     let (kept, reduced, most) =
         (tiling.tiles(false), tiling.tiles(true), tuning::max_part_tiles(teams.shader));
-    let groups = if is_usual { tuning::TILE_GROUPS } else { tuning::LARGE_TILE_GROUPS };
+    let groups =
+        if teams.shader.accumulator_bytes() == 16 { tuning::TILE_GROUPS } else { tuning::LARGE_TILE_GROUPS };
     let for_device = (groups / kept).min(reduced / tuning.min_steps).min(tuning.max_parts);
     teams.chunk = len.div_ceil(for_device.max(reduced.div_ceil(most))).max(1);
     if operation.params.has(option::LENGTHS | option::MASKS) {

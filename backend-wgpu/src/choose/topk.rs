@@ -25,7 +25,7 @@ const PLACES: u64 = 4;
 const MAX_LIST: u64 = 1 << 25;
 
 /// The notes that `select.wgsl` keeps on a slice, besides one for each part.
-const NOTES: u64 = 3;
+const NOTES: u64 = 5;
 
 /// The most parts of one dispatch of a radix selection, and the most positions of each. Lavapipe's limit on loops rests on that.
 const MAX_SELECT_PARTS: u64 = 1024;
@@ -51,9 +51,21 @@ pub(super) fn teams(operation: &Operation, geometry: &Geometry, k: u64, tuning: 
     let most = topk.max_insert_len.saturating_mul(abreast.min(tuning::MIN_ABREAST));
     if k <= topk.max_insert_k && len * sweeps <= most.min(MAX_ORDINALS) {
         let [least, most] = tuning::INSERT_SHARES.map(|share| len.div_ceil(share).next_power_of_two());
-        let lanes = floor_power_of_two(tuning::ROW_WAVES.one / slices).clamp(least, most).min(THREADS);
+        let mut lanes = floor_power_of_two(tuning::ROW_WAVES.one / slices).clamp(least, most).min(THREADS);
+        // With two winners a thread on average, hardly any sweeps twice.
+        let ample = k.div_ceil(2).next_power_of_two();
+        if sweeps > 1 && (lanes > 1 || len >= tuning::INSERT_AMPLE_SHARE * ample) {
+            lanes = lanes.max(ample);
+        }
         let gap = abreast.min(THREADS / lanes).next_power_of_two();
-        return Teams::new(shader(Traversal::Insert { kept: k.div_ceil(sweeps) }), lanes, gap, MAX_ORDINALS);
+        return Teams::new(
+            shader(Traversal::Insert {
+                kept: if lanes >= ample { k.min(tuning::MAX_KEPT) } else { k.div_ceil(sweeps) },
+            }),
+            lanes,
+            gap,
+            MAX_ORDINALS,
+        );
     }
     if k <= topk.max_filter_k && len > topk.short_sort {
         let chunk = len.div_ceil(topk.filter_groups.div_ceil(slices)).max(8 * k);
@@ -130,10 +142,10 @@ impl Strategy {
             Some(_) if lists == 1 && !splits => self.batched(slice_totals, SPARE_TOTALS),
             _ => self.batched(slice_totals, self.room_for_lists(problem, shape, tuning)),
         };
-        let (digits, bins) = digits_and_bins(strategy.operation.width());
-        let histograms = if splits { tuning.workspace / 4 } else { 4 * SPARE_TOTALS } / (digits * bins);
+        let (_, bins) = digits_and_bins(strategy.operation.width());
+        let histograms = if splits { tuning.workspace / 4 } else { 4 * SPARE_TOTALS } / bins;
         let slices = if strategy.parts > 0 { histograms.clamp(1, strategy.batch) } else { 0 };
-        Self { counters: slices * digits * bins, ..strategy }
+        Self { counters: slices * bins, ..strategy }
     }
 
     /// The merge of two shards, whose lists both go through the workspace.

@@ -14,11 +14,13 @@ use crate::choose::topk::digits_and_bins;
 use crate::nest::{Field, Nest, Offsets};
 use crate::params::{Binding, MAX_COUNT, Params, option};
 
-// The steps of `select.wgsl` that are not digits.
-const COUNT: u32 = 8;
-const COMPACT: u32 = 9;
-const WHOLE: u32 = 10;
-const CLEAR: u32 = 11;
+// The steps of `select.wgsl`.
+const START: u32 = 0;
+const TALLY: u32 = 1;
+const NARROW_DOWN: u32 = 2;
+const COUNT: u32 = 3;
+const COMPACT: u32 = 4;
+const WHOLE: u32 = 5;
 
 // What `sort_runs.wgsl` does.
 const FROM_INPUT: u32 = 1;
@@ -45,10 +47,10 @@ impl<'a> Schedule<'a> {
         let (k, list) = (strategy.results, strategy.list);
         let sort_input = strategy.sort_input.as_ref().filter(|_| stretches.len() == 1);
         let is_whole = matches!(stretches, [only] if strategy.first.parts(only.steps()) == 1);
-        let (digits, bins) = digits_and_bins(strategy.operation.width());
+        let (_, bins) = digits_and_bins(strategy.operation.width());
         let batch = match sort_input {
             Some(_) if strategy.merge.is_none() => MAX_COUNT,
-            None if !is_whole => strategy.counters / (digits * bins),
+            None if !is_whole => strategy.counters / bins,
             _ => strategy.batch,
         };
         let lists = if strategy.merge.is_some() { 2 } else { 1 };
@@ -111,14 +113,19 @@ impl<'a> Schedule<'a> {
             );
         }
         let (digits, bins) = digits_and_bins(self.strategy.operation.width());
-        let clear = Params { code: CLEAR, len: params.k.max((digits * bins) as u32), ..params };
-        self.dispatch((&Teams { chunk: CLEARED, ..*teams }, &clear), batch, None, None, launch)?;
-        // Empty histograms let every candidate survive.
-        let digits = if params.wanted < params.total_len { digits as u32 } else { 0 };
-        for code in 0..digits {
+        let start = Params { code: START, len: params.k.max(bins as u32), ..params };
+        self.dispatch((&Teams { chunk: CLEARED, ..*teams }, &start), batch, None, None, launch)?;
+        for _ in 0..if params.wanted < params.total_len { digits } else { 0 } {
             for stretch in stretches {
-                self.dispatch((teams, &Params { code, ..params }), batch, Some(stretch), None, launch)?;
+                self.dispatch(
+                    (teams, &Params { code: TALLY, ..params }),
+                    batch,
+                    Some(stretch),
+                    None,
+                    launch,
+                )?;
             }
+            self.dispatch((teams, &Params { code: NARROW_DOWN, ..params }), batch, None, None, launch)?;
         }
         for (merge_at, stretch) in (0..).zip(stretches) {
             for code in [COUNT, COMPACT] {

@@ -13,6 +13,7 @@ pub(crate) const TESTS: &[Test] = tests![
     reduce_conforms_with_defaults,
     elementwise_conforms_with_defaults,
     buffers_of_many_bindings,
+    survivors_of_many_bindings,
     a_buffer_that_ends_inside_a_vector,
     workspaces_stop_growing,
     plans_that_no_buffer_can_serve,
@@ -69,6 +70,24 @@ fn buffers_of_many_bindings() -> Outcome {
         numbers.iter().fold(0_i32, |sum, &number| sum.wrapping_add(number))
     );
     assert_eq!(flat.add(1)?.to_vec()?, numbers.iter().map(|number| number + 1).collect::<Vec<_>>());
+    Ok(())
+}
+
+fn survivors_of_many_bindings() -> Outcome {
+    let gpu =
+        with_limits(wgpu::Limits { max_storage_buffer_binding_size: 1 << 16, ..wgpu::Limits::defaults() })?;
+    // Each value comes 40 times, so ties reach from one round into the next.
+    let (numbers, k): (Vec<i32>, _) = ((0..40_000).map(|at| at * 7919 % 1000).collect(), 9001);
+    let tensor = Tensor::from_slice(&numbers, &[numbers.len()], &gpu)?;
+    let mut best: Vec<i64> = (0..numbers.len() as i64).collect();
+    best.sort_by_key(|&index| -numbers[index as usize]);
+    best.truncate(k);
+    assert_eq!(tensor.topk(k, 0)?.1.to_vec()?, best);
+    best.sort_unstable();
+    assert_eq!(tensor.topk(k, ArgOptions::axis(0).sorted(false))?.1.to_vec()?, best);
+
+    let shard = tensor.topk_shard(0, k, Direction::Max, 0)?;
+    assert_error!(shard.merge(&shard), Error::Unsupported(_), "up to 2032, not 9001");
     Ok(())
 }
 
@@ -142,7 +161,13 @@ fn plans_that_no_buffer_can_serve() -> Outcome {
 fn what_is_missing_is_named() -> Outcome {
     let gpu = baseline()?;
     let doubles = Tensor::from_slice(&[1.0_f64, 2.0], &[2], &gpu)?;
-    assert_error!(doubles.sum(0), Error::Unsupported(_), "SHADER_F64");
+    assert_error!(doubles.prod(0), Error::Unsupported(_), "SHADER_F64");
+    assert_error!(
+        Tensor::from_slice(&[1_u8, 2], &[2], &gpu)?.mean(0),
+        Error::Unsupported(_),
+        "ask for an f32"
+    );
+    assert_eq!(doubles.sum(0)?.item()?, 3.0);
     assert_eq!(doubles.max(0)?.item()?, 2.0);
     let endless = doubles.slice(0, ..1, 1)?.broadcast(&[1 << 32])?;
     assert_error!(endless.argmax(0), Error::Unsupported(_), "fewer than 2^32");

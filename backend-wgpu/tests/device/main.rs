@@ -7,6 +7,7 @@ mod limits;
 mod memory;
 #[cfg(target_os = "linux")]
 mod starved;
+mod sums;
 mod support;
 
 use argreduce_core::Error;
@@ -27,7 +28,8 @@ fn main() {
     let ignored = matches!(Wgpu::new(), Err(Error::Unavailable(_)))
         && !required.split(',').any(|name| name.trim() == "wgpu");
     let trial = |&(name, test): &Test| Trial::test(name.trim_start_matches("device::"), test);
-    let tests = [limits::TESTS, interop::TESTS, failures::TESTS, memory::TESTS].into_iter().flatten();
+    let tests =
+        [limits::TESTS, interop::TESTS, failures::TESTS, memory::TESTS, sums::TESTS].into_iter().flatten();
     let mut trials: Vec<_> = tests.map(|test| trial(test).with_ignored_flag(ignored)).collect();
     trials.push(trial(&memory::EXHAUSTION).with_ignored_flag(!memory::has_a_budget()));
     #[cfg(target_os = "linux")]

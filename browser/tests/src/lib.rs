@@ -3,6 +3,7 @@
 mod buffers;
 mod errors;
 mod suite;
+mod sums;
 mod support;
 mod wasm32;
 
@@ -22,7 +23,7 @@ macro_rules! tests {
 use tests;
 
 fn all_tests() -> impl Iterator<Item = &'static Test> {
-    [errors::TESTS, buffers::TESTS, wasm32::TESTS].into_iter().flatten()
+    [errors::TESTS, buffers::TESTS, sums::TESTS, wasm32::TESTS].into_iter().flatten()
 }
 
 #[wasm_bindgen]
