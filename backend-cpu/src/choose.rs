@@ -4,6 +4,7 @@ use argreduce_core::backend::{Capability, Operation, Prepared, Problem};
 
 use crate::memory::output::Writer;
 use crate::memory::scratch::{Scratch, workspace_size};
+use crate::operators::arg::is_arg;
 use crate::operators::{Class, LargestAccumulator, class, excludes_nans};
 use crate::simd::isa::{Isa, named};
 use crate::threads::Sharing;
@@ -42,9 +43,10 @@ pub struct Kernel {
 pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Kernel> {
     let (class, geometry, size) = (class(isa, problem), problem.geometry(), problem.dtype().size());
     let isa = isa.within(class.widest()).unwrap_or(isa);
+    let operation = if is_arg(problem) { Operation::Arg } else { problem.operation() };
     let slice = geometry.len().saturating_mul(size);
     // How long a slice takes, as the bytes that could be read in that time.
-    let cost = match problem.operation() {
+    let cost = match operation {
         Operation::TopK { k } => slice.saturating_mul(2).saturating_add(k.saturating_mul(256)),
         Operation::MergeTopK | Operation::Take { .. } | Operation::LogSoftmaxAt { .. } => {
             problem.k().saturating_mul(256)
@@ -66,11 +68,11 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
             }
         };
     }
-    let by_rows = match problem.operation() {
+    let by_rows = match operation {
         Operation::TopK { .. } => !topk::inserts(isa, forced, sharing, problem),
         _ => can_go_by_rows(problem) && suits_rows(forced, class, problem),
     };
-    let (name, scratch) = match problem.operation() {
+    let (name, scratch) = match operation {
         Operation::TopK { .. } => (
             if by_rows { name!("top-k filter") } else { name!("top-k insertion") },
             topk::scratch_bytes(isa, !by_rows, sharing, problem),
@@ -117,7 +119,7 @@ fn has_mask(problem: &Problem) -> bool {
 fn can_go_by_rows(problem: &Problem) -> bool {
     let geometry = problem.geometry();
     let is_run = !geometry.is_empty() && geometry.in_order() && geometry.along().linear() == Some(1);
-    is_run && (problem.operation() == Operation::Arg || !has_mask(problem) && !excludes_nans(problem))
+    is_run && (is_arg(problem) || !has_mask(problem) && !excludes_nans(problem))
 }
 
 #[inline]

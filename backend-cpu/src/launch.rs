@@ -11,7 +11,7 @@ use crate::memory::mask::Exclusions;
 use crate::memory::operand::Source;
 use crate::memory::output::Outputs;
 use crate::memory::scratch::{Scratch, on_stack};
-use crate::operators::arg::{Arg, Best};
+use crate::operators::arg::{Arg, Best, is_arg};
 use crate::operators::{Compiled, Kernels, Launch, binary, with_operator};
 
 use crate::simd::key::{Keying, with_key};
@@ -49,7 +49,10 @@ unsafe fn launch_with<'a>(kernel: &'a Kernel, outputs: Outputs<'a>, mut scratch:
     // SAFETY: the caller's contract is the same.
     unsafe {
         match problem.operation() {
-            Operation::Arg => Reduction::new(kernel, outputs, scratch).arg(),
+            Operation::TopK { .. } if !is_arg(problem) => {
+                topk::run(outputs, !kernel.by_rows, kernel.sharing, scratch)
+            }
+            Operation::Arg | Operation::TopK { .. } => Reduction::new(kernel, outputs, scratch).arg(),
             Operation::Reduce(op) => {
                 let is_shard = problem.needs(Capability::SumShard);
                 if !is_shard {
@@ -60,7 +63,7 @@ unsafe fn launch_with<'a>(kernel: &'a Kernel, outputs: Outputs<'a>, mut scratch:
                 }
                 Ok(())
             }
-            Operation::TopK { .. } => topk::run(outputs, !kernel.by_rows, kernel.sharing, scratch),
+
             Operation::MergeTopK => {
                 topk::merge::run(outputs, kernel.sharing);
                 Ok(())

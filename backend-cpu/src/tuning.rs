@@ -149,9 +149,13 @@ pub(crate) fn insertion_is_quicker(lanes: usize, k: usize, len: usize, side_by_s
     k.saturating_mul(len) / lanes <= k.saturating_mul(5).saturating_add(each).saturating_add(128)
 }
 
-/// The bytes of a row of a batch of slices that lie side by side, in insertion and in the filter.
+/// The bytes of one position of a batch of slices that lie side by side: in insertion, and where each becomes a row of a
+/// panel. These and the other numbers of top-k below are estimates from counts of instructions.
 pub(crate) const INSERTED_WIDTH: usize = 1 << 10;
-pub(crate) const FILTERED_WIDTH: usize = 128;
+pub(crate) const PANEL_WIDTH: usize = 128;
+
+/// The vectors of slices that insertion works on at once.
+pub(crate) const INSERTED_VECTORS: usize = 4;
 
 /// The candidates that a list has room for besides 2k, so that a small k is seldom cut.
 pub(crate) const SPARE_CANDIDATES: usize = 256;

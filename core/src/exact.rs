@@ -105,11 +105,13 @@ impl<'a> ExactSum<'a> {
 
     /// Unless the finite terms add up to 0: whether their sum is negative, and its magnitude with bit 127 set.
     fn head(&self) -> Option<(bool, Head)> {
+        let first = self.digits.iter().position(|&digit| digit != 0)?;
+        let digits = &self.digits[first..=self.digits.iter().rposition(|&digit| digit != 0)?];
         // Three more digits take what is carried out of the last.
         let mut memory = [0_u32; LONG + 3];
-        let carried = &mut memory[..self.digits.len() + 3];
+        let carried = &mut memory[..digits.len() + 3];
         let mut carry_through = |factor: i128| {
-            let words = self.digits.iter().chain(&[0; 3]);
+            let words = digits.iter().chain(&[0; 3]);
             carried.iter_mut().zip(words).fold(0, |carry, (digit, &word)| {
                 let total = carry + factor * i128::from(word);
                 *digit = total as u32 % (1 << DIGIT_BITS);
@@ -124,8 +126,11 @@ impl<'a> ExactSum<'a> {
         let top = carried.iter().rposition(|&digit| digit != 0)?;
         let shift = 127 - carried[top].ilog2() as i32;
         let unit = if self.digits.len() == LONG { -1074 } else { -149 };
-        let mut head =
-            Head { bits: 0, exponent: unit + top as i32 * DIGIT_BITS as i32 - shift, inexact: false };
+        let mut head = Head {
+            bits: 0,
+            exponent: unit + (first + top) as i32 * DIGIT_BITS as i32 - shift,
+            inexact: false,
+        };
         for (below, &digit) in carried[..=top].iter().rev().enumerate() {
             let place = shift - below as i32 * DIGIT_BITS as i32;
             let dropped = (-place).clamp(0, DIGIT_BITS as i32);

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use argreduce_core::backend::{Capability, Operands, Operation, Problem};
+use argreduce_core::backend::{Capability, Operands, Problem};
 use argreduce_core::{DType, Element, bf16, f16};
 use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 
@@ -11,6 +11,7 @@ use super::buffer::Handle;
 use super::operand::{Sink, Source};
 use super::places::Runs;
 use super::scratch::{Scratch, Uninit, cast, filled};
+use crate::operators::arg::is_arg;
 use crate::operators::exact::UNPROVEN;
 use crate::simd::isa::Isa;
 use crate::simd::key::Keying;
@@ -77,9 +78,9 @@ impl Outputs<'_> {
     /// Whether the second result of an operator is needed. For argmax it is the winner's key.
     #[inline]
     pub(crate) fn need_pairs(&self) -> bool {
-        match self.problem.operation() {
-            Operation::Arg => self.operands.values().is_some() || self.problem.needs(Capability::Packed),
-            _ => self.problem.results() == 2,
+        match is_arg(self.problem) {
+            true => self.operands.values().is_some() || self.problem.needs(Capability::Packed),
+            false => self.problem.results() == 2,
         }
     }
 
@@ -111,7 +112,7 @@ impl<'s> Writer<'s> {
         let (len, size, problem) = (self.results.len, self.results.size, outputs.problem);
         // SAFETY: the caller's contract.
         unsafe {
-            if problem.operation() == Operation::Arg && (outputs.need_pairs() || problem.results() == 2) {
+            if is_arg(problem) && (outputs.need_pairs() || problem.results() == 2) {
                 self.complete_winners(outputs, origin);
             }
             for number in 0..problem.results() {

@@ -10,6 +10,7 @@ use super::key::{Key, Keying};
 use super::scan::GROUP;
 use super::{Mask, Vector, Word, lanes, load, nth, splat, store};
 use crate::memory::panel::Gathered;
+use crate::tuning::INSERTED_VECTORS;
 
 /// The lists of some `slots`: place `p` of each is in row `p`. At first, keys and tags are all the least word.
 pub(crate) struct Lists<'a, W> {
@@ -60,42 +61,27 @@ fn insert_kernel<S: Simd, W: Word, const FLOAT: bool>(
     let (words, pitch) =
         (bytemuck::cast_slice::<u8, W>(rows.gathered.bytes), rows.gathered.pitch / size_of::<W>() / lanes);
     let places = lists.keys.len() / lists.pitch;
-    for vector in 0..lists.slots.div_ceil(lanes) {
-        let list = List::new(simd, lists, vector);
+    // Until so many rows, some lane nearly always takes its element, and asking would cost more than it saves.
+    let (asks_from, vectors) = (lanes.saturating_mul(places + 6), lists.slots.div_ceil(lanes));
+    // A few vectors take turns, so that none waits for its own stores.
+    for first in (0..vectors).step_by(INSERTED_VECTORS) {
         for turn in 0..rows.count {
             let row = if rows.backwards { rows.count - 1 - turn } else { turn };
-            let new = key.of(simd, nth(simd, words, row * pitch + vector));
-            let mut carried =
-                [new, splat(simd, W::wrap(rows.first_tag.wrapping_sub(row as i64 * rows.step)))];
-            let filled = places.min(seen + turn);
-            // SAFETY: every place here is below `places`.
-            unsafe {
-                let [worst, worst_tag] = list.get(places - 1);
-                if rows.included.is_empty() {
-                    if filled == places && !new.simd_gt(worst).any_true() {
-                        continue;
-                    }
-                    for place in 0..filled {
-                        let old = list.get(place);
-                        carried = list.swap(place, new.simd_gt(old[0]), old, carried);
-                    }
-                    if filled < places {
-                        list.set(filled, carried);
-                    }
-                    continue;
-                }
-                // Here lanes fill at their own pace, and even the least key beats an empty place.
-                let bits = rows.included[row * groups + vector * lanes / GROUP] >> (vector * lanes % GROUP);
-                let included = <Mask<W, S>>::from_bitmask(simd, bits);
-                if (included & (new.simd_gt(worst) | worst_tag.simd_eq(W::MIN))).any_true() {
-                    for place in 0..places.min(filled + 1) {
-                        let old = list.get(place);
-                        carried = list.swap(
-                            place,
-                            included & (new.simd_gt(old[0]) | old[1].simd_eq(W::MIN)),
-                            old,
-                            carried,
-                        );
+            let tag = splat(simd, W::wrap(rows.first_tag.wrapping_sub(row as i64 * rows.step)));
+            let (filled, asks) = (places.min(seen + turn), seen + turn >= asks_from);
+            for vector in first..vectors.min(first + INSERTED_VECTORS) {
+                let (list, new) =
+                    (List::new(simd, lists, vector), key.of(simd, nth(simd, words, row * pitch + vector)));
+                let included = rows.included.get(row * groups + vector * lanes / GROUP);
+                // SAFETY: the lists have `places` places.
+                unsafe {
+                    match included {
+                        None if asks && !new.simd_gt(list.get(places - 1)[0]).any_true() => {}
+                        None => list.insert([new, tag], filled, places),
+                        Some(bits) => {
+                            let included = <Mask<W, S>>::from_bitmask(simd, bits >> (vector * lanes % GROUP));
+                            list.insert_some([new, tag], included, places.min(filled + 1), asks);
+                        }
                     }
                 }
             }
@@ -130,7 +116,7 @@ fn sort_kernel<S: Simd, W: Word>(simd: S, lists: &mut Lists<'_, W>) {
 /// A key and a tag for each lane.
 type Entry<W, S> = [Vector<W, S>; 2];
 
-/// The lists of one vector of slots. Its unsafe functions ask that the lists have the `place`.
+/// The lists of one vector of slots. Its unsafe functions ask that the lists have the places that they name.
 struct List<S, W> {
     simd: S,
     starts: [*mut W; 2],
@@ -164,6 +150,45 @@ impl<S: Simd, W: Word> List<S, W> {
         unsafe {
             store::<W, S>(keys, self.starts[0].add(place * self.pitch));
             store::<W, S>(tags, self.starts[1].add(place * self.pitch));
+        }
+    }
+
+    /// Inserts in every lane, where each has `filled` of its `places`.
+    #[inline(always)]
+    unsafe fn insert(&self, new: Entry<W, S>, filled: usize, places: usize) {
+        let mut carried = new;
+        // SAFETY: the caller's contract.
+        unsafe {
+            for place in 0..filled {
+                let old = self.get(place);
+                carried = self.swap(place, new[0].simd_gt(old[0]), old, carried);
+            }
+            if filled < places {
+                self.set(filled, carried);
+            }
+        }
+    }
+
+    /// Inserts in the `included` lanes, among the first `places`. Lanes fill at their own pace, and even the least key beats an
+    /// empty place. If it `asks`, it first looks whether any lane would change.
+    #[inline(always)]
+    unsafe fn insert_some(&self, new: Entry<W, S>, included: Mask<W, S>, places: usize, asks: bool) {
+        let mut carried = new;
+        // SAFETY: the caller's contract.
+        unsafe {
+            let [worst, worst_tag] = self.get(places - 1);
+            if asks && !(included & (new[0].simd_gt(worst) | worst_tag.simd_eq(W::MIN))).any_true() {
+                return;
+            }
+            for place in 0..places {
+                let old = self.get(place);
+                carried = self.swap(
+                    place,
+                    included & (new[0].simd_gt(old[0]) | old[1].simd_eq(W::MIN)),
+                    old,
+                    carried,
+                );
+            }
         }
     }
 

@@ -15,7 +15,7 @@ use super::{LINE, Vector, Word, lanes, nth, splat, store};
 use crate::memory::scratch::{Uninit, cast, filled};
 use crate::tuning::COUNTED_PAIRS;
 
-const MOST_PILES: usize = 2048;
+const MOST_PILES: usize = 8192;
 
 /// The piles for the best `k`, in whole groups.
 fn piles(k: usize) -> usize {

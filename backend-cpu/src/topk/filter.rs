@@ -24,7 +24,7 @@ use crate::simd::radix::List;
 use crate::simd::scan::GROUP;
 use crate::simd::{Word, rank};
 use crate::threads::{Sharing, collect, spread};
-use crate::tuning::{FILTERED_WIDTH, GATHERED_BYTES, TILE_SLICES, TOPK_PIECE};
+use crate::tuning::{GATHERED_BYTES, PANEL_WIDTH, TILE_SLICES, TOPK_PIECE};
 
 /// The buffers of one thread.
 pub(super) struct Buffers<'s, K> {
@@ -46,7 +46,7 @@ pub(super) struct Buffers<'s, K> {
 fn batches(problem: &Problem) -> Batches {
     let geometry = problem.geometry();
     let together = lie_side_by_side(geometry) && geometry.along().linear() != Some(1);
-    Batches::new(geometry, if together { FILTERED_WIDTH / problem.dtype().size() } else { 1 })
+    Batches::new(geometry, if together { PANEL_WIDTH / problem.dtype().size() } else { 1 })
 }
 
 impl<'s, K: Word> Buffers<'s, K> {

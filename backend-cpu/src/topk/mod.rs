@@ -4,7 +4,7 @@
 //! - The [`filter`] serves all others. It lists the elements that reach a threshold, which rises as the list fills up.
 //! - [`radix`] selection finds that threshold, and radix sorting orders what is left at the end.
 //!
-//! [`merge`] joins the results of two shards.
+//! [`merge`] joins the results of two shards. A top-1 runs as an argmax.
 
 mod candidates;
 mod filter;

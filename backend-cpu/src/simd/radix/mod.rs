@@ -56,8 +56,15 @@ unsafe fn read<S: Simd, K: Word>(simd: S, words: *const K, first: usize, len: us
 /// A vector can be written there.
 #[inline(always)]
 pub(super) unsafe fn compress<S: Simd, K: Word>(simd: S, words: Vector<K, S>, lanes: u64, to: *mut K) {
+    let lanes = <Mask<K, S>>::from_bitmask(simd, lanes);
+    // On AMD's processors, AVX-512's other form waits for whatever its register held before.
+    let words = if size_of::<Vector<K, S>>() == 64 {
+        words.compress_merge(lanes, words)
+    } else {
+        words.compress(lanes)
+    };
     // SAFETY: the caller's contract.
-    unsafe { store::<K, S>(words.compress(<Mask<K, S>>::from_bitmask(simd, lanes)), to) }
+    unsafe { store::<K, S>(words, to) }
 }
 
 /// The least and the greatest key so far, in each lane.

@@ -15,7 +15,7 @@ mod steps;
 
 use std::ops::Range;
 
-use argreduce_core::backend::{Capability, Nest, Offsets, Operation, Problem};
+use argreduce_core::backend::{Capability, Nest, Offsets, Problem};
 
 use super::grid::Shape;
 use super::{Traversal, Work, Worker};
@@ -24,6 +24,7 @@ use crate::memory::mask::Exclusions;
 use crate::memory::operand::Source;
 use crate::memory::output::{Origin, Outputs, Target, Writer};
 use crate::memory::scratch::{Scratch, Table, Uninit};
+use crate::operators::arg::is_arg;
 use crate::operators::{Counted, Kernels, excludes_nans};
 use crate::simd::LINE;
 use crate::simd::columns::{Ahead, Block, LEAF_ROWS, Partials, Slots};
@@ -286,7 +287,7 @@ impl Tiling<'_> {
     /// Whether each slot of a tile is a slice, one leaf covers `span`, and indices rise by one from row to row of it.
     fn is_one_leaf(&self, span: &Range<usize>, tables: &SlotTables<'_>) -> bool {
         let (problem, geometry) = (self.outputs.problem, self.outputs.problem.geometry());
-        let has_gaps = problem.operation() == Operation::Arg && geometry.index_end() > geometry.len();
+        let has_gaps = is_arg(problem) && geometry.index_end() > geometry.len();
         let is_whole = span.len() == self.extent || self.plan.order.len() == 1;
         let fits = (1..=self.plan.leaf).contains(&span.len()) && span.end <= self.plan.cut().along.len;
         tables.slots == tables.slices && fits && is_whole && !has_gaps
