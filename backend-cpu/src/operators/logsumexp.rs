@@ -2,7 +2,7 @@
 //!
 //! Some elements are held as a *reference*, which is one of them, and the sum of exp(x - reference). In a partial the
 //! reference is the greatest, and the steps are read twice from the cache: for it, and for the sum. A merge keeps the
-//! reference of the heavier side, so that on rising data most of the sum is not scaled again and again.
+//! reference of the heavier side if that is near the other, so that on rising data the sum is not scaled again and again.
 
 use fearless_simd::prelude::*;
 
@@ -122,7 +122,7 @@ impl<F: Format<N>, const N: usize> Operator for LogSumExp<F, N> {
         let (high, low) = if a.reference >= b.reference { (a, b) } else { (b, a) };
         let scale =
             if low.reference == high.reference { 1.0 } else { (low.reference - high.reference).exp() };
-        match low.sum.total() * scale > high.sum.total() {
+        match scale > 0.25 && low.sum.total() * scale > high.sum.total() {
             true => Exponentials { sum: low.sum + high.sum * scale.recip(), ..low },
             false => Exponentials { sum: high.sum + low.sum * scale, ..high },
         }
