@@ -76,7 +76,7 @@ macro_rules! named {
             Isa::Avx512(_) => concat!("avx512", $($suffix),*),
             #[cfg(target_arch = "x86_64")]
             Isa::Avx2(_) => concat!("avx2", $($suffix),*),
-            Isa::Base if cfg!(target_arch = "x86_64") => concat!("sse2", $($suffix),*),
+            Isa::Base if cfg!(target_feature = "sse2") => concat!("sse2", $($suffix),*),
             Isa::Base if cfg!(all(target_arch = "aarch64", target_feature = "neon")) => {
                 concat!("neon", $($suffix),*)
             }
@@ -89,14 +89,14 @@ macro_rules! named {
 /// The token of [`Isa::Base`]: SSE2, NEON, WebAssembly's SIMD, or plain Rust.
 #[inline(always)]
 pub(crate) fn base() -> impl Simd {
-    #[cfg(target_arch = "x86_64")]
-    let simd = Level::baseline().as_sse2();
+    #[cfg(target_feature = "sse2")]
+    let simd = fearless_simd::Level::baseline().as_sse2();
     #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
     let simd = fearless_simd::Level::baseline().as_neon();
     #[cfg(target_feature = "simd128")]
     let simd = fearless_simd::Level::baseline().as_wasm_simd128();
     #[cfg(not(any(
-        target_arch = "x86_64",
+        target_feature = "sse2",
         all(target_arch = "aarch64", target_feature = "neon"),
         target_feature = "simd128"
     )))]
