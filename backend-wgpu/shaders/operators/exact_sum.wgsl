@@ -39,6 +39,11 @@ fn is_needed(thread: u32) -> bool {
     return workgroupUniformLoad(&flag) != 0u;
 }
 
+// The same count, but a loop up to it is not unrolled, which spares compilers much time.
+fn hidden(count: u32) -> u32 {
+    return count + p.zero;
+}
+
 fn identity() -> Partial {
     var zeros: Partial;
     return zeros;
@@ -85,7 +90,7 @@ fn lift(vector: vec4u, lane: u32, ordinal: u32) -> Partial {
 fn combine(a: Partial, b: Partial) -> Partial {
     var both = a;
     var carry = 0;
-    for (var i = 0u; i <= MINUS_ZEROS; i++) {
+    for (var i = 0u; i <= select(MINUS_ZEROS, hidden(MINUS_ZEROS), WIDTH == 8u); i++) {
         let word = both[i] + b[i] + carry;
         carry = select(0, word >> DIGIT_BITS, i < DIGITS - 1u);
         both[i] = word - (carry << DIGIT_BITS);
@@ -108,7 +113,7 @@ fn rounded_quotient(total: Accumulator, divisor: u32) -> vec2u {
     var digits = total;
     var used = vec2(DIGITS, 0u);
     var carry = 0;
-    for (var i = 0u; i < DIGITS; i++) {
+    for (var i = 0u; i < hidden(DIGITS); i++) {
         let word = select(digits[i], -digits[i], negative) + carry;
         carry = word >> DIGIT_BITS;
         digits[i] = word & i32(DIGIT_MASK);
@@ -141,7 +146,7 @@ fn rounded_quotient(total: Accumulator, divisor: u32) -> vec2u {
 fn finish(place: Place, accumulator: Accumulator, count: u32) {
     let terms = count - u32(accumulator[SKIPPED]);
     if has(SUM_SHARD) {
-        for (var i = 0u; i <= MINUS_ZEROS; i++) {
+        for (var i = 0u; i <= hidden(MINUS_ZEROS); i++) {
             let word = select(u32(accumulator[i]), terms, i == SKIPPED);
             put(place, i, vec2(word, select(0u, spread(word), i < DIGITS)));
         }
