@@ -40,6 +40,12 @@ template <class To, class From> INLINE To bit_cast(const From& from) {
     return to;
 }
 
+// The same value, hidden from the optimiser. What a loop derives from it is then worked out anew, and takes no registers between.
+INLINE u32 opaque(u32 value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
 // Any value as the 32-bit words that shuffles and mailboxes carry.
 template <class T> struct Words {
     static constexpr int COUNT = sizeof(T) / 4;
@@ -140,6 +146,13 @@ INLINE u32 scale_f16_pair(u32 pair, u32 factors) {
 INLINE float fast_exp2(float exponent) {
     float result;
     asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(exponent));
+    return result;
+}
+
+// 1 / `value` within a unit in the last place, if neither is subnormal.
+INLINE float fast_reciprocal(float value) {
+    float result;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
     return result;
 }
 

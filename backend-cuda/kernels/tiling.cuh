@@ -33,17 +33,16 @@ struct Radix {
 
 // A tile's share of one loop. Sides are in the order of the slots, innermost first.
 struct Side {
-    u64 tiles;
     Offsets strides;
+    u32 tiles, unused;
     i32 input_pitch, second_pitch;  // the strides in shared memory
     Radix slots;
-    u32 steps;
-    u32 step_weight;  // the steps inside this side's. Those of reduced sides are innermost, in the order of the indices.
+    u16 steps;
+    u16 step_weight;  // the steps inside this side's. Those of reduced sides are innermost, in the order of the indices.
     u32 cell_weight;  // what a slot adds to the cell in which it is merged
     u32 digit_shift;  // where a slot's digit is in `Slots::digits`
     // In the last tile, the first `edge_slots` slots have the steps `longer` within the loop, and the others `shorter`.
     u32 edge_slots, longer, shorter;
-    u32 reduced;
 };
 
 // A loop over the rows of an operand's part of a tile.
@@ -68,7 +67,7 @@ struct Staged {
 
 struct Tiling {
     Offsets origin;
-    u64 kept_tiles, reduced_tiles;
+    u32 kept_tiles, reduced_tiles;  // their product is below 2^31
     // Of a bit mask: from word to word, in global and in shared memory.
     i64 word_stride;
     i32 word_pitch;
@@ -80,6 +79,8 @@ struct Tiling {
     // A bit for each side: the reduced ones, those with several tiles, and those whose last tile reaches past the loop.
     u32 reduced_sides, cuts, ragged;
     u32 side_count, shared_bytes;
+    // Each step's offset in the staged input and second operand. As arguments, they are added to an address for free.
+    short staged_steps[2][MOST_STEPS];
     Staged staged[2];
     Side sides[17];
 };
@@ -90,13 +91,13 @@ struct Corner {
     u32 last;
 
     // Goes to tile `number` along the sides `cuts`.
-    INLINE void move(const Tiling& t, u32 cuts, u64 number) {
+    INLINE void move(const Tiling& t, u32 cuts, u32 number) {
 #pragma unroll 1
         for (last &= ~cuts; cuts; cuts &= cuts - 1) {
             const u32 which = __ffs(cuts) - 1;
             const Side& side = t.sides[which];
-            const u64 outer = cuts & cuts - 1 ? number / side.tiles : 0, tile = number - outer * side.tiles;
-            const i64 start = tile * (side.slots.value * side.steps);
+            const u32 outer = cuts & cuts - 1 ? number / side.tiles : 0, tile = number - outer * side.tiles;
+            const i64 start = u64(tile) * (side.slots.value * side.steps);
             at.input += start * side.strides.input;
             at.second += start * side.strides.second;
             at.output += start * side.strides.output;
@@ -108,52 +109,65 @@ struct Corner {
     }
 };
 
-// The offsets of N slots or steps from a tile's corner. Those of the input and the second operand are in shared memory.
+// The offsets of N slots or steps from a tile's corner.
 template <u32 N> struct Places {
-    short input[N], second[N];
     i64 output[N], slice[N], index[N];
 
-    // Sets place `n` to the sum, over the sides, of `coordinate(side)` strides.
-    template <class Coordinate> INLINE void set(const Tiling& t, u32 n, Coordinate coordinate) {
+    INLINE void set(u32 n, const Offsets& offsets) { output[n] = offsets.output, slice[n] = offsets.slice, index[n] = offsets.index; }
+};
+
+// Goes `count` elements along a side. The offsets of the input and the second operand are in shared memory.
+INLINE void advance(Offsets& offsets, const Side& side, u32 count) {
+    offsets.input += i32(count) * side.input_pitch;
+    offsets.second += i32(count) * side.second_pitch;
+    offsets.output += count * side.strides.output;
+    offsets.slice += count * side.strides.slice;
+    offsets.index += count * side.strides.index;
+}
+
+struct Steps : Places<MOST_STEPS> {
+    // The last warp does it, since the first has other work.
+    INLINE void fill(const Tiling& t) {
+        const u32 step = TILE_THREADS - 1 - threadIdx.x;
+        if (step >= t.steps) return;
         Offsets sum{};
 #pragma unroll 1
         for (u32 which = 0; which < t.side_count; ++which) {
             const Side& side = t.sides[which];
-            const i32 steps = coordinate(side);
-            sum.input += steps * side.input_pitch;
-            sum.second += steps * side.second_pitch;
-            sum.output += steps * side.strides.output;
-            sum.slice += steps * side.strides.slice;
-            sum.index += steps * side.strides.index;
+            if (side.steps > 1) advance(sum, side, step / side.step_weight % side.steps * side.slots.value);
         }
-        input[n] = sum.input, second[n] = sum.second, output[n] = sum.output, slice[n] = sum.slice, index[n] = sum.index;
-    }
-};
-
-struct Steps : Places<MOST_STEPS> {
-    INLINE void fill(const Tiling& t) {
-        const u32 step = threadIdx.x;
-        if (step >= t.steps) return;
-        set(t, step, [&](const Side& side) { return step / side.step_weight % side.steps * side.slots.value; });
+        set(step, sum);
     }
 };
 
 struct Slots : Places<MOST_SLOTS> {
+    short input[MOST_SLOTS], second[MOST_SLOTS];
     u16 cell[MOST_SLOTS];
     u16 digits[MOST_SLOTS];  // the slot's coordinate along each side
 
-    // A slot past the last is a copy of it, which has no steps.
-    INLINE void fill(const Tiling& t) {
+    // Each thread fills in N. A slot past the last is a copy of it, which has no steps.
+    template <u32 N = THREAD_SLOTS> INLINE void fill(const Tiling& t) {
+        Offsets sums[N] = {};
+        u32 rest[N], own_cells[N] = {}, own_digits[N] = {};
+#pragma unroll
+        for (u32 n = 0; n < N; ++n) rest[n] = least(threadIdx.x + n * TILE_THREADS, t.slots - 1);
 #pragma unroll 1
-        for (u32 slot = threadIdx.x; slot < MOST_SLOTS; slot += TILE_THREADS) {
-            u32 rest = least(slot, t.slots - 1), own_cell = 0, own_digits = 0;
-            set(t, slot, [&](const Side& side) {
-                const u32 digit = side.slots.take_digit(rest);
-                own_cell += digit * side.cell_weight;
-                own_digits |= digit << side.digit_shift;
-                return digit;
-            });
-            cell[slot] = own_cell, digits[slot] = own_digits;
+        for (u32 which = 0; which < t.side_count; ++which) {
+            const Side& side = t.sides[which];
+            if (side.slots.value == 1) continue;
+#pragma unroll
+            for (u32 n = 0; n < N; ++n) {
+                const u32 digit = side.slots.take_digit(rest[n]);
+                own_cells[n] += digit * side.cell_weight;
+                own_digits[n] |= digit << side.digit_shift;
+                advance(sums[n], side, digit);
+            }
+        }
+#pragma unroll
+        for (u32 n = 0; n < N; ++n) {
+            const u32 slot = threadIdx.x + n * TILE_THREADS;
+            set(slot, sums[n]);
+            input[slot] = sums[n].input, second[slot] = sums[n].second, cell[slot] = own_cells[n], digits[slot] = own_digits[n];
         }
     }
 
@@ -164,13 +178,14 @@ struct Slots : Places<MOST_SLOTS> {
 #pragma unroll 1
         for (; edges; edges &= edges - 1) {
             const Side& side = t.sides[__ffs(edges) - 1];
-            const u32 digit_mask = (1 << 32 - __clz(side.slots.value - 1)) - 1;
+            const u32 digit_mask = (1 << 32 - __clz(side.slots.value - 1)) - 1, longer = side.longer, shorter = side.shorter;
+            const u32 if_reduced = t.reduced_sides & edges & -edges ? ~0u : 0;
 #pragma unroll
             for (u32 n = 0; n < N; ++n) {
                 const u32 digit = digits[first_slot + n * TILE_THREADS] >> side.digit_shift & digit_mask;
-                const u32 steps = digit < side.edge_slots ? side.longer : side.shorter;
-                kept[n] &= side.reduced ? ~0u : steps;
-                reduced[n] &= side.reduced ? steps : ~0u;
+                const u32 steps = digit < side.edge_slots ? longer : shorter;
+                kept[n] &= steps | if_reduced;
+                reduced[n] &= steps | ~if_reduced;
             }
         }
     }

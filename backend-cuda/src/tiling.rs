@@ -3,8 +3,8 @@
 //!
 //! Tiles are planned at each launch, since only then are the strides of the output and of a mask known.
 
-use argreduce_core::MAX_RANK;
 use argreduce_core::backend::{self, Budget, Nest, Sizes, Tile};
+use argreduce_core::{Error, MAX_RANK, Result};
 use arrayvec::ArrayVec;
 
 use crate::tuning;
@@ -14,11 +14,14 @@ pub(crate) const TILE_THREADS: usize = 128;
 pub(crate) const MOST_SLOTS: usize = 4 * TILE_THREADS;
 pub(crate) const MOST_STEPS: usize = 32;
 
+/// Kernels count tiles in 32 bits, and some past the last.
+const MOST_TILES: u64 = 1 << 31;
+
 /// `HELD` of `kernels/memory/tile_stage.cuh`.
 const HELD: usize = 9;
 
 /// The most dynamic shared memory of a block. With its tables, that stays under the 48 KiB that any block may have.
-pub(crate) const SHARED_BYTES: usize = 26 << 10;
+pub(crate) const SHARED_BYTES: usize = 26_112;
 
 /// The most of that for a staged tile. The rest is for the totals that segments carry.
 pub(crate) const STAGED_BYTES: usize = 20 << 10;
@@ -45,18 +48,18 @@ impl Radix {
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 struct Side {
-    tiles: u64,
     strides: Offsets,
+    tiles: u32,
+    unused: u32,
     pitches: [i32; 2],
     slots: Radix,
-    steps: u32,
-    step_weight: u32,
+    steps: u16,
+    step_weight: u16,
     cell_weight: u32,
     digit_shift: u32,
     edge_slots: u32,
     longer: u32,
     shorter: u32,
-    reduced: u32,
 }
 
 #[repr(C)]
@@ -92,8 +95,8 @@ struct Staged {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Tiling {
     origin: Offsets,
-    pub(crate) kept_tiles: u64,
-    pub(crate) reduced_tiles: u64,
+    pub(crate) kept_tiles: u32,
+    pub(crate) reduced_tiles: u32,
     word_stride: i64,
     word_pitch: i32,
     slots: u32,
@@ -109,6 +112,7 @@ pub(crate) struct Tiling {
     side_count: u32,
     /// The dynamic shared memory of a block.
     pub(crate) shared_bytes: u32,
+    staged_steps: [[i16; MOST_STEPS]; 2],
     staged: [Staged; 2],
     sides: [Side; MAX_RANK + 1],
 }
@@ -135,7 +139,7 @@ pub(crate) struct Bases {
 
 impl Tiler {
     /// The largest tiles that can be staged.
-    pub(crate) fn plan(&self, nest: &Nest, bases: Bases) -> Tiling {
+    pub(crate) fn plan(&self, nest: &Nest, bases: Bases) -> Result<Tiling> {
         let mut budget = self.budget;
         loop {
             let tile = Tile::new(nest.loops().iter().copied(), self.sizes, budget);
@@ -143,8 +147,11 @@ impl Tiler {
             let sides = self.in_slot_order(&tile);
             let (rounds, bytes) = self.stage(&mut tiling, &sides, nest, bases);
             if rounds <= HELD && bytes <= STAGED_BYTES {
+                if sides.iter().map(|side| side.tiles() as u64).product::<u64>() >= MOST_TILES {
+                    return Err(Error::Unsupported("a view of 2^31 tiles or more on CUDA".into()));
+                }
                 self.describe(&mut tiling, &sides, nest, bases, bytes);
-                return tiling;
+                return Ok(tiling);
             }
             let elements = tile.slots() * tile.steps();
             let smaller = (elements * HELD / rounds).min(elements * STAGED_BYTES / bytes);
@@ -228,7 +235,7 @@ impl Tiler {
         tiling.origin = scaled(nest.origin);
         tiling.origin.0.iter_mut().zip(bases.addresses).for_each(|(offset, base)| *offset += base as i64);
         [tiling.kept_tiles, tiling.reduced_tiles] =
-            [false, true].map(|reduced| product(reduced, backend::Side::tiles) as u64);
+            [false, true].map(|reduced| product(reduced, backend::Side::tiles) as u32);
         tiling.word_stride = 4 * bases.word_stride.unwrap_or(0) as i64;
         (tiling.slots, tiling.shares, tiling.cell_pitch) =
             ((columns * shares) as u32, shares as u32, cell_pitch as u32);
@@ -256,19 +263,27 @@ impl Tiler {
             };
             let is_ragged = left < planned.extent();
             *side = Side {
-                tiles: planned.tiles() as u64,
+                tiles: planned.tiles() as u32,
+                unused: 0,
                 strides: scaled(along.strides),
                 pitches: side.pitches,
                 slots: Radix::new(slots),
-                steps: steps as u32,
-                step_weight: step_weight as u32,
+                steps: steps as u16,
+                step_weight: step_weight as u16,
                 cell_weight: *cell_weight as u32,
                 digit_shift,
                 edge_slots: (left % slots) as u32,
                 longer: if is_ragged { below(left / slots + 1) } else { 0 },
                 shorter: if is_ragged { below(left / slots) } else { 0 },
-                reduced: along.reduced.into(),
             };
+            if steps > 1 {
+                for (offsets, pitch) in tiling.staged_steps.iter_mut().zip(side.pitches) {
+                    for (chunk, digit) in offsets.chunks_mut(step_weight).zip((0..steps).cycle()) {
+                        let more = ((digit * slots) as i32 * pitch) as i16;
+                        chunk.iter_mut().for_each(|offset| *offset = offset.wrapping_add(more));
+                    }
+                }
+            }
             *cell_weight *= slots;
             kept_steps *= if along.reduced { 1 } else { steps };
             digit_shift += slots.next_power_of_two().ilog2();

@@ -25,6 +25,11 @@ pub(crate) const SHORTEST_PART: usize = 256;
 /// at 49.
 pub(crate) const ROW_STEPS: usize = 8;
 
+/// An accumulator of more bytes than this costs so much to merge that its threads take [`HEAVY_STEPS`] times the steps.
+/// `mean-var-rows` is flat at 176 from four times to eight.
+pub(crate) const LIGHT_ACCUMULATOR: usize = 16;
+pub(crate) const HEAVY_STEPS: usize = 4;
+
 /// A team above [`PART_BLOCK`] needs this many steps. `odd-rows`: 137 with 256 threads, 141 with 512 and 12 steps.
 pub(crate) const LONG_ROW_STEPS: usize = 32;
 
@@ -122,15 +127,18 @@ pub(crate) const TILES_WORKSPACE: usize = 8 << 20;
 // Top-k.
 
 /// Up to this size, a thread takes a whole row of a small k by insertion: the most that 128 threads can stage in
-/// 32 KiB. `topk-router` takes 138 so.
+/// 32 KiB. `topk-router` takes 137 so.
 pub(crate) const INSERT_ROW_BYTES: usize = 256;
 
 /// The longest column that one thread takes by insertion. It bounds the time of a thread, and was not varied.
 pub(crate) const INSERT_COLUMN_LEN: usize = 4096;
 
-/// The largest k of the filter, and the least length of a slice over k.
+/// The largest k of the filter, and the least length of a slice over k. `topk-decode` takes 27 so, and 57 by radix selection.
 pub(crate) const FILTER_K: usize = 128;
 pub(crate) const FILTER_RATIO: usize = 16;
+
+/// What an entry costs the part that pools them all, in elements read. `search-10M`: 43 at 8, and 53 at 32.
+pub(crate) const POOLING_COST: usize = 8;
 
 /// Slices up to this length are sorted whole. Selecting from one takes a warp, and a sort only a thread for each 8 elements.
 pub(crate) const SORTED_WHOLE: usize = 256;
@@ -143,11 +151,14 @@ pub(crate) const SPARE_ROOM_RATIO: usize = 16;
 pub(crate) const SELECTION_BLOCK: usize = 256;
 
 /// The length from which a selection is split into parts, where slices are under a third as many as the multiprocessors, and
-/// where they are under twice as many.
+/// where they are under twice as many. `indexer-2048` takes 58 whole, and 110 split.
 pub(crate) const SPLIT_SELECTION: usize = 48 << 10;
 pub(crate) const LONG_SELECTION: usize = 512 << 10;
 
-/// The bytes of the longest run that a block sorts.
+/// The fewest batches of such a part. `detect-1000`: 41 at four, and 52 at one.
+pub(crate) const PART_BATCHES: usize = 4;
+
+/// The bytes of the longest run that a block sorts. `half-sparse`: 594, and 665 at half of it.
 pub(crate) const SORT_BYTES: usize = 32 << 10;
 
 /// The threads of a block that sorts several short slices.

@@ -1,57 +1,78 @@
-// A block's pass over one part of one slice, in the order of the indices, a batch of vectors for each thread at a time.
+// One part of one slice, which a block reads in the order of the indices, a batch of vectors for each thread at a time.
 #pragma once
 
 #include "memory/mask.cuh"
 
-// The elements of a vector that have their bit set in `lanes`. They are `stride` bytes apart.
-template <class Bits> OUTLINE Vector read_lanes(u64 address, i64 stride, u32 lanes) {
-    Vector vector{};
-#pragma unroll
-    for (u32 lane = 0; lane < LANES<Bits>; ++lane) {
-        if (lanes >> lane & 1) vector.put(lane, read<Bits>(address + lane * stride));
-    }
-    return vector;
-}
-
-template <class Bits> struct Batch {
+// Vector `n` of every thread comes before vector `n + 1` of any.
+struct Batch {
     Vector vectors[BATCH];
-    // A bit for each lane that holds an element which is not excluded.
-    u32 lanes[BATCH];
-    i64 first;
+    // For each vector, 16 bits: one for each lane that holds an element which is not excluded.
+    u64 all_lanes;
 
-    // That of lane 0 of a vector. Vector `n` of every thread comes before vector `n + 1` of any.
-    INLINE i64 position(u32 n) const { return first + n * blockDim.x * LANES<Bits>; }
+    INLINE u32 lanes(u32 n) const { return u16(all_lanes >> 16 * n); }
 };
 
-// Calls `visit` with each `Batch`. Every thread of the block calls it as often.
-//
-// Parts are counted from the multiple of 16 bytes at or before the slice, so that a vector is one load.
-template <class Bits, class Visit> INLINE void for_each_batch(const Params& p, u64 slice, u32 part, Visit visit) {
-    constexpr i32 V = LANES<Bits>;
-    constexpr u32 ALL = (1 << V) - 1;
-    const i64 stride = p.input.along.stride;
-    const bool contiguous = stride == sizeof(Bits);
-    const u64 input = p.address(p.input, slice), mask = p.mask.address ? p.address(p.mask, slice) : 0;
-    const i64 start = part * p.part_len - (contiguous ? input % 16 / sizeof(Bits) : 0);
-    const i32 len = least<i64>(most<i64>(p.limit(slice) - start, 0), p.part_len), apart = blockDim.x * V;
-#pragma unroll 1
-    for (i32 done = 0; done < len; done += BATCH * apart) {
-        const i32 own = done + threadIdx.x * V;
-        Batch<Bits> batch{{}, {}, start + own};
-        const u64 address = input + batch.first * stride;
+// A batch that is read element by element. Lanes are `stride` bytes apart.
+template <class Bits> OUTLINE Batch read_lanes(u64 address, i64 stride, u64 all_lanes) {
+    Batch batch{{}, all_lanes};
 #pragma unroll
-        for (u32 n = 0; n < BATCH; ++n) {
-            batch.lanes[n] = ALL >> V - least(most<i32>(len - own - n * apart, 0), V);
-            if (n == 0 && batch.first < 0) batch.lanes[n] &= ALL << -batch.first;
-            if (contiguous && batch.lanes[n] == ALL) batch.vectors[n] = read<Vector>(address + n * blockDim.x * 16);
-        }
+    for (u32 n = 0; n < BATCH; ++n, address += (blockDim.x - 1) * LANES<Bits> * stride) {
 #pragma unroll
-        for (u32 n = 0; n < BATCH; ++n) {
-            if (batch.lanes[n] && !(contiguous && batch.lanes[n] == ALL)) {
-                batch.vectors[n] = read_lanes<Bits>(address + n * apart * stride, stride, batch.lanes[n]);
-            }
-            if (mask) batch.lanes[n] = kept_lanes(p.dims, p.mask.along, p.has(BIT_MASK), mask, batch.position(n), batch.lanes[n]);
+        for (u32 lane = 0; lane < LANES<Bits>; ++lane, address += stride) {
+            batch.vectors[n].put(lane, batch.lanes(n) >> lane & 1 ? read<Bits>(address) : Bits());
         }
-        visit(batch);
     }
+    return batch;
 }
+
+// Parts are counted from the multiple of 16 bytes at or before the slice, so that a vector is one load.
+template <class Bits> struct Batches {
+    static constexpr i32 V = LANES<Bits>;
+
+    const Params& p;
+    u64 address, mask;
+    // The position at `address`, which is negative before the slice, and the positions from there on.
+    i64 start;
+    i32 len;
+
+    INLINE Batches(const Params& p, u64 slice, u32 part) : p(p), address(p.address(p.input, slice)) {
+        mask = p.mask.address ? p.address(p.mask, slice) : 0;
+        start = part * p.part_len - (contiguous() ? address % 16 / sizeof(Bits) : 0);
+        address += start * p.input.along.stride;
+        len = least<i64>(most<i64>(p.limit(slice) - start, 0), p.part_len);
+    }
+
+    INLINE bool contiguous() const { return p.input.along.stride == sizeof(Bits); }
+
+    // The elements of all threads' batches together.
+    static INLINE i32 size() { return BATCH * V * blockDim.x; }
+
+    // This thread's batch after `done` elements.
+    INLINE Batch load(i32 done) const {
+        constexpr u32 ALL = (1 << V) - 1;
+        const i32 own = done + opaque(threadIdx.x) * V, apart = opaque(blockDim.x) * V;
+        Batch batch{{}, ALL * 0x0001000100010001ull};
+        bool whole = contiguous();
+        if (mask || own + (BATCH - 1) * apart + V > len || own == 0) {
+            batch.all_lanes = 0;
+#pragma unroll 1
+            for (u32 n = 0; n < BATCH && own + n * apart < len; ++n) {
+                const i64 position = start + own + n * apart;
+                u32 lanes = ALL >> V - least<i32>(len - own - n * apart, V) & ALL << (position < 0 ? -i32(position) : 0);
+                whole &= lanes == ALL;
+                if (mask) lanes = kept_lanes(p.dims, p.mask.along, p.has(BIT_MASK), mask, position, lanes);
+                batch.all_lanes |= u64(lanes) << 16 * n;
+            }
+        }
+        if (!whole) return read_lanes<Bits>(address + own * p.input.along.stride, p.input.along.stride, batch.all_lanes);
+#pragma unroll
+        for (u32 n = 0; n < BATCH; ++n) {
+            if (batch.lanes(n)) batch.vectors[n] = read<Vector>(address + u64(own + n * apart) * sizeof(Bits));
+        }
+        // The next batch sets out for L2 while the block works on this one.
+        if (const i32 ahead = done + size() + threadIdx.x * BATCH * V; ahead < len) {
+            asm volatile("prefetch.global.L2 [%0];" : : "l"(address + u64(ahead) * sizeof(Bits)));
+        }
+        return batch;
+    }
+};

@@ -13,9 +13,13 @@ template <class T> struct Mailbox {
     static constexpr int CELLS = Words<T>::COUNT;
     const Params& p;
 
+    // The cells of this many slots are interleaved, so that a warp's loads of large values are contiguous.
+    static constexpr u32 INTERLEAVED = CELLS > 4 ? 32 : 1;
+
     // The cells come after the slices' counters.
     INLINE u64 cell(u64 slot, int word) const {
-        return p.workspace + most(gridDim.y, FEWEST_COUNTERS) * COUNTER_BYTES + (slot * CELLS + word) * 8;
+        const u64 number = (slot / INTERLEAVED * CELLS + word) * INTERLEAVED + slot % INTERLEAVED;
+        return p.workspace + most(gridDim.y, FEWEST_COUNTERS) * COUNTER_BYTES + number * 8;
     }
 
     INLINE void post(u64 slot, const T& value) const {
@@ -50,13 +54,17 @@ template <class T> struct Mailbox {
         }
     }
 
-    // Merges up to a batch of values into `acc`.
+    // Merges up to a batch of values into `acc`. Large ones come fewer at a time, for lack of registers.
     template <class Op> INLINE T merge_into(const Op& op, T acc, u64 first, u64 stride, u32 count) const {
-        T values[BATCH];
-        collect(values, first, stride, count);
+        constexpr u32 N = CELLS <= 4 ? BATCH : CELLS <= 6 ? 2 : 1;
+#pragma unroll 1
+        for (u32 done = 0; done < BATCH && (done == 0 || done < count); done += N) {
+            T values[N];
+            collect(values, first + done * stride, stride, count - done);
 #pragma unroll
-        for (u32 n = 0; n < BATCH; ++n) {
-            if (n < count) acc = op.merge(acc, values[n]);
+            for (u32 n = 0; n < N; ++n) {
+                if (done + n < count) acc = op.merge(acc, values[n]);
+            }
         }
         return acc;
     }

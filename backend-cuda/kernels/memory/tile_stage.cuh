@@ -12,19 +12,29 @@
 // The vectors that a thread holds. Eight make 16 KiB for the block, and the ninth is for unaligned rows.
 constexpr u32 HELD = 9;
 
-template <class T> INLINE T& shared_at(i32 byte) {
-    return *reinterpret_cast<T*>(reinterpret_cast<char*>(dynamic_shared) + byte);
+template <class T> INLINE T& shared_at(i32 address) { return *reinterpret_cast<T*>(__cvta_shared_to_generic(u32(address))); }
+
+// Copies those bytes of the vector at `address` that lie within a span to shared memory.
+OUTLINE void stage_clipped(u64 address, i32 place, u64 span_start, u64 span_len) {
+#pragma unroll 1
+    for (u32 n = 0; n < 16; ++n) {
+        if (address + n - span_start < span_len) shared_at<u8>(place + n) = read<u8>(address + n);
+    }
 }
 
 // With two operands, the first rounds of vectors are the input's, and the rest the second operand's.
 template <u32 OPERANDS> struct TileStage {
     const Tiling& t;
+    // The address of dynamic shared memory. Without the shuffle, ptxas for sm_90 would work it out again at each use.
+    const i32 base = __shfl_xor_sync(~0u, u32(__cvta_generic_to_shared(dynamic_shared)), 1);
     // For each vector: where it is from the operand's lowest byte, and where in shared memory. Bits 16 to 20 of `to` are how
     // far past a multiple of 16 the row must start for the vector to hold any of it, and those above continue `from`.
     u32 from[HELD], to[HELD];
-    Vector held[HELD];
+    Vector held[HELD] = {};
     // The address of each operand's lowest byte, in the tile that was fetched.
     u64 lowest[OPERANDS];
+    // A bit for each vector of that tile that is only partly within its operand's span. Those are read last, by bytes.
+    u32 clipped;
 
     static constexpr u32 ABSENT = 17;
 
@@ -65,26 +75,43 @@ template <u32 OPERANDS> struct TileStage {
         for (u32 operand = 0; operand < OPERANDS; ++operand) {
             lowest[operand] = (operand ? corner.second + corner.index / 32 * t.word_stride : corner.input) + t.staged[operand].lowest;
         }
-#pragma unroll
-        for (Vector& vector : held) vector = {};
+        forget();
+        clipped = 0;
         if (is_inside()) return each([&](u32 n, u64 address) { held[n] = read<Vector>(address); });
-        each([&](u32 n, u64 address) { held[n] = read_in_span(address, t.staged[is_second(n)]); });
+        each([&](u32 n, u64 address) {
+            const Staged& staged = t.staged[is_second(n)];
+            const u64 offset = address - staged.span_start;
+            if (offset < staged.span_len & offset + 16 <= staged.span_len) held[n] = read<Vector>(address);
+            else if (offset + 15 < staged.span_len + 15) clipped |= 1 << n;
+        });
     }
 
-    // Writes that tile to shared memory, and gives the place of its corner there in each operand.
-    INLINE void commit(i32 (&corners)[OPERANDS]) const {
+    // Writes that tile to shared memory, and gives the address of its corner there in each operand.
+    INLINE void commit(i32 (&corners)[OPERANDS]) {
+        forget();
 #pragma unroll
         for (u32 n = 0; n < HELD; ++n) {
-            const u32 byte = to[n] + u32(lowest_of(n)) % 16 & 0xfff0;
-            if (least_skew(n) != ABSENT) shared_at<Vector>(byte) = held[n];
+            if (least_skew(n) != ABSENT) shared_at<Vector>(place(n)) = held[n];
+        }
+        if (clipped) {
+            each([&](u32 n, u64 address) {
+                const Staged& staged = t.staged[is_second(n)];
+                if (clipped >> n & 1) stage_clipped(address, place(n), staged.span_start, staged.span_len);
+            });
         }
 #pragma unroll
-        for (u32 operand = 0; operand < OPERANDS; ++operand) corners[operand] = t.staged[operand].corner + lowest[operand] % 16;
+        for (u32 operand = 0; operand < OPERANDS; ++operand) corners[operand] = base + t.staged[operand].corner + lowest[operand] % 16;
     }
 
   private:
+    INLINE void forget() {
+#pragma unroll
+        for (u32 n = 0; n < HELD; ++n) from[n] = opaque(from[n]), to[n] = opaque(to[n]);
+    }
+
     INLINE bool is_second(u32 round) const { return OPERANDS > 1 && round >= t.staged[0].end_round; }
     INLINE u64 lowest_of(u32 round) const { return is_second(round) ? lowest[OPERANDS - 1] : lowest[0]; }
+    INLINE i32 place(u32 round) const { return base + (to[round] + u32(lowest_of(round)) % 16 & 0xfff0); }
     INLINE u32 least_skew(u32 round) const { return to[round] >> 16 & 31; }
 
     // Whether all vectors of the tile lie within their operands' spans.
@@ -106,18 +133,5 @@ template <u32 OPERANDS> struct TileStage {
             const u64 address = lowest_of(n) + (u64(to[n] >> 21) << 32 | from[n]);
             if (u32(address) % 16 >= least_skew(n)) visit(n, address & ~15ull);
         }
-    }
-
-    // The bytes of a vector that lie within the operand's span. It is inlined, since a call would spill the other vectors.
-    static INLINE Vector read_in_span(u64 address, const Staged& staged) {
-        const u64 offset = address - staged.span_start;
-        if (offset < staged.span_len && offset + 16 <= staged.span_len) return read<Vector>(address);
-        u64 low = 0, high = 0;
-#pragma unroll 1
-        for (u32 byte = 0; byte < 16 && offset + 15 < staged.span_len + 15; ++byte) {
-            const u64 bits = offset + byte < staged.span_len ? read<u8>(address + byte) : 0;
-            low = low >> 8 | high << 56, high = high >> 8 | bits << 56;
-        }
-        return {{u32(low), u32(low >> 32), u32(high), u32(high >> 32)}};
     }
 };

@@ -107,10 +107,7 @@ template <class Format, bool LONG = false> struct Arg : Operator<typename Format
     }
 
     // The bits of a winner, as they are written.
-    INLINE Bits element(u64 address) const {
-        const Bits bits = read<Bits>(address);
-        return SIZE == 1 && p.has(TRUTH) ? bits != 0 : bits;
-    }
+    INLINE Bits written(Bits bits) const { return SIZE == 1 && p.has(TRUTH) ? bits != 0 : bits; }
 
   private:
     // The key of the packed format, which is fixed for good and so differs from the one compared here.
@@ -128,7 +125,7 @@ template <class Format, bool LONG = false> struct Arg : Operator<typename Format
         Bits bits = Bits(p.scalar);
         if (index != ~0ull) {
             const u64 position = p.has(PERMUTED) ? position_of(p.dims, p.indices, p.len, index) : index;
-            bits = element(p.address(p.input, output.slice) + p.offset(p.input.along, position));
+            bits = written(read<Bits>(p.address(p.input, output.slice) + p.offset(p.input.along, position)));
         }
         if (p.other.address) write(p.address(p.other, output.slice) + output.segment * p.other.along.stride, bits);
         if (SIZE > 4 || !p.has(PACKED)) return index;

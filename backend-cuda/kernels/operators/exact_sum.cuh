@@ -1,9 +1,9 @@
 // Sums and means of floats that are the true value rounded once, wherever that can be shown cheaply.
 //
-// The sum is held in three levels. What an addition to one level rounds away is found exactly, and added to the next. The
-// last is kept twice, rounded down and rounded up, so the true sum lies between `high + middle + down` and
-// `high + middle + up`. For ordinary data the two are equal. If both round to the same result, that is the answer. If not,
-// the result is marked, and traversals/digits.cuh works it out.
+// The sum is held in levels. What an addition to one level rounds away is found exactly, and added to the next. The last is
+// kept twice, rounded down and rounded up, so the true sum lies between `high + middle + down` and `high + middle + up`. For
+// ordinary data the two are equal. If both round to the same result, that is the answer. If not, the result is marked, and
+// traversals/digits.cuh works it out. A partial has few elements, and does without the middle level.
 //
 // Built for: ExactSum of FLOATS
 #pragma once
@@ -35,7 +35,7 @@ template <class Format> struct ExactSum : RealOperator<Format> {
     using R = Reals<Real>;
     using Pair = DoubleWord<Real>;
     struct Partial {
-        Real high, middle, down, up;
+        Real high, down, up;
         // The elements, scaled so far down that only an infinity or a NaN among them makes this one.
         Real special;
         u32 ignored;
@@ -45,10 +45,8 @@ template <class Format> struct ExactSum : RealOperator<Format> {
         Real high, middle, down, up;
         u64 ignored;
     };
-    static constexpr bool ROUNDS = false, TAKES_VECTORS = true;
+    static constexpr bool ROUNDS = false, FOLDS = true;
     static constexpr u32 PARTIAL_LEN = 128;
-    // Two levels are nearly always enough for a partial of 16-bit elements.
-    static constexpr bool NARROW = sizeof(typename Format::Bits) == 2;
 
     // `high` stays -0 for as long as all elements are.
     INLINE Partial identity() const { return {Real(-0.0)}; }
@@ -59,17 +57,21 @@ template <class Format> struct ExactSum : RealOperator<Format> {
         return added(a, ignored ? Real(-0.0) : value);
     }
 
-    INLINE Partial combine_vector(Partial a, const Vector& vector) const {
-        a.ignored += LANES<typename Format::Bits>;
-        this->for_each_lane(vector, [&](Real value) { a = added(a, value), --a.ignored; });
+    // A few 16-bit elements nearly always add up with no rounding, which their sums rounded down and up then show.
+    template <u32 N> INLINE Partial fold(Partial a, const Group<Real, N>& group) const {
+        const auto term = [&](u32 n) { return group.counts(n) ? group.at[n] : Real(-0.0); };
+        Real down = term(0), up = down;
+#pragma unroll
+        for (u32 n = 1; n < N; ++n) down = add_down(down, term(n)), up = add_up(up, term(n));
+        if (sizeof(typename Format::Bits) == 2 && down == up) return added(a, up);
+#pragma unroll
+        for (u32 n = 0; n < N; ++n) a = combine(a, term(n));
         return a;
     }
 
     template <class IndexOf> INLINE Accumulator widen(Partial a, IndexOf) const {
-        Accumulator acc{a.high, a.middle, a.down, a.up, a.ignored};
-        if (NARROW) acc.middle = a.down, acc.down = 0, acc.up = add_up(a.up, -a.down);
         // Below this, no number of merges can overflow.
-        if (fabs(a.high) + fabs(a.middle) + fabs(a.up) < R::power_of_two(R::BIAS - 63)) return acc;
+        if (fabs(a.high) + fabs(a.up) < R::power_of_two(R::BIAS - 63)) return {a.high, a.down, 0, add_up(a.up, -a.down), a.ignored};
         return {fabs(a.special) < R::infinity() ? 0 : a.special, 0, -R::infinity(), R::infinity(), a.ignored};
     }
 
@@ -80,6 +82,11 @@ template <class Format> struct ExactSum : RealOperator<Format> {
     }
 
     INLINE void finish(const Output& output, Accumulator acc, u64 count) const {
+        // Where two levels hold all of a sum, adding them rounds it once.
+        if (p.op == SUM && acc.down == 0 && acc.up == 0 && acc.high + acc.middle != 0) {
+            const bool narrows = p.output_size < sizeof(Real);
+            return write_real<Format>(p, output.address, narrows ? add_to_odd(acc.high, acc.middle) : acc.high + acc.middle);
+        }
         const u64 terms = count - acc.ignored, bits = result(acc, terms, p.op == MEAN ? terms : 1, p.output_size);
         write_sized(output.address, p.output_size, bits);
         if (bits == MARKED) write<u32>(p.alarms + result_number(p, output.slice, output.segment) / p.alarm_results * 4, ~0u);
@@ -87,8 +94,8 @@ template <class Format> struct ExactSum : RealOperator<Format> {
 
   private:
     static INLINE Partial added(Partial a, Real value) {
-        const Pair high = Pair::sum(a.high, value), middle = NARROW ? Pair{0, high.low} : Pair::sum(a.middle, high.low);
-        return {high.high, middle.high, add_down(a.down, middle.low), add_up(a.up, middle.low), fma(value, Real(0x1p-32), a.special), a.ignored};
+        const Pair high = Pair::sum(a.high, value);
+        return {high.high, add_down(a.down, high.low), add_up(a.up, high.low), fma(value, Real(0x1p-32), a.special), a.ignored};
     }
 
     // The bits of the sum over `divisor` in `size` bytes, or MARKED.

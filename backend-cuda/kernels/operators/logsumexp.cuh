@@ -23,7 +23,7 @@ template <class Format> struct LogSumExp : RealOperator<Format> {
         Real reference;
         DoubleWord<Real> sum;
     };
-    static constexpr bool TAKES_VECTORS = sizeof(Real) == 4;
+    static constexpr bool FOLDS = sizeof(Real) == 4;
 
     INLINE Partial identity() const { return {-Reals<Real>::infinity(), 0}; }
 
@@ -34,11 +34,11 @@ template <class Format> struct LogSumExp : RealOperator<Format> {
     }
 
     // Beside an infinite reference the sum doesn't matter, as long as only a NaN makes it NaN.
-    INLINE Partial combine_vector(Partial a, const Vector& vector) const {
-        const Real reference = fmax(a.reference, this->greatest(vector, [](Real value) { return value; }));
+    template <u32 N> INLINE Partial fold(Partial a, const Group<Real, N>& group) const {
+        const Real reference = this->greatest(group, a.reference, [](Real value) { return value; });
         const Real finite = fabs(reference) < Reals<Real>::infinity() ? reference : 0;
         Real sum = a.sum * exponential(gap(a.reference, reference));
-        this->for_each_lane(vector, [&](Real value) { sum += exponential(value - finite); });
+        this->for_each(group, [&](Real value) { sum += exponential(value - finite); });
         return {reference, sum};
     }
 

@@ -25,20 +25,20 @@ template <class Format> struct MeanVar : RealOperator<Format> {
         Real high, low, squares;
         u64 count;
     };
-    static constexpr bool TAKES_VECTORS = true;
+    static constexpr bool FOLDS = true;
 
     INLINE Partial identity() const { return {Unit<Real>::least()}; }
 
     INLINE Partial combine(Partial a, Real value) const { return this->is_ignored(value) ? a : added(raised(a, value), value); }
 
-    INLINE Partial combine_vector(Partial a, const Vector& vector) const {
-        a = raised(a, fmax(this->greatest(vector, [](Real value) { return fabs(value); }), Real(0)));
-        this->for_each_lane(vector, [&](Real value) { a = added(a, value); });
+    template <u32 N> INLINE Partial fold(Partial a, const Group<Real, N>& group) const {
+        a = raised(a, this->greatest(group, 0, [](Real value) { return fabs(value); }));
+        this->for_each(group, [&](Real value) { a = added(a, value); });
         return a;
     }
 
     template <class IndexOf> INLINE Accumulator widen(Partial a, IndexOf) const {
-        const Real offset = a.sum * (1 / Real(most(a.count, 1u)));
+        const Real offset = a.sum * reciprocal<Real>(most(a.count, 1u));
         return accumulator(a.unit, a.first, offset, a.squares - a.sum * offset, a.count);
     }
 
@@ -46,7 +46,7 @@ template <class Format> struct MeanVar : RealOperator<Format> {
         const Unit<Real> unit = a.unit.raised_to(b.unit.value);
         const Real of_a = a.unit.over(unit), of_b = b.unit.over(unit);
         const Real apart = (b.high * of_b - a.high * of_a) + (b.low * of_b - a.low * of_a);
-        const Real shift = apart * (Real(b.count) * (1 / Real(a.count + b.count)));
+        const Real shift = apart * (Real(b.count) * reciprocal<Real>(a.count + b.count));
         const Real squares = a.squares * of_a * of_a + b.squares * of_b * of_b + apart * shift * Real(a.count);
         const Accumulator both = accumulator(unit, a.high * of_a, a.low * of_a + shift, squares, a.count + b.count);
         return a.count == 0 ? b : b.count == 0 ? a : both;

@@ -17,15 +17,15 @@ template <class Format> struct Norm2 : RealOperator<Format> {
         Unit<Real> unit;
         DoubleWord<Real> squares;
     };
-    static constexpr bool TAKES_VECTORS = true;
+    static constexpr bool FOLDS = true;
 
     INLINE Partial identity() const { return {Unit<Real>::least()}; }
 
     INLINE Partial combine(Partial a, Real value) const { return this->is_ignored(value) ? a : added(raised(a, value), value); }
 
-    INLINE Partial combine_vector(Partial a, const Vector& vector) const {
-        a = raised(a, fmax(this->greatest(vector, [](Real value) { return fabs(value); }), Real(0)));
-        this->for_each_lane(vector, [&](Real value) { a = added(a, value); });
+    template <u32 N> INLINE Partial fold(Partial a, const Group<Real, N>& group) const {
+        a = raised(a, this->greatest(group, 0, [](Real value) { return fabs(value); }));
+        this->for_each(group, [&](Real value) { a = added(a, value); });
         return a;
     }
 

@@ -15,8 +15,8 @@ template <class B> struct Operator {
     static constexpr bool ROUNDS = false;
     // The most elements of a partial. It is at least 128, or 32 of a float type.
     static constexpr u32 PARTIAL_LEN = 1 << 15;
-    // Whether it has a `combine_vector` of its own.
-    static constexpr bool TAKES_VECTORS = false;
+    // Whether it has a `fold`, which takes a `Group` for less than `combine` takes its elements.
+    static constexpr bool FOLDS = false;
 
     const Params& p;
 
@@ -28,15 +28,28 @@ template <class Op> INLINE typename Op::Accumulator no_elements(const Op& op) {
     return op.widen(op.identity(), [](u32) { return u64(0); });
 }
 
-// Adds all lanes of a vector, the first of which has the ordinal `first`.
-template <class Op> INLINE typename Op::Partial combine_vector(const Op& op, typename Op::Partial partial, const Vector& vector, u32 first) {
-    if constexpr (Op::TAKES_VECTORS) {
-        return op.combine_vector(partial, vector);
-    } else {
+// A few lifted elements of one slice. Unless it is `whole`, only those count that have their bit set in `live`.
+template <class Lifted, u32 N> struct Group {
+    Lifted at[N];
+    bool whole;
+    u32 live;
+
+    INLINE bool counts(u32 n) const { return whole || live >> n & 1; }
+};
+
+// Adds a group to a partial. `lift(n)` gives its element `n`.
+template <u32 N, class Op, class Lift>
+INLINE typename Op::Partial fold(const Op& op, typename Op::Partial partial, Lift lift, bool whole = true, u32 live = 0) {
+    Group<decltype(lift(0)), N> group{{}, whole, live};
 #pragma unroll
-        for (u32 lane = 0; lane < LANES<typename Op::Bits>; ++lane) partial = op.combine(partial, op.lift(vector, lane, first + lane));
-        return partial;
+    for (u32 n = 0; n < N; ++n) group.at[n] = lift(n);
+    if constexpr (Op::FOLDS) return op.fold(partial, group);
+#pragma unroll
+    for (u32 n = 0; n < N; ++n) {
+        const auto combined = op.combine(partial, group.at[n]);
+        if (group.counts(n)) partial = combined;
     }
+    return partial;
 }
 
 // The element in lane 0 as an accumulator.

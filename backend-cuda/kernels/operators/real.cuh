@@ -14,6 +14,12 @@ template <class Real> struct Reals {
     static INLINE Real nan() { return bit_cast<Real>(bit_cast<Bits>(infinity()) | Bits(1) << FRACTION_BITS - 1); }
 };
 
+// 1 / `count`, within a unit or two in the last place.
+template <class Real, class Count> INLINE Real reciprocal(Count count) {
+    if constexpr (sizeof(Real) == 4) return fast_reciprocal(count);
+    else return 1 / Real(count);
+}
+
 // A number in two words, of which `low` is at most half a unit in the last place of `high`.
 template <class Real> struct DoubleWord {
     Real high, low;
@@ -71,24 +77,25 @@ template <class Format> struct RealOperator : Operator<typename Format::Bits> {
 
     INLINE bool is_ignored(Real value) const { return p.has(IGNORE_NAN) && value != value; }
 
-    // The greatest of `measure` over the lanes that are not NaN.
-    template <class Measure> INLINE Real greatest(const Vector& vector, Measure measure) const {
-        Real found = measure(lift(vector, 0, 0));
+    // The greatest of `floor` and of `measure` over the elements of a group that count and are not NaN.
+    template <u32 N, class Measure> INLINE Real greatest(const Group<Real, N>& group, Real floor, Measure measure) const {
 #pragma unroll
-        for (u32 lane = 1; lane < LANES<Bits>; ++lane) found = fmax(found, measure(lift(vector, lane, 0)));
-        return found;
+        for (u32 n = 0; n < N; ++n) {
+            if (group.counts(n)) floor = fmax(floor, measure(group.at[n]));
+        }
+        return floor;
     }
 
-    // Calls `step` with each lane that is not ignored. The policy is tested once, so that the usual one pays nothing.
-    template <class Step> INLINE void for_each_lane(const Vector& vector, Step step) const {
-        if (p.has(IGNORE_NAN)) {
+    // Calls `step` with each element that counts and is not ignored. The usual group pays for neither test.
+    template <u32 N, class Step> INLINE void for_each(const Group<Real, N>& group, Step step) const {
+        if (group.whole && !p.has(IGNORE_NAN)) {
 #pragma unroll
-            for (u32 lane = 0; lane < LANES<Bits>; ++lane) {
-                if (const Real value = lift(vector, lane, 0); value == value) step(value);
-            }
+            for (Real value : group.at) step(value);
         } else {
 #pragma unroll
-            for (u32 lane = 0; lane < LANES<Bits>; ++lane) step(lift(vector, lane, 0));
+            for (u32 n = 0; n < N; ++n) {
+                if (group.counts(n) & !is_ignored(group.at[n])) step(group.at[n]);
+            }
         }
     }
 };

@@ -51,17 +51,19 @@ template <class Op> INLINE void topk_insert(const Params& p, const Lists& l) {
         }
     }
 
-    // Through shared memory, so that neighbouring threads write neighbouring places.
+    // Through shared memory, so that a team of neighbouring threads writes neighbouring places.
     __shared__ Partial places[INSERT_THREADS][INSERT_PLACES + 1];
 #pragma unroll
     for (u32 place = 0; place < INSERT_PLACES; ++place) places[threadIdx.x][place] = best[place];
     __syncthreads();
-    const u32 place = threadIdx.x % INSERT_PLACES;
-    if (place >= l.k) return;
+    const u32 shift = p.team_shift(), member = threadIdx.x & p.team - 1;
 #pragma unroll 1
-    for (u32 slice = threadIdx.x / INSERT_PLACES; slice < count; slice += INSERT_THREADS / INSERT_PLACES) {
-        const u64 position = op.ordinal(places[slice][place]);
-        const u32 own = p.has(UNSORTED) ? place_by_position(place, position, l.k, [&](u32 other) { return op.ordinal(places[slice][other]); }) : place;
-        Winners<Op>(op, l, first + slice).put(own, position);
+    for (u32 slice = threadIdx.x >> shift; slice < count; slice += INSERT_THREADS >> shift) {
+        const auto position_of = [&](u32 place) { return op.ordinal(places[slice][place]); };
+        const Winners<Op> winners(op, l, first + slice);
+#pragma unroll 1
+        for (u32 place = member; place < u32(l.k); place += p.team) {
+            winners.put(p.has(UNSORTED) ? place_by_position(place, position_of(place), l.k, position_of) : place, position_of(place));
+        }
     }
 }

@@ -19,7 +19,7 @@ template <class Op> INLINE void topk_merge(const Params& p, const Lists& l) {
     const auto list = [&](const Operand& values, const Operand& indices) {
         return List{p.address(values, own.slice), p.address(indices, own.slice), values.along.stride, indices.along.stride};
     };
-    const auto value = [&](const List& list, u64 place) { return op.element(list.values + place * list.value_stride); };
+    const auto value = [&](const List& list, u64 place) { return op.written(read<typename Op::Bits>(list.values + place * list.value_stride)); };
     const auto entry = [&](const List& list, u64 place) {
         const i64 index = read<u64>(list.indices + place * list.index_stride);
         return index < 0 ? Entry{} : Entry::of(op.key(Vector::of(value(list, place)), 0), u64(index) + 1 ^ p.tie);

@@ -2,7 +2,7 @@
 //
 // 1. Passes over the slice narrow a threshold (threshold.cuh), until it is one key or what reaches it has room.
 // 2. One more copies out the elements above it, and as many as are needed of those that are level with it: the first or
-//    the last of them, by the tie rule. Prefix sums give each its place.
+//    the last of them, by the tie rule. It marks them (marks.cuh), and prefix sums give each its place.
 //
 // That is an unsorted top-k already. Otherwise it goes to the workspace, as the input of sort.cuh.
 //
@@ -11,6 +11,7 @@
 #pragma once
 
 #include "memory/batches.cuh"
+#include "topk/marks.cuh"
 #include "topk/threshold.cuh"
 #include "topk/winners.cuh"
 
@@ -36,70 +37,97 @@ template <class Op> struct Selection {
 
     // Gives this thread's bins of the part's histogram.
     INLINE void histogram(u32 (&counts)[THREAD_BINS]) const {
-        u32* const bins = reinterpret_cast<u32*>(dynamic_shared);
-        Vector* const own = dynamic_shared + threadIdx.x * (THREAD_BINS / 4);
-        own[0] = own[1] = {};
-        __syncthreads();
-        for_each_batch<Bits>(op.p, slice, part, [&](const Batch<Bits>& batch) {
+        const Batches<Bits> batches(op.p, slice, part);
+        clear();
+#pragma unroll 1
+        for (i32 done = 0; done < batches.len; done += batches.size()) {
+            const Batch batch = batches.load(done);
 #pragma unroll
             for (u32 n = 0; n < BATCH; ++n) {
-                if (!batch.lanes[n]) continue;
+                if (!batch.lanes(n)) continue;
 #pragma unroll
-                for (u32 lane = 0; lane < LANES<Bits>; ++lane) {
-                    const Key key = op.key(batch.vectors[n], lane);
-                    if (threshold.is_level(key) & (batch.lanes[n] >> lane & 1)) atomicAdd(bins + threshold.bin(key), 1);
+                for (u32 lane = 0; lane < V; ++lane) {
+                    const u32 bin = batch.lanes(n) >> lane & 1 ? threshold.bin(op.key(batch.vectors[n], lane)) : threshold.spare_bin();
+                    atomicAdd(reinterpret_cast<u32*>(dynamic_shared) + bin, 1);
                 }
             }
-        });
+        }
         __syncthreads();
 #pragma unroll
-        for (u32 n = 0; n < THREAD_BINS; ++n) counts[n] = own[n / 4].words[n % 4];
+        for (u32 n = 0; n < THREAD_BINS; ++n) counts[n] = dynamic_shared[2 * threadIdx.x + n / 4].words[n % 4];
     }
 
     // Passes over the part, and adds its elements to `counts`. With `copies`, those start as the counts of the parts before.
     INLINE void copy(Counts& counts, bool copies) const {
-        const u64 taken = threshold.above + threshold.level <= l.room ? threshold.level : l.k - threshold.above;
-        const u64 skipped = op.p.tie ? 0 : threshold.level - taken;
-        const Winners<Op> winners(op, l, slice);
-        const auto place = [&](u64 above, u64 level) { return above + least(most(level, skipped) - skipped, taken); };
-        for_each_batch<Bits>(op.p, slice, part, [&](const Batch<Bits>& batch) {
-            // Both counts share a word, and so do the bits of the lanes that they count.
-            u32 lanes[BATCH], before[BATCH], totals[BATCH];
-#pragma unroll
-            for (u32 n = 0; n < BATCH; ++n) {
-                lanes[n] = 0;
-#pragma unroll
-                for (u32 lane = 0; lane < LANES<Bits>; ++lane) {
-                    const Key key = op.key(batch.vectors[n], lane);
-                    if (threshold.is_above(key)) lanes[n] |= 1 << lane;
-                    if (threshold.is_level(key)) lanes[n] |= 0x10000 << lane;
-                }
-                lanes[n] &= batch.lanes[n] * 0x10001;
-                before[n] = __popc(lanes[n] & 0xffff) | __popc(lanes[n] >> 16) << 16;
-            }
+        const Batches<Bits> batches(op.p, slice, part);
+        const i32 stretch = Marked::THREAD_CELLS * V * blockDim.x;
+#pragma unroll 1
+        for (i32 done = 0; done < batches.len; done += stretch) {
+            mark(batches, done, least(done + stretch, batches.len));
+            u32 before[2], totals[2];
+            Marked::count(before[0], before[1]);
+            const u32 own_level = before[1];
             scan_block(before, totals);
+            const Counts first = counts, own{first.above + before[0], first.level + before[1]};
+            counts.above += totals[0], counts.level += totals[1];
+            if (!copies || place(counts) == place(first)) continue;
+
+            const u32 skips = least<u64>(most(skipped(), own.level) - own.level, own_level);
+            const u32 takes = place({0, own.level + own_level}) - place({0, own.level});
+            if (takes < own_level) Marked::keep_level(skips, skips + takes);
+            Marked::chosen_before(threadIdx.x) = place(own) - place(first);
+            __syncthreads();
+            const auto position_of = [&](u32 rank) { return u64(batches.start + done + Marked::find(rank)); };
+            winners().template put_each<2>(place(first), place(counts) - place(first), threadIdx.x, blockDim.x, position_of);
+        }
+        if (!copies || part + 1 < op.p.parts) return;
+        if (!l.counts) winners().pad(place(counts) + threadIdx.x, blockDim.x);
+        else if (threadIdx.x == 0) write(l.counts + 8 * slice, place(counts));
+    }
+
+  private:
+    static constexpr u32 V = LANES<Bits>;
+    using Marked = Marks<V>;
+    static_assert(THREAD_BINS == 8 && THREAD_MARKS == 8, "bins and marks take turns in two vectors of each thread");
+
+    INLINE Winners<Op> winners() const { return {op, l, slice, true}; }
+
+    // The level elements that are copied, and those before them that are not.
+    INLINE u64 taken() const { return threshold.above + threshold.level <= l.room ? threshold.level : l.k - threshold.above; }
+    INLINE u64 skipped() const { return op.p.tie ? 0 : threshold.level - taken(); }
+
+    // The place of the next element that is copied after so many have been passed.
+    INLINE u64 place(Counts passed) const { return passed.above + least(most(passed.level, skipped()) - skipped(), taken()); }
+
+    static INLINE void clear() {
+        __syncthreads();
+        dynamic_shared[2 * threadIdx.x] = dynamic_shared[2 * threadIdx.x + 1] = {};
+        __syncthreads();
+    }
+
+    INLINE void mark(const Batches<Bits>& batches, i32 first, i32 end) const {
+        clear();
+#pragma unroll 1
+        for (u32 vector = threadIdx.x; first < end; first += batches.size(), vector += BATCH * blockDim.x) {
+            const Batch batch = batches.load(first);
 #pragma unroll
             for (u32 n = 0; n < BATCH; ++n) {
-                u64 above = counts.above + (before[n] & 0xffff), level = counts.level + (before[n] >> 16);
-#pragma unroll 1
-                for (u32 left = copies ? (lanes[n] | lanes[n] >> 16) & 0xffff : 0; left; left &= left - 1) {
-                    const u32 lane = __ffs(left) - 1, is_above = lanes[n] >> lane & 1;
-                    if (is_above || level - skipped < taken) winners.put(place(above, level), batch.position(n) + lane);
-                    above += is_above, level += !is_above;
+                if (!batch.lanes(n)) continue;
+                u32 above = 0, reached = 0;
+#pragma unroll
+                for (u32 lane = 0; lane < V; ++lane) {
+                    const Key key = op.key(batch.vectors[n], lane);
+                    if (threshold.is_above(key)) above += 1 << lane;
+                    if (threshold.is_reached_by(key)) reached += 1 << lane;
                 }
-                counts.above += totals[n] & 0xffff, counts.level += totals[n] >> 16;
+                Marked::cell(vector + n * blockDim.x) = (above & batch.lanes(n)) << Marked::HALF | (reached ^ above) & batch.lanes(n);
             }
-        });
-        if (!copies || part + 1 < op.p.parts) return;
-
-        const u64 filled = place(counts.above, counts.level);
-        if (l.counts && threadIdx.x == 0) write(l.counts + 8 * slice, filled);
-#pragma unroll 1
-        for (u64 empty = filled + threadIdx.x; empty < l.k && !l.counts; empty += blockDim.x) winners.put(empty, NOWHERE);
+        }
+        __syncthreads();
     }
 };
 
-// What the parts of one slice share. src/choose/topk.rs has its size.
+// What the parts of one slice share. src/choose/radix.rs has its size.
 template <class Key, u32 DIGITS, u32 BINS> struct SplitState {
     u64 bins[DIGITS][BINS];
     // The threshold that each launch has worked with.

@@ -76,11 +76,14 @@ template <class Op> INLINE void sort_runs(const Params& p, const Lists& l, const
 
     Entry own[THREAD_ENTRIES] = {};
     const u32 len = live ? least<u64>(most(p.limit(slice), start) - start, size) : 0;
-    if (member < len) {
+    // Selection, lengths or the slice's end may leave a run short, and then fewer members have entries.
+    const u32 members = (len + THREAD_ENTRIES - 1) / THREAD_ENTRIES, filled = members * THREAD_ENTRIES;
+    const bool busy = member < members;
+    if (busy) {
         const u64 input = p.address(p.input, slice) + start * p.input.along.stride;
 #pragma unroll
         for (u32 n = 0; n < THREAD_ENTRIES; ++n) {
-            const u32 ordinal = member + n * p.team;
+            const u32 ordinal = member + n * members;
             const auto element = read<typename Op::Bits>(input + least(ordinal, len - 1) * p.input.along.stride);
             if (ordinal < len) own[n] = op.lift(Vector::of(element), 0, ordinal);
         }
@@ -89,7 +92,7 @@ template <class Op> INLINE void sort_runs(const Params& p, const Lists& l, const
 #pragma unroll
             for (u32 n = 0; n < THREAD_ENTRIES; ++n) {
                 const u32 lanes = own[n].exists();
-                if (!kept_lanes(p.dims, p.mask.along, p.has(BIT_MASK), mask, start + member + n * p.team, lanes)) own[n] = {};
+                if (!kept_lanes(p.dims, p.mask.along, p.has(BIT_MASK), mask, start + member + n * members, lanes)) own[n] = {};
             }
         }
     }
@@ -101,9 +104,9 @@ template <class Op> INLINE void sort_runs(const Params& p, const Lists& l, const
         sort_own(own);
 #pragma unroll 1
         for (u32 run = THREAD_ENTRIES; run < size; run *= 2) {
-            entries.exchange(base + first, own, live);
+            entries.exchange(base + first, own, busy);
             const u32 pair = first & -2 * run;
-            if (live) entries.merge(base + pair, base + least(pair + run, size), base + least(pair + 2 * run, size), first - pair, own);
+            if (busy) entries.merge(base + pair, base + least(pair + run, filled), base + least(pair + 2 * run, filled), first - pair, own);
         }
         if (!again) break;
 #pragma unroll
@@ -120,9 +123,9 @@ template <class Op> INLINE void sort_runs(const Params& p, const Lists& l, const
         }
         return;
     }
-    const Winners<Op> winners(op, l, slice);
-#pragma unroll 4
-    for (u64 place = member; place < l.k; place += p.team) winners.put(place, place < size ? op.ordinal(entries[base + place]) : NOWHERE);
+    const Winners<Op> winners(op, l, slice, true);
+    winners.template put_each<4>(0, least<u64>(size, l.k), member, p.team, [&](u32 place) { return op.ordinal(entries[base + place]); });
+    winners.pad(size + member, p.team);
 }
 
 // How many of the first `count` entries of the merge of two runs are from the left one. Each lane of the warp tries one.
@@ -172,9 +175,8 @@ template <class Op> INLINE void merge_runs(const Params& p, const Lists& l, cons
         for (u32 at = threadIdx.x; at < count; at += blockDim.x) reinterpret_cast<Entry*>(l.to)[slice * p.len + start + at] = entries[at];
         return;
     }
-    const Winners<Op> winners(op, l, slice);
-#pragma unroll 4
-    for (u32 at = threadIdx.x; at < least<u64>(size, l.k - start); at += blockDim.x) winners.put(start + at, op.index(entries[at]));
+    const auto position_of = [&](u32 at) { return op.index(entries[at]); };
+    Winners<Op>(op, l, slice, true).template put_each<4>(start, least<u64>(size, l.k - start), threadIdx.x, blockDim.x, position_of);
 }
 
 template <class Op> INLINE void topk_sort(const Params& p, const Lists& l) {

@@ -18,14 +18,15 @@ template <class Key> struct Threshold {
     u32 bits;
 
     INLINE bool is_above(Key key) const { return key > high; }
-    // A key above the range wraps to beyond it.
-    INLINE bool is_level(Key key) const { return high - key <= (bits ? ~Key(0) >> 8 * sizeof(Key) - bits : 0); }
+    INLINE bool is_reached_by(Key key) const { return key >= high - (bits ? ~Key(0) >> 8 * sizeof(Key) - bits : 0); }
 
     // The bits below the next digit.
     INLINE u32 shift() const { return most<i32>(bits - (31 - __clz(blockDim.x * THREAD_BINS)), 0); }
 
-    // The bin of a key that is level. Bin 0 has the greatest keys.
-    INLINE u32 bin(Key key) const { return high - key >> shift(); }
+    // Bin 0 has the greatest keys. Keys outside the range get later bins than all within it, where their weight does no harm,
+    // and at most a spare one for each lane after the last.
+    INLINE u32 bin(Key key) const { return least<Key>(high - key >> shift(), spare_bin()); }
+    static INLINE u32 spare_bin() { return blockDim.x * THREAD_BINS + threadIdx.x % 32; }
 
     // The threshold after a pass that has left these `weights` in this thread's bins. If they don't reach the `target`, it only
     // learns their sum. Every thread of the block calls this.

@@ -10,26 +10,57 @@ template <class Op> struct Winners {
     const Lists& l;
     const u64 input, indices, output, values;
 
-    INLINE Winners(const Op& op, const Lists& l, u64 slice)
+    // Only a stage that reads what another has `selected` has indices that are not positions.
+    INLINE Winners(const Op& op, const Lists& l, u64 slice, bool selected = false)
         : op(op),
           l(l),
           input(op.p.address(op.p.input, slice)),
-          indices(l.indices.address ? op.p.address(l.indices, slice) : 0),
+          indices(selected && l.indices.address ? op.p.address(l.indices, slice) : 0),
           output(op.p.address(op.p.output, slice)),
           values(op.p.other.address ? op.p.address(op.p.other, slice) : 0) {}
 
-    // Gives a place the element at `position`, which may be NOWHERE. A key doesn't keep a NaN's payload or a zero's sign, so
-    // the element is read again.
-    INLINE void put(u64 place, u64 position) const {
-        const Params& p = op.p;
-        u64 index = NOWHERE;
-        Bits bits = Bits(p.scalar);
-        if (position != NOWHERE) {
-            index = l.offset + (indices ? l.index_at(indices + position * l.indices.along.stride) : position);
-            if (values) bits = op.element(input + position * p.input.along.stride);
+    // Gives a place the element at `position`, which may be NOWHERE.
+    INLINE void put(u64 place, u64 position) const { store(place, load(position)); }
+
+    // The same for every `apart`-th of `count` places after `first`, from the `member`-th on, with N in flight.
+    template <u32 N, class PositionOf> INLINE void put_each(u64 first, u32 count, u32 member, u32 apart, PositionOf position_of) const {
+#pragma unroll 1
+        for (u32 at = member; at < count; at += N * apart) {
+            Winner loaded[N];
+#pragma unroll
+            for (u32 n = 0; n < N; ++n) loaded[n] = load(at + n * apart < count ? position_of(at + n * apart) : NOWHERE);
+#pragma unroll
+            for (u32 n = 0; n < N; ++n) {
+                if (at + n * apart < count) store(first + at + n * apart, loaded[n]);
+            }
         }
-        write_sized(output + place * p.output.along.stride, p.output_size, index);
-        if (values) write(values + place * p.other.along.stride, bits);
+    }
+
+    // Leaves every `apart`-th place unfilled, from `first` to the last.
+    INLINE void pad(u64 first, u32 apart) const {
+#pragma unroll 1
+        for (; first < l.k; first += apart) put(first, NOWHERE);
+    }
+
+  private:
+    struct Winner {
+        u64 index;
+        Bits bits;
+        bool exists;
+    };
+
+    // A key doesn't keep a NaN's payload or a zero's sign, so the element is read again.
+    INLINE Winner load(u64 position) const {
+        Winner winner{position, Bits(op.p.scalar), position != NOWHERE};
+        if (winner.exists && values) winner.bits = read<Bits>(input + position * op.p.input.along.stride);
+        if (winner.exists && indices) winner.index = l.index_at(indices + position * l.indices.along.stride);
+        return winner;
+    }
+
+    INLINE void store(u64 place, Winner winner) const {
+        const Params& p = op.p;
+        write_sized(output + place * p.output.along.stride, p.output_size, winner.exists ? l.offset + winner.index : NOWHERE);
+        if (values) write(values + place * p.other.along.stride, op.written(winner.bits));
     }
 };
 

@@ -59,12 +59,21 @@ template <class Op> INLINE void columns(const Params& p) {
                 address = addresses[BATCH - 1] + pitch;
                 Vector vectors[BATCH];
                 read_any<Bits>(p, vectors, addresses);
+                if (Op::FOLDS && step + BATCH <= whole && !p.has(IGNORE_NAN)) {
 #pragma unroll
+                    for (u32 lane = 0; lane < V; ++lane)
+                        partials[lane] = fold<BATCH>(op, partials[lane], [&](u32 n) { return op.lift(vectors[n], lane, step + n); });
+                    continue;
+                }
+                // An operator that folds seldom comes here, so its copy of this is kept small.
+#pragma unroll(Op::FOLDS ? 1 : BATCH)
                 for (u32 n = 0; n < BATCH; ++n) {
                     if (step + n >= whole) break;
 #pragma unroll
                     for (u32 lane = 0; lane < V; ++lane)
-                        partials[lane] = op.combine(partials[lane], op.lift(vectors[n], lane, step + n));
+                        partials[lane] = op.combine(partials[lane], op.lift(vectors[0], lane, step + n));
+#pragma unroll
+                    for (u32 later = 1; later < BATCH; ++later) vectors[later - 1] = vectors[later];
                 }
             }
             if (whole < steps) {

@@ -94,22 +94,37 @@ template <class Real> struct Digits {
 
 // Adds every `apart`-th element of a slice from `first` to `end`.
 template <class Op> INLINE void add_elements(const Op& op, const Digits<typename Op::Real>& own, u64 slice, u64 first, u64 end, u32 apart) {
-    constexpr u32 LOADS = 8;
+    using Bits = typename Op::Bits;
+    constexpr u32 LOADS = 16;
     const Params& p = op.p;
     const u64 input = p.address(p.input, slice), mask = p.mask.address ? p.address(p.mask, slice) : 0;
     u64 terms = 0;
 #pragma unroll 1
     for (u32 added = LOADS; first < end; first += LOADS * apart, added += LOADS) {
-        typename Op::Bits elements[LOADS];
+        Bits elements[LOADS] = {};
+        u32 live = (1 << LOADS) - 1;
+        if (mask || first + (LOADS - 1) * apart >= end) {
+            live = 0;
+#pragma unroll 1
+            for (u32 n = 0; n < LOADS && first + n * apart < end; ++n) {
+                live |= (mask ? kept_lanes(p.dims, p.mask.along, p.has(BIT_MASK), mask, first + n * apart, 1) : 1) << n;
+            }
+        }
+        const auto load = [&](auto offset) {
 #pragma unroll
-        for (u32 n = 0; n < LOADS; ++n) elements[n] = read<typename Op::Bits>(input + p.offset(p.input.along, least(first + n * apart, end - 1)));
+            for (u32 n = 0; n < LOADS; ++n) {
+                if (live >> n & 1) elements[n] = read<Bits>(input + offset(first + n * apart));
+            }
+        };
+        if (p.input.along.linear()) load([&](u64 position) { return position * p.input.along.stride; });
+        else load([&](u64 position) { return nested_offset(p.dims, p.input.along, position); });
 #pragma unroll
         for (u32 n = 0; n < LOADS; ++n) {
             const auto value = op.lift(Vector::of(elements[n]), 0, 0);
-            if (first + n * apart >= end || op.is_ignored(value)) continue;
-            if (mask && !kept_lanes(p.dims, p.mask.along, p.has(BIT_MASK), mask, first + n * apart, 1)) continue;
-            own.add(value), ++terms;
+            if (op.is_ignored(value)) live &= ~(1 << n);
+            if (live >> n & 1) own.add(value);
         }
+        terms += __popc(live);
         if (added % own.HEADROOM == 0) own.carry();
     }
     own.count(TERMS) = terms;

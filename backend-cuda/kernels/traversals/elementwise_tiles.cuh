@@ -7,7 +7,7 @@
 
 template <class Op> INLINE void elementwise_tiles(const Params& p, const Tiling& t) {
     using Bits = typename Op::Bits;
-    const auto corner_of = [&](u64 tile) {
+    const auto corner_of = [&](u32 tile) {
         Corner corner{t.origin, ~0u};
         corner.move(t, t.cuts, tile);
         return corner;
@@ -21,7 +21,7 @@ template <class Op> INLINE void elementwise_tiles(const Params& p, const Tiling&
     steps.fill(t);
 
 #pragma unroll 1
-    for (u64 tile = blockIdx.x; tile < t.kept_tiles; tile += gridDim.x) {
+    for (u32 tile = blockIdx.x; tile < t.kept_tiles; tile += gridDim.x) {
         const Corner corner = next;
         i32 staged[2];
         stage.commit(staged);
@@ -36,9 +36,9 @@ template <class Op> INLINE void elementwise_tiles(const Params& p, const Tiling&
 #pragma unroll
                 for (u32 n = 0; n < THREAD_SLOTS; ++n) {
                     const u32 slot = threadIdx.x + n * TILE_THREADS;
-                    const Bits left = shared_at<Bits>(staged[0] + slots.input[slot] + steps.input[step]);
+                    const Bits left = shared_at<Bits>(staged[0] + slots.input[slot] + t.staged_steps[0][step]);
                     const Bits right =
-                        p.other.address ? shared_at<Bits>(staged[1] + slots.second[slot] + steps.second[step]) : Bits(p.scalar);
+                        p.other.address ? shared_at<Bits>(staged[1] + slots.second[slot] + t.staged_steps[1][step]) : Bits(p.scalar);
                     const u64 address = corner.at.output + slots.output[slot] + steps.output[step];
                     if (inside[n] & 1 << step) write<Bits>(address, Bits(operation(left, right)));
                 }

@@ -42,14 +42,17 @@ template <class Op, bool MASKED, bool STRIDED> struct Range {
 
     INLINE bool kept(i32 offset) const { return !mask || is_kept(p, mask, position + offset); }
 
-    // Reduces every `team`-th vector and edge element, from the `member`-th on. Each batch of vectors is one partial.
+    // Reduces every `team`-th vector and edge element, from the `member`-th on. A partial is a batch of vectors or, where
+    // no index is needed, as many batches as it can take.
     INLINE typename Op::Accumulator reduce(const Op& op, u32 member, u32 team, const Ticket<Op>& ticket) const {
+        constexpr u32 BATCHES = Op::INDEXED ? 1 : Op::PARTIAL_LEN / (BATCH * V);
         auto acc = no_elements(op);
+        auto partial = op.identity();
         MaskCursor<V> cursor(p, mask, position + member * V, team * V);
         await_previous_kernel();
         if (vectors == 0 || p.parts == 1) ticket.release();
 #pragma unroll 1
-        for (u32 first = member; first < vectors; first += BATCH * team) {
+        for (u32 first = member, batches = 1; first < vectors; first += BATCH * team, ++batches) {
             const u32 count = least(BATCH, (vectors - first - 1 >> p.team_shift()) + 1);
             // Under a mask the first load is conditional too, or ptxas would put it off until the mask has come.
             const auto present = [&](u32 n) { return MASKED ? n < count : n == 0 || first + n * team < vectors; };
@@ -67,33 +70,28 @@ template <class Op, bool MASKED, bool STRIDED> struct Range {
                     each([&](u32 vector) { return read_spaced<Bits>(address + vector * V * stride(), stride()); });
                 }
             };
-            u32 lanes[BATCH];
+            u32 lanes[BATCH] = {};
             if constexpr (MASKED) cursor.next(lanes, mask, position + first * V, count, load);
             else load();
             // Any earlier, the loads would wait for the ticket.
             if (first == 0 && p.parts > 1) ticket.release();
 
-            auto partial = op.identity();
 #pragma unroll
             for (u32 n = 0; n < BATCH; ++n) {
                 if (MASKED ? !lanes[n] : !present(n)) continue;
-                if constexpr (!MASKED) partial = combine_vector(op, partial, batch[n], n * V);
-#pragma unroll
-                for (u32 lane = 0; MASKED && lane < V; ++lane) {
-                    const auto combined = op.combine(partial, op.lift(batch[n], lane, n * V + lane));
-                    if (lanes[n] & 1 << lane) partial = combined;
-                }
+                partial = fold<V>(op, partial, [&](u32 lane) { return op.lift(batch[n], lane, n * V + lane); }, !MASKED, lanes[n]);
             }
+            if (batches % BATCHES != 0 && first + BATCH * team < vectors) continue;
             acc = op.merge(acc, op.widen(partial, [&](u32 ordinal) {
                 return position + ((first + ordinal / V * team) * V + ordinal % V);
             }));
+            partial = op.identity();
         }
 
         // The edges are one more partial. They go to the last members, which have the fewest vectors.
         if (team - 1 - member >= head + tail) return acc;
         // Rows of whole vectors of bytes would all meet on a few banks, so each team takes its edges in another order.
         const u32 turn = V == 16 && head + tail == V ? (threadIdx.x >> p.team_shift()) * 2 & 12 : 0;
-        auto partial = op.identity();
 #pragma unroll 1
         for (u32 n = team - 1 - member; n < head + tail; n += team) {
             const auto combined = op.combine(partial, op.lift(element(edge(n ^ turn)), 0, n ^ turn));

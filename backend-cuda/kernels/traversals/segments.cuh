@@ -119,11 +119,11 @@ template <class Op> INLINE void segments(const Params& p, const Tiling& t) {
     // Segment `n` of a round has the tile's positions from `ends[n]` to `ends[n + 1]`.
     __shared__ u32 ends[TILE_THREADS + 1];
     // A round reads one row of carried totals, and writes the other.
-    T* const carried = &shared_at<T>(t.carried);
-    slots.fill(t);
+    T* const carried = &shared_at<T>(stage.base + t.carried);
+    slots.fill<1>(t);
 
 #pragma unroll 1
-    for (u64 item = blockIdx.x; item < t.kept_tiles * p.parts; item += gridDim.x) {
+    for (u32 item = blockIdx.x; item < t.kept_tiles * p.parts; item += gridDim.x) {
         const u32 part = item / t.kept_tiles;
         const PathPoint start(p, part), stop(p, part + 1);
         Corner corner{t.origin, ~0u};

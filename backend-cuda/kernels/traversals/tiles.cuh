@@ -11,82 +11,127 @@
 #include "memory/tile_stage.cuh"
 #include "traversals/totals.cuh"
 
-// A point on a block's way through its items. One thread works these out for all, two tiles ahead, in shared memory.
-struct TileWalk {
-    u64 item, tile;
-    u32 part;
-    bool done, ends_item;
-    Corner first, corner;  // of the item's first tile along the reduced loops, and of this tile
+// What a block does in one turn of its loop.
+struct Turn {
+    Offsets corner;
+    u32 edges;  // a bit for each side along which the tile reaches past its loop
+    u16 part;
+    // Every item takes as many turns. A part that has a tile fewer fetches its last again, and takes nothing from it.
+    bool idle;
 
-    INLINE void open(const Params& p, const Tiling& t, u64 own_item) {
-        item = own_item, done = own_item >= t.kept_tiles * p.parts;
-        part = p.parts > 1 ? own_item / t.kept_tiles : 0;
-        Corner start{t.origin, ~0u};
-        start.move(t, t.cuts & ~t.reduced_sides, own_item - part * t.kept_tiles);
-        first = start;
-        locate(p, t, part);
-    }
-
-    INLINE void follow(const Params& p, const Tiling& t, const TileWalk& before) {
-        if (before.ends_item) return open(p, t, before.item + gridDim.x);
-        item = before.item, done = before.done, part = before.part, first = before.first;
-        locate(p, t, before.tile + p.parts);
-    }
-
-  private:
-    INLINE void locate(const Params& p, const Tiling& t, u64 own_tile) {
-        tile = own_tile, ends_item = own_tile + p.parts >= t.reduced_tiles;
-        Corner moved = first;
-        moved.move(t, t.cuts & t.reduced_sides, own_tile);
-        corner = moved;
+    static INLINE Turn of(const Params& p, const Tiling& t, u32 number) {
+        const u32 items = number / u32(p.part_len), item = blockIdx.x + items * gridDim.x;
+        const u32 part = p.parts > 1 ? item / t.kept_tiles : 0;
+        const u32 tile = part + (number - items * u32(p.part_len)) * p.parts;
+        Corner corner{t.origin, ~0u};
+#pragma unroll 1
+        for (u32 reduced = 0; reduced < 2; ++reduced) {
+            const u32 along = !reduced ? item - part * t.kept_tiles : tile < t.reduced_tiles ? tile : tile - p.parts;
+            corner.move(t, t.cuts & (reduced ? t.reduced_sides : ~t.reduced_sides), along);
+        }
+        return {corner.at, corner.last & t.ragged, u16(part), tile >= t.reduced_tiles};
     }
 };
 
+// The turns that a warp works out at once, for the whole block.
+constexpr u32 PLANNED_TURNS = 16;
+
+// The steps that a slot folds at once.
+constexpr u32 GROUP_STEPS = 4;
+
 // Clears the bits of those of a slice's steps that lengths or the mask exclude. Step 0 of them is step `first`.
 INLINE void exclude(const Params& p, const Tiling& t, const Slots& slots, const Steps& steps, const Offsets& corner,
-                    i32 staged_mask, u32 first, bool fresh, u32 (&live)[THREAD_SLOTS]) {
-    // The length of each slot's slice, which is read at the first tile of an item.
-    __shared__ u64 lengths[MOST_SLOTS];
-    u32 kept[THREAD_SLOTS] = {};
-    i32 mask[THREAD_SLOTS];
-    u32 bits[THREAD_SLOTS];
+                    i32 staged_mask, u32 first, bool starts_item, u32 (&live)[THREAD_SLOTS]) {
+    if (p.lengths.address) {
+        // What each slot has of its slice's length, which is read at the first tile of an item.
+        __shared__ i64 lengths[MOST_SLOTS];
 #pragma unroll
-    for (u32 n = 0; n < THREAD_SLOTS; ++n) {
-        const u32 slot = threadIdx.x + n * TILE_THREADS;
-        mask[n] = staged_mask + slots.second[slot];
-        bits[n] = u32(corner.index) % 32 + u32(slots.index[slot]);
-        // With lengths there is one reduced loop, so a step adds `shares` to the index.
-        if (p.lengths.address && live[n]) {
-            if (fresh) lengths[slot] = p.limit(corner.slice + slots.slice[slot] + steps.slice[first]);
-            const i64 left = lengths[slot] - corner.index - slots.index[slot];
-            if (left >= MOST_STEPS * t.shares) continue;
-            const u32 count = (u32(most<i64>(left, 0)) + t.shares - 1) / t.shares;
+        for (u32 n = 0; n < THREAD_SLOTS; ++n) {
+            const u32 slot = threadIdx.x + n * TILE_THREADS;
+            if (!live[n]) continue;
+            if (starts_item) lengths[slot] = p.limit(corner.slice + slots.slice[slot] + steps.slice[first]) - slots.index[slot];
+            // With lengths there is one reduced loop, so a step adds `shares` to the index.
+            const u32 left = least<i64>(most<i64>(lengths[slot] - corner.index, 0), MOST_STEPS * t.shares);
+            const u32 count = t.shares == 1 ? left : (left + t.shares - 1) / t.shares;
             live[n] &= u32((1ull << count) - 1);
         }
     }
     if (!p.mask.address) return;
-    const auto each = [&](auto keeps) {
-#pragma unroll 2
-        for (u32 step = 0; step < t.slice_steps; ++step) {
-            const i32 offset = steps.second[first + step];
+    u32 kept[THREAD_SLOTS] = {};
+    i32 mask[THREAD_SLOTS];
 #pragma unroll
-            for (u32 n = 0; n < THREAD_SLOTS; ++n) kept[n] |= u32(keeps(n, offset, step)) << step;
+    for (u32 n = 0; n < THREAD_SLOTS; ++n) mask[n] = opaque(staged_mask + t.staged_steps[1][first] + slots.second[threadIdx.x + n * TILE_THREADS]);
+    // From the last step down, so that each shifts its bit in: the top one of `word_of`.
+    const auto each = [&](auto word_of) {
+#pragma unroll 2
+        for (u32 step = t.slice_steps; step-- > 0;) {
+            const i32 offset = t.staged_steps[1][step];
+#pragma unroll
+            for (u32 n = 0; n < THREAD_SLOTS; ++n) kept[n] = __funnelshift_l(word_of(n, mask[n] + offset, step), kept[n], 1);
         }
     };
     if (p.has(BIT_MASK)) {
-        each([&](u32 n, i32 offset, u32 step) {
+        u32 bits[THREAD_SLOTS];
+#pragma unroll
+        for (u32 n = 0; n < THREAD_SLOTS; ++n) bits[n] = u32(corner.index) % 32 + u32(slots.index[threadIdx.x + n * TILE_THREADS]);
+        each([&](u32 n, i32 byte, u32 step) {
             const u32 bit = bits[n] + step * t.shares;
-            return shared_at<u32>(mask[n] + offset + i32(bit / 32) * t.word_pitch) >> bit % 32 & 1;
+            return shared_at<u32>(byte + i32(bit / 32) * t.word_pitch) << ~bit % 32;
         });
     } else {
-        each([&](u32 n, i32 offset, u32) { return shared_at<u8>(mask[n] + offset) != 0; });
+        each([&](u32, i32 byte, u32) { return -u32(shared_at<u8>(byte)); });
     }
 #pragma unroll
     for (u32 n = 0; n < THREAD_SLOTS; ++n) live[n] &= kept[n];
 }
 
+// Takes the slots that start at `from` through one slice's steps. Unless they are `whole`, only the `live` ones count.
+template <class Op>
+INLINE void take_steps(const Op& op, const Tiling& t, const i32 (&from)[THREAD_SLOTS], bool whole,
+                       const u32 (&live)[THREAD_SLOTS], typename Op::Partial (&partials)[THREAD_SLOTS]) {
+    const auto lift = [&](u32 n, u32 step) {
+        return op.lift(Vector::of(shared_at<typename Op::Bits>(from[n] + t.staged_steps[0][step])), 0, step);
+    };
+    u32 step = 0;
+#pragma unroll 1
+    for (; step + GROUP_STEPS <= t.slice_steps; step += GROUP_STEPS) {
+#pragma unroll
+        for (u32 n = 0; n < THREAD_SLOTS; ++n) {
+            partials[n] = fold<GROUP_STEPS>(op, partials[n], [&](u32 more) { return lift(n, step + more); }, whole, live[n] >> step);
+        }
+    }
+#pragma unroll 1
+    for (; step < t.slice_steps; ++step) {
+#pragma unroll
+        for (u32 n = 0; n < THREAD_SLOTS; ++n) {
+            const auto combined = op.combine(partials[n], lift(n, step));
+            if (whole || live[n] >> step & 1) partials[n] = combined;
+        }
+    }
+}
+
+// Merges the totals of the slots that share a slice into that of the first. The others are then not `in_output`.
+template <class Op, class T>
+INLINE void merge_shares(const Op& op, const Tiling& t, const Slots& slots, T (&totals)[THREAD_SLOTS], u32 (&in_output)[THREAD_SLOTS]) {
+    // The cells take the staged tile's place.
+    T* const cells = reinterpret_cast<T*>(dynamic_shared);
+    __syncthreads();
+#pragma unroll
+    for (u32 n = 0; n < THREAD_SLOTS; ++n) {
+        const u32 slot = threadIdx.x + n * TILE_THREADS;
+        if (slot < t.slots) cells[slots.cell[slot]] = totals[n];
+    }
+    merge_rows(op, cells, t.shares, t.cell_pitch);
+#pragma unroll
+    for (u32 n = 0; n < THREAD_SLOTS; ++n) {
+        const u32 cell = slots.cell[threadIdx.x + n * TILE_THREADS];
+        if (cell < t.cell_pitch) totals[n] = cells[cell];
+        else in_output[n] = 0;
+    }
+}
+
+// An item takes `p.part_len` turns.
 template <class Op, bool MASKED = false> INLINE void tiles(const Params& p, const Tiling& t) {
-    using Bits = typename Op::Bits;
     using T = Total<Op, MASKED>;
     const Op op(p);
     T* const parts = reinterpret_cast<T*>(p.workspace);
@@ -97,97 +142,85 @@ template <class Op, bool MASKED = false> INLINE void tiles(const Params& p, cons
         return;
     }
 
-    TileStage<1 + MASKED> stage(t);
-    __shared__ TileWalk walks[4];
+    __shared__ Turn turns[2 * PLANNED_TURNS];
     __shared__ Slots slots;
     __shared__ Steps steps;
-    if (threadIdx.x == 0) walks[0].open(p, t, blockIdx.x), walks[1].follow(p, t, walks[0]);
+    const auto plan_turns = [&](u32 first) {
+        if (threadIdx.x < PLANNED_TURNS) turns[(first + threadIdx.x) % (2 * PLANNED_TURNS)] = Turn::of(p, t, first + threadIdx.x);
+    };
+    plan_turns(0);
+    TileStage<1 + MASKED> stage(t);
     __syncthreads();
-    stage.fetch(walks[0].corner.at);
+    stage.fetch(turns[0].corner);
     slots.fill(t);
     steps.fill(t);
 
     T totals[THREAD_SLOTS];
+    typename Op::Partial partials[THREAD_SLOTS];
+    u32 counts[THREAD_SLOTS] = {};
+#pragma unroll
+    for (auto& partial : partials) partial = op.identity();
+    // The steps that the partials have taken, and whether the totals have nothing yet.
+    u32 taken = 0;
     bool fresh = true;
+    const u32 item_turns = p.part_len, turn_count = ((t.kept_tiles * p.parts - 1 - blockIdx.x) / gridDim.x + 1) * item_turns;
 #pragma unroll 1
-    for (u32 turn = 0; !walks[turn % 4].done; ++turn) {
-        const TileWalk &walk = walks[turn % 4], &next = walks[(turn + 1) % 4];
-        const Offsets& corner = walk.corner.at;
-        const u32 edges = walk.corner.last & t.ragged;
-        const bool ends_item = walk.ends_item;
-        if (threadIdx.x == 0) walks[(turn + 2) % 4].follow(p, t, next);
+    for (u32 number = 0, item_end = item_turns; number < turn_count; ++number) {
         i32 staged[1 + MASKED];
         stage.commit(staged);
-        if (!next.done) stage.fetch(next.corner.at);
+        if (number + 1 < turn_count) stage.fetch(turns[(number + 1) % (2 * PLANNED_TURNS)].corner);
+        if (number % PLANNED_TURNS == PLANNED_TURNS - 2) plan_turns(number + 2);
         __syncthreads();
 
+        const Turn& turn = turns[number % (2 * PLANNED_TURNS)];
+        const bool starts_item = number + item_turns == item_end, ends_item = number + 1 == item_end;
+        const u32 edges = turn.edges;
+        if (ends_item) item_end += item_turns;
         u32 in_output[THREAD_SLOTS], in_slice[THREAD_SLOTS];
-        slots.within(t, edges, threadIdx.x, in_output, in_slice);
-        i32 from[THREAD_SLOTS];
-#pragma unroll
-        for (u32 n = 0; n < THREAD_SLOTS; ++n) from[n] = staged[0] + slots.input[threadIdx.x + n * TILE_THREADS];
+        slots.within(t, MASKED || ends_item ? edges : edges & t.reduced_sides, threadIdx.x, in_output, in_slice);
 
-        // Each turn of this loop is another slice for every slot. Only a tile of whole slices has more than one.
+        // Each pass of this loop is another slice for every slot. Only a tile of whole slices has more than one.
 #pragma unroll 1
         for (u32 first = 0; first < t.steps; first += t.slice_steps) {
-            u32 live[THREAD_SLOTS];
-            typename Op::Partial partials[THREAD_SLOTS];
+            if (!turn.idle) {
+                i32 from[THREAD_SLOTS];
+                u32 live[THREAD_SLOTS];
 #pragma unroll
-            for (u32 n = 0; n < THREAD_SLOTS; ++n) {
-                live[n] = (in_output[n] & in_slice[n]) >> first & ~0u >> 32 - t.slice_steps;
-                partials[n] = op.identity();
-            }
-            if constexpr (MASKED) exclude(p, t, slots, steps, corner, staged[1], first, fresh, live);
-            const auto take_steps = [&](bool checked) {
-#pragma unroll 4
-                for (u32 step = 0; step < t.slice_steps; ++step) {
-                    const i32 offset = steps.input[first + step];
-#pragma unroll
-                    for (u32 n = 0; n < THREAD_SLOTS; ++n) {
-                        const auto next = op.combine(partials[n], op.lift(Vector::of(shared_at<Bits>(from[n] + offset)), 0, step));
-                        if (!checked || live[n] & 1 << step) partials[n] = next;
-                    }
+                for (u32 n = 0; n < THREAD_SLOTS; ++n) {
+                    from[n] = opaque(staged[0] + t.staged_steps[0][first] + slots.input[threadIdx.x + n * TILE_THREADS]);
+                    live[n] = (in_output[n] & in_slice[n]) >> first & ~0u >> 32 - t.slice_steps;
                 }
-            };
-            // What a slot outside the kept loops makes of its steps is never written.
-            if (MASKED || edges & t.reduced_sides) take_steps(true);
-            else take_steps(false);
+                if constexpr (MASKED) exclude(p, t, slots, steps, turn.corner, staged[1], first, starts_item, live);
+                // What a slot outside the kept loops makes of its steps is never written.
+                if (MASKED || edges & t.reduced_sides || p.has(IGNORE_NAN)) take_steps(op, t, from, false, live, partials);
+                else take_steps(op, t, from, true, live, partials);
+#pragma unroll
+                for (u32 n = 0; n < THREAD_SLOTS; ++n) counts[n] += __popc(live[n]);
+            }
+            // Where no index is needed, a partial goes on into the next tile.
+            taken += t.slice_steps;
+            if (!Op::INDEXED && !ends_item && taken + t.slice_steps <= Op::PARTIAL_LEN) break;
 
 #pragma unroll
             for (u32 n = 0; n < THREAD_SLOTS; ++n) {
                 const auto index_of = [&](u32 step) {
-                    return corner.index + slots.index[threadIdx.x + n * TILE_THREADS] + steps.index[step];
+                    return turn.corner.index + slots.index[threadIdx.x + n * TILE_THREADS] + steps.index[step];
                 };
-                const T total = T::of(op.widen(partials[n], index_of), __popc(live[n]));
+                const T total = T::of(op.widen(partials[n], index_of), counts[n]);
                 totals[n] = fresh ? total : totals[n].merged(op, total);
+                partials[n] = op.identity(), counts[n] = 0;
             }
-            fresh = ends_item;
+            taken = 0, fresh = ends_item;
             if (!ends_item) break;
 
-            if (t.shares > 1) {
-                // The cells take the staged tile's place.
-                T* const cells = reinterpret_cast<T*>(dynamic_shared);
-                __syncthreads();
-#pragma unroll
-                for (u32 n = 0; n < THREAD_SLOTS; ++n) {
-                    const u32 slot = threadIdx.x + n * TILE_THREADS;
-                    if (slot < t.slots) cells[slots.cell[slot]] = totals[n];
-                }
-                merge_rows(op, cells, t.shares, t.cell_pitch);
-#pragma unroll
-                for (u32 n = 0; n < THREAD_SLOTS; ++n) {
-                    const u32 cell = slots.cell[threadIdx.x + n * TILE_THREADS];
-                    if (cell < t.cell_pitch) totals[n] = cells[cell];
-                    else in_output[n] = 0;
-                }
-            }
+            if (t.shares > 1) merge_shares(op, t, slots, totals, in_output);
 #pragma unroll
             for (u32 n = 0; n < THREAD_SLOTS; ++n) {
                 if (!(in_output[n] >> first & 1)) continue;
                 const u32 slot = threadIdx.x + n * TILE_THREADS;
-                const u64 slice = corner.slice + slots.slice[slot] + steps.slice[first];
-                if (p.parts > 1) parts[walk.part * p.slices + slice] = totals[n];
-                else totals[n].finish(op, {slice, 0, u64(corner.output + slots.output[slot] + steps.output[first])});
+                const u64 slice = turn.corner.slice + slots.slice[slot] + steps.slice[first];
+                if (p.parts > 1) parts[turn.part * p.slices + slice] = totals[n];
+                else totals[n].finish(op, {slice, 0, u64(turn.corner.output + slots.output[slot] + steps.output[first])});
             }
         }
         __syncthreads();

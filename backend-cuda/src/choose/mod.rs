@@ -232,8 +232,9 @@ impl Shape {
         if self.parts == 1 {
             return 0;
         }
-        // A mailbox's cells are half flags.
-        let cells = self.slices.saturating_mul(self.parts * self.places * 2 * accumulator);
+        // A mailbox's cells are half flags, and its slots may come in groups of 32.
+        let slots = self.slices.saturating_mul(self.parts * self.places).div_ceil(32);
+        let cells = slots.saturating_mul(32 * 2 * accumulator);
         cells.saturating_add(self.groups.max(FEWEST_COUNTERS).saturating_mul(COUNTER_BYTES))
     }
 }

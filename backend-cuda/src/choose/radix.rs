@@ -126,11 +126,11 @@ impl Radix {
 
 impl Selection {
     fn new(slices: usize, len: usize, size: usize, target: Target) -> Self {
-        let batch = SPLIT_THREADS * BATCH * VECTOR / size;
+        let shortest = tuning::PART_BATCHES * SPLIT_THREADS * BATCH * VECTOR / size;
         let wanted = match target.force {
             Force::SmallTiles if slices <= 64 => len / 100,
-            _ if slices * 3 < target.multiprocessors && len >= tuning::SPLIT_SELECTION => len / batch,
-            _ if slices < 2 * target.multiprocessors && len >= tuning::LONG_SELECTION => len / batch,
+            _ if slices * 3 < target.multiprocessors && len >= tuning::SPLIT_SELECTION => len / shortest,
+            _ if slices < 2 * target.multiprocessors && len >= tuning::LONG_SELECTION => len / shortest,
             _ => 1,
         };
         let parts =
@@ -156,8 +156,9 @@ impl Selection {
         }
     }
 
+    /// A thread has its bins or its marks, and one more word.
     pub(crate) fn shared_bytes(&self) -> usize {
-        self.block * THREAD_BINS * size_of::<u32>()
+        self.block * (THREAD_BINS + 1) * size_of::<u32>()
     }
 
     /// Those of `SplitState` with the counts of its parts.

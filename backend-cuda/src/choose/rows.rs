@@ -88,11 +88,12 @@ fn share_rows(slices: usize, vectors: usize, target: Target) -> (usize, usize, u
         let largest = if slices > target.multiprocessors { tuning::ROW_BLOCK } else { LARGEST_BLOCK };
         return (floor_power_of_two(vectors / parts / tuning::FEWEST_STEPS).min(largest), parts, 1);
     }
-    let for_length =
-        (vectors / tuning::ROW_STEPS).min((vectors / tuning::LONG_ROW_STEPS).max(tuning::PART_BLOCK));
-    let parts = (tuning::WAVES * resident / slices).min(vectors / (tuning::PART_BLOCK * tuning::ROW_STEPS));
+    let weight = if target.accumulator > tuning::LIGHT_ACCUMULATOR { tuning::HEAVY_STEPS } else { 1 };
+    let steps = tuning::ROW_STEPS * weight;
+    let for_length = (vectors / steps).min((vectors / tuning::LONG_ROW_STEPS).max(tuning::PART_BLOCK));
+    let parts = (tuning::WAVES / weight * resident / slices).min(vectors / (tuning::PART_BLOCK * steps));
     if parts < 2 {
-        let threads = threads.max(for_length).max((vectors * 2 / 7).min(32));
+        let threads = threads.max(for_length).max((vectors * 2 / 7).min(32 / weight));
         return (floor_power_of_two(threads).min(tuning::ROW_BLOCK), 1, 1);
     }
     let team = if parts > BATCH * tuning::PART_BLOCK { tuning::ROW_BLOCK } else { tuning::PART_BLOCK };

@@ -49,7 +49,9 @@ impl Tiles {
         let total_bytes = if counted { accumulator.next_multiple_of(8) + 8 } else { accumulator };
         let segmented = traversal == Traversal::Segments;
 
-        let elements = tuning::TILE_BYTES / (input + second);
+        // A mask may be broadcast, and take next to no room. If it isn't, the tile is made smaller when it is laid out.
+        let elements =
+            tuning::TILE_BYTES / (input + if traversal == Traversal::MaskedTiles { 0 } else { second });
         // Slots are merged in cells, of which up to a third are padding. Segments carry two totals for each slot.
         let mut budget = match segmented {
             true => Budget {

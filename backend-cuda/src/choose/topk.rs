@@ -4,6 +4,7 @@ use argreduce_core::backend::Geometry;
 
 use super::{
     Force, LARGEST_BLOCK, PART_GRANULE, Shape, Target, Traversal, VECTOR, floor_power_of_two, is_dense,
+    lie_abreast,
 };
 use crate::params::flag;
 use crate::tuning;
@@ -30,11 +31,11 @@ pub(super) fn shape(
             k <= tuning::FILTER_K && geometry.len() >= (k * tuning::FILTER_RATIO).max(tuning::SORTED_WHOLE),
         ),
     };
-    let inserting = may_insert.then(|| insert(geometry, size, masked, target)).flatten();
+    let inserting = may_insert.then(|| insert(geometry, size, k, masked, target)).flatten();
     inserting.or_else(|| filters.then(|| filter(geometry, size, k, target)))
 }
 
-fn insert(geometry: &Geometry, size: usize, masked: bool, target: Target) -> Option<Shape> {
+fn insert(geometry: &Geometry, size: usize, k: usize, masked: bool, target: Target) -> Option<Shape> {
     let (slices, len) = (geometry.slices(), geometry.len());
     let short = len <= tuning::INSERT_ROW_BYTES / size;
     // Threads that take neighbouring columns read together, so they may take long ones if there are enough.
@@ -43,7 +44,9 @@ fn insert(geometry: &Geometry, size: usize, masked: bool, target: Target) -> Opt
         && (slices >= target.threads() / 8 || target.force == Force::Full);
     let flags = if short && !masked && is_dense(geometry) { flag::FLAT } else { 0 };
     let shape = Shape::new(Traversal::TopKInsert, slices, len, INSERT_THREADS);
-    (short || many_columns).then_some(Shape { block: INSERT_THREADS, flags, ..shape })
+    // The threads that write one slice's places.
+    let team = if lie_abreast(geometry) { 1 } else { k.next_power_of_two() };
+    (short || many_columns).then_some(Shape { block: INSERT_THREADS, team, flags, ..shape })
 }
 
 fn filter(geometry: &Geometry, size: usize, k: usize, target: Target) -> Shape {
@@ -55,7 +58,10 @@ fn filter(geometry: &Geometry, size: usize, k: usize, target: Target) -> Shape {
     // The last part pools k entries from each, so the best number of parts grows as the root of the length.
     let parts = match target.force {
         Force::Split => (vectors / block).min(target.threads() / block / slices),
-        _ => (len / k / 32).isqrt().min(target.threads() / block / slices).min(vectors / block),
+        _ => (len / k / tuning::POOLING_COST)
+            .isqrt()
+            .min(target.threads() / block / slices)
+            .min(vectors / block),
     };
     Shape { block, team: block, places: k, ..Shape::new(Traversal::TopKFilter, slices, len, 1) }
         .split(parts, PART_GRANULE)
