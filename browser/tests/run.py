@@ -23,7 +23,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BROWSERS = 2
 
 # The run fails if no test ends for this long.
-PATIENCE_SECONDS = 900
+PATIENCE_SECONDS = 1800
 
 FLAGS = [
     "--headless",

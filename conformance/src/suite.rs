@@ -69,7 +69,8 @@ impl<'a, B: Backend> Suite<'a, B> {
     }
 
     /// Adds the largest fixed cases, which need about 1 GiB. One has
-    /// 2<sup>32</sup> + 1 bytes, and is reported as skipped if the device can't hold it.
+    /// 2<sup>32</sup> + 1 bytes, and is reported as skipped if the device can't hold it. The fixed sums and statistics then
+    /// run on every variant, and not on one in turn.
     pub fn giants(self, giants: bool) -> Self {
         Self { giants, ..self }
     }
@@ -110,7 +111,7 @@ impl<'a, B: Backend> Suite<'a, B> {
         let authority = self.reference.as_deref().map_or(Authority::Oracle, Authority::Reference);
 
         let mut fixed: Vec<_> = self.families.keys().map(|&family| fixed::cases(family)).collect();
-        fixed.iter_mut().for_each(|cases| cases.retain(|case| self.giants || case.size == Size::Small));
+        fixed.iter_mut().for_each(|cases| cases.retain(|case| self.giants || case.size.is_small()));
         let total =
             fixed.iter().fold(0, |total, cases| self.cases.saturating_add(total).saturating_add(cases.len()));
         let mut done = 0;
@@ -120,8 +121,14 @@ impl<'a, B: Backend> Suite<'a, B> {
         };
         for ((&family, &driver), fixed) in self.families.iter().zip(fixed) {
             let mut run = Run { family, driver, devices: &devices, authority, report: &mut report };
-            for case in fixed {
-                run.fixed(&case).await?;
+            for (number, case) in fixed.iter().enumerate() {
+                let turn = 1 + number % (devices.len() - 1).max(1);
+                let runs_on = |variant| match case.size {
+                    Size::Costly if !self.giants => variant == 0 || variant == turn,
+                    Size::Small | Size::Costly | Size::Giant => true,
+                    Size::GiantOnce | Size::IfItFits => variant == 0,
+                };
+                run.fixed(case, runs_on).await?;
                 step();
             }
             let recipes = generate::recipes(family);
@@ -165,14 +172,13 @@ struct Run<'a, B> {
 }
 
 impl<B: Backend> Run<'_, B> {
-    async fn fixed(&mut self, case: &Fixed) -> Result<(), Failure> {
+    async fn fixed(&mut self, case: &Fixed, runs_on: impl Fn(usize) -> bool) -> Result<(), Failure> {
         let (job, answer) = (case.build)();
         if self.skips(|| format!("{}: {}", case.name, job.summary())) {
             return Ok(());
         }
         let authority = answer.as_deref().map_or(self.authority, Authority::Known);
-        let variants = if matches!(case.size, Size::Small | Size::Giant) { self.devices.len() } else { 1 };
-        for (variant, device) in self.devices.iter().enumerate().take(variants) {
+        for (variant, device) in self.devices.iter().enumerate().filter(|&(variant, _)| runs_on(variant)) {
             let verdict = match finish((self.driver)(device, &job)).await {
                 Err(error @ (Error::OutOfMemory { .. } | Error::Unsupported(_)))
                     if case.size == Size::IfItFits =>

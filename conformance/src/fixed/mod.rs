@@ -36,6 +36,8 @@ pub(crate) struct Fixed {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Size {
     Small,
+    /// Small, but its kernels are slow to compile. Without the giants, it runs on the device and one variant in turn.
+    Costly,
     /// Runs on every variant, since variants may lower the limits that it tests.
     Giant,
     /// Runs on the device alone.
@@ -44,12 +46,23 @@ pub(crate) enum Size {
     IfItFits,
 }
 
+impl Size {
+    pub(crate) fn is_small(self) -> bool {
+        matches!(self, Self::Small | Self::Costly)
+    }
+}
+
 pub(crate) fn cases(family: Family) -> Vec<Fixed> {
     let mut cases: Vec<_> = match family {
         Family::Arg => arg::cases(),
         Family::TopK => topk::cases(),
         Family::Reduce => {
-            [reductions::cases(), statistics::cases(), sums::cases()].into_iter().flatten().collect()
+            let arithmetic =
+                statistics::cases().into_iter().chain(sums::cases()).map(|case| match case.size {
+                    Size::Small => Fixed { size: Size::Costly, ..case },
+                    _ => case,
+                });
+            reductions::cases().into_iter().chain(arithmetic).collect()
         }
         Family::Gather => return gathers::cases(),
         Family::Elementwise => return elementwise(),
@@ -226,7 +239,7 @@ mod tests {
     #[test]
     fn the_oracle_gives_the_answers_on_paper() {
         let families = [Family::Arg, Family::TopK, Family::Reduce, Family::Elementwise, Family::Gather];
-        for case in families.into_iter().flat_map(cases).filter(|case| case.size == Size::Small) {
+        for case in families.into_iter().flat_map(cases).filter(|case| case.size.is_small()) {
             let (job, Some(answer)) = (case.build)() else { continue };
             if job.input().zeros > 0 || job.input().layout.is_empty() {
                 continue;
