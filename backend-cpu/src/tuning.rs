@@ -1,4 +1,4 @@
-//! Every number that affects only speed, with the measurement behind it.
+//! The numbers that set the speed, each with the measurement or estimate behind it.
 //!
 //! Unless it says otherwise, a measurement is of `f32` argmax over 128 MiB, with AVX2 on one core of a virtual
 //! AMD EPYC (Zen 5). A figure such as 1.4× is the time over that of only reading the input and writing the

@@ -1,4 +1,4 @@
-//! From a problem to a loaded kernel. `launch.rs` runs it.
+//! From a problem to a loaded kernel. `launch/` runs it.
 
 use argreduce_core::backend::{ArgProblem, Operands, Operation, Prepared, Problem};
 use argreduce_core::{ArgReduce, Element, Error, ReduceOp, Result};
@@ -14,8 +14,8 @@ use crate::{Cuda, Handle, tuning};
 
 /// A problem's functions, with all of their arguments that don't depend on the operands.
 ///
-/// It has one kind. But an elementwise operation has the first two, since its strides come only with each launch, and an
-/// exact sum usually has `digits` after one of those.
+/// Usually just one of `fixed`, `tiled` and `radix` is set. An elementwise operation has the first two, since its strides come
+/// only with each launch, and an exact sum has `digits` after one of those, or alone.
 #[derive(Debug)]
 pub struct Kernel {
     pub(crate) fixed: Option<Fixed>,

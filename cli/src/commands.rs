@@ -7,7 +7,10 @@ use crate::args::{Fast, Map, Ord, Pick, Reduce, Spread, Total, Verify};
 use crate::compute::{self, Settings, Top};
 use crate::{Result, hardware};
 
-/// Reductions of .npy and .safetensors files, with the same answer on CPU, CUDA and wgpu.
+/// Reductions of .npy and .safetensors files, on CPU, CUDA or wgpu.
+///
+/// Answers have the same bits on all three, but for the last bits of float products, `--fast`, var, std, the 1- and 2-norms,
+/// logsumexp and means of integers.
 #[derive(Parser)]
 #[command(name = "argreduce", version)]
 pub(crate) enum Command {

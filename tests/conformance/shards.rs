@@ -115,6 +115,8 @@ fn bad_top_k_shards(device: &Device) -> Result<()> {
     refused!(top(2, Direction::Max, &ArgOptions::all()), InvalidAxis, "exactly one axis");
     refused!(x.topk_shard(u64::MAX, 1, Direction::Max, 1), IndexTooNarrow, "i64");
     refused!(TopK::new(x.clone(), Tensor::zeros(&[2], device)?, Direction::Max, 1), ShapeMismatch, "indices");
+    let (indices, unsorted) = (Tensor::zeros(x.shape(), device)?, along.clone().sorted(false));
+    refused!(TopK::new(x.clone(), indices, Direction::Max, unsorted), InvalidArgument, "always sorted");
     Ok(())
 }
 

@@ -9,18 +9,10 @@ template <class B> struct CountNonzero : Operator<B> {
     using Operator<B>::Operator, Operator<B>::p;
     using Partial = u32;
     using Accumulator = u64;
-    static constexpr bool TAKES_VECTORS = sizeof(B) == 1;
 
     INLINE u32 identity() const { return 0; }
     INLINE u32 lift(const Vector& vector, u32 lane, u32) const { return (vector.get<B>(lane) & Word<B>(p.scalar)) != 0; }
     INLINE u32 combine(u32 a, u32 b) const { return a + b; }
-
-    INLINE u32 combine_vector(u32 count, const Vector& vector) const {
-#pragma unroll
-        for (u32 word : vector.words) count += __popc(nonzero_bytes(word));
-        return count;
-    }
-
     template <class IndexOf> INLINE u64 widen(u32 count, IndexOf) const { return count; }
     INLINE u64 merge(u64 a, u64 b) const { return a + b; }
     INLINE void finish(const Output& output, u64 count, u64) const { write(output.address, count); }

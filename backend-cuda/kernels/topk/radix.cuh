@@ -4,7 +4,8 @@
 // 2. One more copies out the elements above it, and as many as are needed of those that are level with it: the first or
 //    the last of them, by the tie rule. It marks them (marks.cuh), and prefix sums give each its place.
 //
-// That is an unsorted top-k already. Otherwise it goes to the workspace, as the input of sort.cuh.
+// With no room to spare, that is an unsorted top-k already. Otherwise it goes to the workspace, as the input of sort.cuh or, for
+// an unsorted result, of a second selection of exactly k.
 //
 // A block does all that for a whole slice in one launch. Where slices are few, each is split into parts and each pass is a
 // launch: the parts add their histograms up in the workspace, and count their elements before they copy them.
@@ -193,7 +194,7 @@ template <class Op> INLINE void topk_radix(const Params& p, const Lists& l) {
         threshold = threshold.narrowed(weights, l.k);
     }
 
-    // The launch after the last digit's counts.
+    // In a split selection, the launch after the last digit only counts, and the one after that copies.
     const bool copies = !split || p.step == COPY;
     if (copies || digit == DIGITS) selection.copy(counts, copies);
     if (!copies && digit == DIGITS && threadIdx.x == 0) state.counts()[selection.part] = counts;

@@ -60,7 +60,7 @@ fn operations(device: &Wgpu, problem: &Problem) -> Result<Vec<Operation>> {
     Ok(vec![operation])
 }
 
-/// The fast sum goes first where it can give the result, and the problem is worth its further dispatches.
+/// The proven sum goes first where it can give the result, and the problem is worth its further dispatches.
 fn exact_sum(device: &Wgpu, op: ReduceOp, problem: &Problem) -> Vec<Operation> {
     let [proven, mut exact] =
         [&table::PROVEN_SUM, &table::EXACT_SUM].map(|row| Operation::reduce(row, op, problem));

@@ -72,7 +72,7 @@ macro_rules! with_reductions {
             ///
             /// ```
             /// # use argreduce::{ReduceOptions, View};
-            /// let x = View::from_slice(&[4, 7, 13, 16], &[4])?;
+            /// let x = View::from_slice(&[4_i32, 7, 13, 16], &[4])?;
             /// assert_eq!(x.var(0)?.item()?, 22.5);
             /// assert_eq!(x.var(ReduceOptions::axis(0).correction(1))?.item()?, 30.0);
             /// # Ok::<(), argreduce::Error>(())

@@ -31,7 +31,7 @@ impl<T: Element, B: Backend> TopK<T, B> {
     ///
     /// # Errors
     ///
-    /// The two differ in shape, or the options don't name one of their axes.
+    /// The two differ in shape, or the options don't name one of their axes, or are unsorted.
     pub fn new(
         values: Tensor<T, B>,
         indices: Tensor<i64, B>,
@@ -42,8 +42,11 @@ impl<T: Element, B: Backend> TopK<T, B> {
             return Err(Error::shape_mismatch("indices", values.shape(), indices.shape()));
         }
         let options = over.into();
+        if options.unsorted {
+            return Err(Error::InvalidArgument("the top-k of a shard is always sorted".into()));
+        }
         let axis = options.axes.resolve(values.rank())?.single("top-k")?;
-        let options = ArgOptions::axis(axis).nan(options.nan).tie(options.tie).sorted(!options.unsorted);
+        let options = ArgOptions::axis(axis).nan(options.nan).tie(options.tie);
         Ok(Self { values, indices, merge: Request::merge_topk(direction, options) })
     }
 

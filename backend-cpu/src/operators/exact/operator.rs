@@ -14,10 +14,14 @@ use crate::operators::formats::{Format, Real};
 use crate::operators::{Class, Operator, or_else};
 use crate::simd::rows::LEAF_VECTORS;
 use crate::simd::{Mask, Vector, Word, lane_of, lanes, zero_extend};
+use crate::tuning::{BAND, GATHERED_BAND, TileLimits};
 
 /// No element passes through more than 2^this additions in a partial, and no lane has more than 2^this elements.
 const DEPTH_BITS: i64 = 7;
 const LANE_BITS: u32 = 8;
+
+// In a tile, an element passes through the additions of its band, and one for each band of the leaf.
+const _: () = assert!(GATHERED_BAND + TileLimits::USUAL.leaf.div_ceil(BAND) <= 1 << DEPTH_BITS);
 
 /// A vector of its elements makes `M` vectors of `f64`. `L` is `M` too if the results `R` are `f64`, and otherwise 0.
 #[derive(Clone, Copy)]
