@@ -2,28 +2,24 @@
 
 use argreduce_core::backend::{Capability, Operation, Prepared, Problem};
 
-use crate::memory::output::Writer;
+use crate::memory::output::{Writer, is_arg};
 use crate::memory::scratch::{Scratch, workspace_size};
-use crate::operators::arg::is_arg;
 use crate::operators::{Class, LargestAccumulator, class, excludes_nans};
 use crate::simd::isa::{Isa, named};
 use crate::threads::Sharing;
 use crate::topk;
 use crate::traversals::{accumulators, elementwise, exact, rows, tiles};
-use crate::tuning::{FEW_ROWS, HEAVY_ROW_BYTES, MASKED_ROW_BYTES, ON_STACK, ROW_BYTES, SCATTERED_ROW_BYTES};
+use crate::tuning::{
+    FEW_ROWS, Forced, HEAVY_ROW_BYTES, MASKED_ROW_BYTES, ON_STACK, ROW_BYTES, SCATTERED_ROW_BYTES,
+};
 
-/// What the variants of a device change, so that small tests reach every path.
+/// How the input is read, where there is a choice. A reduction goes by rows or tiles, and a top-k by insertion or the filter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Forced {
-    Nothing,
-    /// Rows serve wherever they can.
+pub(crate) enum Method {
     Rows,
-    /// Tiles serve everywhere.
     Tiles,
-    /// So do tiles of a few slots and steps, which have many edges.
-    SmallTiles,
-    /// Even small work is cut up for threads.
-    Threads,
+    Insertion,
+    Filter,
 }
 
 /// What was chosen for a problem.
@@ -31,8 +27,7 @@ pub(crate) enum Forced {
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel {
     pub(crate) isa: Isa,
-    /// Whether a reduction goes by rows, and not by tiles. Or whether a top-k goes by its filter, and not by insertion.
-    pub(crate) by_rows: bool,
+    pub(crate) method: Method,
     pub(crate) forced: Forced,
     pub(crate) sharing: Sharing,
     /// The bytes of scratch memory that each thread needs.
@@ -68,14 +63,16 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
             }
         };
     }
-    let by_rows = match operation {
-        Operation::TopK { .. } => !topk::inserts(isa, forced, sharing, problem),
-        _ => can_go_by_rows(problem) && suits_rows(forced, class, problem),
+    let method = match operation {
+        Operation::TopK { .. } if topk::inserts(isa, forced, sharing, problem) => Method::Insertion,
+        Operation::TopK { .. } => Method::Filter,
+        _ if can_go_by_rows(problem) && suits_rows(forced, class, problem) => Method::Rows,
+        _ => Method::Tiles,
     };
     let (name, scratch) = match operation {
         Operation::TopK { .. } => (
-            if by_rows { name!("top-k filter") } else { name!("top-k insertion") },
-            topk::scratch_bytes(isa, !by_rows, sharing, problem),
+            if method == Method::Filter { name!("top-k filter") } else { name!("top-k insertion") },
+            topk::scratch_bytes(isa, method == Method::Insertion, sharing, problem),
         ),
         Operation::MergeTopK => (name!("top-k merge"), 0),
         Operation::Take { .. } | Operation::LogSoftmaxAt { .. } => (name!("take"), 0),
@@ -84,7 +81,7 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
             Scratch::measure(|scratch| _ = elementwise::Buffers::new(scratch, isa, problem)),
         ),
         _ if problem.needs(Capability::SumShard) => (name!("digits"), 0),
-        _ if by_rows => (
+        _ if method == Method::Rows => (
             name!("rows"),
             Scratch::measure(|scratch| {
                 accumulators::<LargestAccumulator>(scratch, rows::capacity(isa, problem), sharing);
@@ -105,7 +102,7 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
         true => scratch.max(Scratch::measure(|scratch| _ = exact::Buffers::new(scratch, isa, problem))),
         false => scratch,
     };
-    Prepared::new(name, Kernel { isa, by_rows, forced, sharing, scratch })
+    Prepared::new(name, Kernel { isa, method, forced, sharing, scratch })
         .uninit_workspace(workspace_size(scratch))
 }
 

@@ -7,13 +7,13 @@ use std::ptr::NonNull;
 use argreduce_core::backend::{ArgProblem, Capability, HostBackend, Operands, Prepared, Problem};
 use argreduce_core::{ArgReduce, Backend, Element, Order, Result};
 
-use crate::choose::{Forced, Kernel, choose};
+use crate::choose::{Kernel, choose};
 use crate::launch::launch;
 use crate::memory::buffer::{Buffer, Handle};
 use crate::simd::isa::Isa;
 use crate::slice;
 use crate::threads::pool_size;
-use crate::tuning::THREADS_FROM;
+use crate::tuning::{Forced, THREADS_FROM};
 
 /// The host's processor, with the widest vectors that it has.
 ///

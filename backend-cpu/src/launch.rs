@@ -5,22 +5,21 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use argreduce_core::backend::{Capability, Operands, Operation, Problem};
 use argreduce_core::{Result, TieBreak};
 
-use crate::choose::{Forced, Kernel};
+use crate::choose::{Kernel, Method};
 use crate::memory::buffer::Handle;
 use crate::memory::mask::Exclusions;
 use crate::memory::operand::Source;
-use crate::memory::output::Outputs;
+use crate::memory::output::{Outputs, is_arg};
 use crate::memory::scratch::{Scratch, on_stack};
-use crate::operators::arg::{Arg, Best, is_arg};
+use crate::operators::arg::{Arg, Best};
 use crate::operators::{Compiled, Kernels, Launch, binary, with_operator};
-
 use crate::simd::key::{Keying, with_key};
 use crate::topk;
-use crate::traversals::rows::{self, ByLeaves, LongRows, Rows};
+use crate::traversals::rows::{self, ByLeaves, LongRows, RowTraversal};
 use crate::traversals::search::{MaskedSearch, Search};
 use crate::traversals::tiles::{self, Tiles, Tiling};
 use crate::traversals::{Pass, Traversal, elementwise, exact, take};
-use crate::tuning::TileLimits;
+use crate::tuning::{Forced, TileLimits};
 
 /// # Safety
 ///
@@ -50,7 +49,7 @@ unsafe fn launch_with<'a>(kernel: &'a Kernel, outputs: Outputs<'a>, mut scratch:
     unsafe {
         match problem.operation() {
             Operation::TopK { .. } if !is_arg(problem) => {
-                topk::run(outputs, !kernel.by_rows, kernel.sharing, scratch)
+                topk::run(outputs, kernel.method == Method::Insertion, kernel.sharing, scratch)
             }
             Operation::Arg | Operation::TopK { .. } => Reduction::new(kernel, outputs, scratch).arg(),
             Operation::Reduce(op) => {
@@ -63,7 +62,6 @@ unsafe fn launch_with<'a>(kernel: &'a Kernel, outputs: Outputs<'a>, mut scratch:
                 }
                 Ok(())
             }
-
             Operation::MergeTopK => {
                 topk::merge::run(outputs, kernel.sharing);
                 Ok(())
@@ -137,11 +135,17 @@ impl<'a> Reduction<'a> {
         let Self { kernel, input, exclusions, outputs, .. } = self;
         let (isa, problem) = (outputs.isa, outputs.problem);
         let jobs = kernel.sharing.jobs(problem.rounds());
-        if !kernel.by_rows {
+        if kernel.method == Method::Tiles {
             return self.by_tiles(kernels, jobs);
         }
-        let rows =
-            Rows { kernels, long, input, exclusions, outputs, tile: rows::tile_slices(isa, problem, jobs) };
+        let rows = RowTraversal {
+            kernels,
+            long,
+            input,
+            exclusions,
+            outputs,
+            tile: rows::tile_slices(isa, problem, jobs),
+        };
         self.pass(&rows, kernels, jobs, rows::capacity(isa, problem))
     }
 

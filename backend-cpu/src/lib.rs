@@ -3,8 +3,12 @@
 //! Programs use the `argreduce` crate, which re-exports this one as `argreduce::cpu`. It has the device,
 //! [`Cpu`], and [`argmax`], [`argmin`] and [`argbest`] for plain slices.
 //
-// A reduction is one of the `operators`, over one of the `traversals`. Those cut the work into leaves for the kernels in
-// `simd`, which alone are compiled for each operator, instruction set and width.
+// A reduction is one of the `operators`, over one of the `traversals`. Those cut the work into leaves for the loops in
+// `operators/loops`, which alone are compiled for each operator, instruction set and width.
+//
+// A module uses only those to its right:
+//
+//   device, slice, launch, choose, traversals, topk, operators, threads, memory, simd, tuning
 
 mod choose;
 mod device;

@@ -240,3 +240,17 @@ pub(crate) const GATHERED_BYTES: usize = 32 << 10;
 
 /// The most cache lines of a slab that are prefetched.
 pub(crate) const PREFETCHED_LINES: usize = 1024;
+
+/// What the variants of a device change, so that small tests reach every path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Forced {
+    Nothing,
+    /// Rows serve wherever they can.
+    Rows,
+    /// Tiles serve everywhere.
+    Tiles,
+    /// So do tiles of a few slots and steps, which have many edges.
+    SmallTiles,
+    /// Even small work is cut up for threads.
+    Threads,
+}

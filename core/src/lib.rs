@@ -18,6 +18,7 @@ mod ops;
 mod options;
 mod order;
 mod plan;
+mod rank;
 mod request;
 mod shard;
 mod tensor;
@@ -28,7 +29,7 @@ pub use element::{DType, Element, Float, IndexType, Integer, LengthType};
 pub use error::{Error, Result};
 pub use exact::ExactSum;
 pub use half::{bf16, f16};
-pub use layout::{Layout, MAX_RANK, broadcast_shapes, unravel};
+pub use layout::{Layout, broadcast_shapes, unravel};
 pub use masked::{Masked, MaskedLayout};
 pub use ops::TopK;
 pub use options::{ArgOptions, ReduceOptions};
@@ -36,6 +37,7 @@ pub use order::{Direction, NanPolicy, Order, TieBreak};
 pub use plan::{
     ArgPlan, Arguments, Determinism, ElementwisePlan, GreedyPlan, Plan, ReducePlan, Rhs, Workspace,
 };
+pub use rank::MAX_RANK;
 pub use request::Request;
 pub use shard::Partial;
 pub use tensor::{AsView, Dyn, Tensor, TensorView, TensorViewMut};

@@ -173,6 +173,14 @@ impl<T, B: Backend> TensorView<'_, T, B> {
     }
 }
 
+impl<T, B: Backend> Tensor<T, B> {
+    /// What the methods that this shares with views work on.
+    #[inline]
+    pub(crate) fn input(&self) -> RawInput<'_, B> {
+        RawInput::whole(&self.raw)
+    }
+}
+
 impl<'a, T, B: Backend> From<&'a TensorView<'_, T, B>> for Masked<'a, T, B> {
     fn from(data: &'a TensorView<'_, T, B>) -> Self {
         data.masked()

@@ -7,4 +7,5 @@ pub(crate) mod operand;
 pub(crate) mod output;
 pub(crate) mod panel;
 pub(crate) mod places;
+mod resize;
 pub(crate) mod scratch;

@@ -3,22 +3,32 @@
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use argreduce_core::backend::{Capability, Operands, Problem};
+use argreduce_core::backend::{Capability, Operands, Operation, Problem};
 use argreduce_core::{DType, Element, bf16, f16};
 use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 
 use super::buffer::Handle;
 use super::operand::{Sink, Source};
 use super::places::Runs;
+use super::resize::resize;
 use super::scratch::{Scratch, Uninit, cast, filled};
-use crate::operators::arg::is_arg;
-use crate::operators::exact::UNPROVEN;
 use crate::simd::isa::Isa;
 use crate::simd::key::Keying;
 use crate::simd::prefetch::prefetch_all;
-use crate::simd::resize::resize;
 use crate::simd::{Word, with_word};
 use crate::tuning::OUTPUT_LEAD;
+
+/// The bits of an exact sum that is yet to be found, in any width. It is a NaN that no sum gives, and rounding keeps it.
+pub(crate) const UNPROVEN: i64 = !0;
+
+/// Whether a problem is an argmax or an argmin. So is a top-1, unless it is a shard's.
+#[inline]
+pub(crate) fn is_arg(problem: &Problem) -> bool {
+    match problem.operation() {
+        Operation::TopK { k: 1 } => !problem.needs(Capability::TopKShard),
+        operation => operation == Operation::Arg,
+    }
+}
 
 /// The results of some slices or segments, as an operator's kernels leave them.
 pub(crate) struct Results<'s> {

@@ -3,7 +3,6 @@
 //! Each lane keeps its greatest [key](crate::simd::key) and the *rank* of the element that had it. The rank is the
 //! ordinal, turned round if the first of equal elements wins, so the higher rank always wins a tie. Rank 0 is no element.
 
-use argreduce_core::backend::{Capability, Operation, Problem};
 use fearless_simd::prelude::*;
 
 use super::{Class, Operator, or_else};
@@ -129,14 +128,5 @@ impl<W: Word, const FLOAT: bool> Operator for Arg<W, FLOAT> {
     #[inline(always)]
     fn finish(self, best: Best, _: u64) -> [i64; 2] {
         [if best.index == NOWHERE { -1 } else { best.index as i64 }, best.key]
-    }
-}
-
-/// Whether a problem is an argmax or an argmin. So is a top-1, unless it is a shard's.
-#[inline]
-pub(crate) fn is_arg(problem: &Problem) -> bool {
-    match problem.operation() {
-        Operation::TopK { k: 1 } => !problem.needs(Capability::TopKShard),
-        operation => operation == Operation::Arg,
     }
 }

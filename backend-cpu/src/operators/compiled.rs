@@ -4,13 +4,13 @@
 
 use argreduce_core::backend::Problem;
 
+use super::loops::columns::{self, Block, Partials, Slots};
+use super::loops::rows;
 use super::{Class, Operator, excludes_nans};
 use crate::memory::output::Results;
-
-use crate::simd::columns::{self, Block, Partials, Slots};
+use crate::simd::Word;
 use crate::simd::isa::{Isa, base};
 use crate::simd::matrix::Matrix;
-use crate::simd::{Word, rows};
 
 /// An accumulator, and the number of elements in it.
 #[derive(Clone, Copy)]

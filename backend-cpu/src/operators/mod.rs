@@ -17,6 +17,7 @@ mod formats;
 mod integer;
 mod integer_moments;
 mod logsumexp;
+pub(crate) mod loops;
 mod mean_var;
 mod norm;
 mod steps;
@@ -27,7 +28,7 @@ use argreduce_core::{DType, NanPolicy, ReduceOp};
 use fearless_simd::prelude::*;
 
 pub(crate) use compiled::{Compiled, Counted, Kernels};
-use exact::{ProvenSum, Retried};
+use exact::{InDoubles, InPairs, Retried};
 use extremes::{FloatExtremes, IntegerExtremes};
 use float_product::FloatProduct;
 use float_sum::FloatSum;
@@ -61,7 +62,7 @@ impl Class {
     }
 }
 
-/// A reduction of one type of element. Its functions are inlined into the kernels of [`simd`](crate::simd).
+/// A reduction of one type of element. Its functions are inlined into the [`loops`].
 pub(crate) trait Operator: Copy + Sync {
     /// The bits of an element.
     type Word: Word;
@@ -192,17 +193,16 @@ pub(crate) fn with_operator<L: Launch>(isa: Isa, op: ReduceOp, problem: &Problem
             with_word!(size, W => using!(IntegerExtremes::<W>::new(op, dtype)))
         }
         (Op::Sum | Op::Mean, true) if problem.needs(Capability::ExactSum) => {
-            let paired = ProvenSum::<_, i64, 1, 2, 2>::new(Single, op, problem);
+            let paired = InPairs::<_, 2>::new(Single, op, problem);
             match dtype {
-                DType::F16 => using!(ProvenSum::<_, i32, 2, 4, 0>::new(Half, op, problem)),
-                DType::Bf16 => using!(ProvenSum::<_, i32, 2, 4, 0>::new(Brain, op, problem)),
+                DType::F16 => using!(InDoubles::<_, 2, 4>::new(Half, op, problem)),
+                DType::Bf16 => using!(InDoubles::<_, 2, 4>::new(Brain, op, problem)),
                 DType::F32 if problem.output_dtype() == DType::F64 => using!(paired),
                 DType::F32 => {
-                    let usual =
-                        Compiled::new(isa, ProvenSum::<_, i32, 1, 2, 0>::new(Single, op, problem), problem);
+                    let usual = Compiled::new(isa, InDoubles::<_, 1, 2>::new(Single, op, problem), problem);
                     launch.with(&Retried([&usual, &Compiled::new(isa, paired, problem)]))
                 }
-                _ => using!(ProvenSum::<_, i64, 1, 1, 1>::new(Double, op, problem)),
+                _ => using!(InPairs::<_, 1>::new(Double, op, problem)),
             }
         }
         (Op::Sum | Op::Mean, true) | (Op::Norm(Norm::One), _) => {

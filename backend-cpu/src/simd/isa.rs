@@ -4,8 +4,6 @@ use fearless_simd::Simd;
 #[cfg(target_arch = "x86_64")]
 use fearless_simd::{Level, x86};
 
-use crate::operators::{Class, Operator};
-
 /// An instruction set that this processor has.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Isa {
@@ -110,14 +108,8 @@ pub(crate) fn outlined<R>(kernel: impl FnOnce() -> R) -> R {
     kernel()
 }
 
-/// Whether the loops of `O` on `S` are worth the time that it takes to compile them a second time, unrolled.
-pub(crate) const fn unrolls<S: Simd, O: Operator>() -> bool {
-    let is_outdated = cfg!(target_arch = "x86_64") && size_of::<S::i8s>() == 16;
-    matches!(O::CLASS, Class::Light) && !is_outdated
-}
-
 /// Calls `$kernel(token, $arguments..)` in a function of its own, compiled for `$isa`. With `<$operator>`, that is one
-/// of the instruction sets that the operator's [`Class`] is compiled for.
+/// of the instruction sets that the operator's `CLASS` is compiled for.
 macro_rules! dispatch {
     ($isa:expr, $(<$operator:ident>)? $kernel:ident $(::<$($generic:tt),*>)? ($($argument:expr),*)) => {{
         use $crate::simd::isa::{Isa, base, outlined};

@@ -43,13 +43,13 @@ impl<'a> Matrix<'a> {
     }
 
     #[inline]
-    pub(super) fn stride(&self) -> isize {
+    pub(crate) fn stride(&self) -> isize {
         self.stride
     }
 
     /// Whether each row starts where the one before ends.
     #[inline]
-    pub(super) fn is_dense(&self) -> bool {
+    pub(crate) fn is_dense(&self) -> bool {
         self.stride == self.width as isize
     }
 
@@ -75,7 +75,7 @@ impl<'a> Matrix<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn row<W>(&self, row: usize) -> *const W {
+    pub(crate) fn row<W>(&self, row: usize) -> *const W {
         self.start.wrapping_offset(row as isize * self.stride).cast()
     }
 }

@@ -1,4 +1,5 @@
-//! The kernels, each written once over a vector type and compiled for every instruction set.
+//! Vectors, and the kernels that need no operator. A kernel is written once over a vector type, and compiled for every
+//! instruction set.
 //!
 //! A kernel sees elements as [`Word`]s, signed integers of their width, and does a few kilobytes of work a
 //! call. That makes it cheap to pick the instruction set and the width at each call, and keeps all other
@@ -7,22 +8,13 @@
 //! Whatever a kernel does with vectors must be inlined into it, or it is compiled without the instruction
 //! set. So such helpers are `#[inline(always)]`, and loops stand where closures otherwise would.
 
-pub(crate) mod append;
-mod band;
-pub(crate) mod columns;
 pub(crate) mod extremes;
 pub(crate) mod find;
-pub(crate) mod insert;
 pub(crate) mod isa;
 pub(crate) mod key;
 pub(crate) mod matrix;
 pub(crate) mod peaks;
 pub(crate) mod prefetch;
-pub(crate) mod radix;
-pub(crate) mod rank;
-pub(crate) mod resize;
-pub(crate) mod restore;
-pub(crate) mod rows;
 pub(crate) mod scan;
 pub(crate) mod select;
 mod tracker;

@@ -26,7 +26,7 @@ pub(crate) fn prefetch_all<T>(start: *const T, bytes: usize) {
 /// How far it is from a place in a row of `matrix` to what the same stream reads about a [`lead`] later, where a
 /// stream has `rows` rows.
 #[inline(always)]
-pub(super) fn row_lead(matrix: Matrix<'_>, rows: usize) -> isize {
+pub(crate) fn row_lead(matrix: Matrix<'_>, rows: usize) -> isize {
     if rows <= 1 || matrix.is_dense() {
         return lead() as isize;
     }

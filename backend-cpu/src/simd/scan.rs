@@ -48,7 +48,7 @@ impl<'a, W: Word> Groups<'a, W> {
 
 /// The keys of vector `number` of a group, and the lowest key in place of those that are not `included`.
 #[inline(always)]
-pub(super) fn included_keys<S: Simd, W: Word, const FLOAT: bool>(
+pub(crate) fn included_keys<S: Simd, W: Word, const FLOAT: bool>(
     simd: S,
     key: Key<W, FLOAT>,
     (group, included): (&[W; GROUP], u64),

@@ -1,11 +1,12 @@
 //! The elements of one slice that may still be among its best k, in the order of their positions.
 
+use super::loops::append::{TaggedRun, append};
+use super::loops::bound;
+use super::radix::{self, Count, List, SLACK};
 use super::selection::Selection;
 use crate::memory::scratch::Uninit;
-use crate::simd::append::{Run, append};
-use crate::simd::radix::{self, Count, List, SLACK};
+use crate::simd::Word;
 use crate::simd::scan::GROUP;
-use crate::simd::{Word, rank};
 use crate::tuning::{BOUNDED_FROM, SPARE_CANDIDATES};
 
 /// The words of each of a list's two arrays, for the best `k` of `len` elements.
@@ -33,14 +34,14 @@ impl<K: Word> Candidates<'_, '_, K> {
         Progress { len: self.list.len, threshold: self.threshold }
     }
 
-    /// Adds the elements of `run`, which come after all so far. `piles` is for [`rank::bound`].
-    pub(super) fn filter(&mut self, mut run: Run<'_>, piles: &mut Uninit) {
+    /// Adds the elements of `run`, which come after all so far. `piles` is for [`bound::bound`].
+    pub(super) fn filter(&mut self, mut run: TaggedRun<'_>, piles: &mut Uninit) {
         let Selection { isa, ref keying, k, .. } = *self.selection;
         // Rising data would all reach the threshold. So at the start, and when the list fills, the run's own bound lifts it.
         let (mut may_lift, mut lifts) = (true, self.list.len == 0);
         while let Some(threshold) = self.threshold.as_mut().filter(|_| !run.bytes.is_empty()) {
             if lifts && std::mem::take(&mut may_lift) && run.bytes.len() / BOUNDED_FROM >= k * keying.size {
-                *threshold = rank::bound(isa, keying, run.bytes, run.included, k, piles).max(*threshold);
+                *threshold = bound::bound(isa, keying, run.bytes, run.included, k, piles).max(*threshold);
             }
             run = run.after(append(isa, keying, run, *threshold, &mut self.list), keying.size);
             if !run.bytes.is_empty() {

@@ -13,16 +13,17 @@ use argreduce_core::Result;
 use argreduce_core::backend::Problem;
 
 use super::candidates::{Candidates, Progress, capacity};
+use super::loops::append::TaggedRun;
+use super::loops::bound;
+use super::radix::List;
 use super::selection::{Selection, Winners};
 use crate::memory::mask::MASKED_PIECE;
 use crate::memory::operand::pieces;
 use crate::memory::panel::{Batches, Panel, RowIs, lie_side_by_side};
 use crate::memory::scratch::{Scratch, Table, Uninit, filled};
-use crate::simd::append::Run;
+use crate::simd::Word;
 use crate::simd::isa::Isa;
-use crate::simd::radix::List;
 use crate::simd::scan::GROUP;
-use crate::simd::{Word, rank};
 use crate::threads::{Sharing, collect, spread};
 use crate::tuning::{GATHERED_BYTES, PANEL_WIDTH, TILE_SLICES, TOPK_PIECE};
 
@@ -70,7 +71,7 @@ impl<'s, K: Word> Buffers<'s, K> {
             height,
             panel: (!in_place).then(|| Panel::new(scratch, isa, size, (batches.width, height), RowIs::Slice)),
             included: scratch.take(if problem.is_masked() { height.div_ceil(GROUP) } else { 0 }),
-            piles: scratch.take(rank::words(k) * size),
+            piles: scratch.take(bound::words(k) * size),
             capacity,
             keys,
             tags,
@@ -132,7 +133,7 @@ impl<'s, K: Word> Buffers<'s, K> {
                     exclusions.included(slice, own.clone(), words);
                     &*words
                 });
-                let run = Run {
+                let run = TaggedRun {
                     bytes,
                     included,
                     first_tag: selection.tag::<K>(own.start).into(),

@@ -1,7 +1,7 @@
 //! Top-k by insertion: each slice has a lane, and the best k so far are k vectors, best first.
 //!
 //! A batch of slices is read a [panel](crate::memory::panel) at a time, in the order of the tie rule, and each row of it is
-//! [inserted](crate::simd::insert) with no branch on any one element. That takes up to k steps an element, but a step
+//! [inserted](crate::topk::loops::insert) with no branch on any one element. That takes up to k steps an element, but a step
 //! serves all lanes, and a slice costs nothing to start or end.
 
 use std::mem::MaybeUninit;
@@ -9,11 +9,11 @@ use std::ops::Range;
 
 use argreduce_core::backend::{Capability, Problem};
 
+use super::loops::insert::{self, Lists, TaggedRows};
 use super::selection::{Selection, Winners};
 use crate::memory::operand::{Sink, pieces, runs};
 use crate::memory::panel::{Batches, PANEL_ROWS, Panel, RowIs, lie_side_by_side};
 use crate::memory::scratch::{Scratch, Table, filled};
-use crate::simd::insert::{self, Lists, Rows};
 use crate::simd::isa::Isa;
 use crate::simd::scan::GROUP;
 use crate::simd::{LINE, Word};
@@ -105,7 +105,7 @@ unsafe fn batch<W: Word>(selection: &Selection<'_>, number: usize, buffers: &mut
             unsafe { include(selection, positions.clone(), lengths, mask_offsets, included) };
         }
         let (first_tag, step) = (selection.tag::<W>(positions.start).into(), selection.step);
-        let rows = Rows { gathered, count: positions.len(), first_tag, step, backwards, included };
+        let rows = TaggedRows { gathered, count: positions.len(), first_tag, step, backwards, included };
         insert::insert(selection.isa, &selection.keying, rows, &mut lists);
     }
     if !selection.sorted {

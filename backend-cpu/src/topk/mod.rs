@@ -9,22 +9,21 @@
 mod candidates;
 mod filter;
 mod insertion;
+mod loops;
 pub(crate) mod merge;
+mod radix;
 mod selection;
 
 use argreduce_core::Result;
 use argreduce_core::backend::Problem;
 
-use crate::choose::Forced;
 use crate::memory::output::Outputs;
 use crate::memory::panel::lie_side_by_side;
 use crate::memory::scratch::Scratch;
 use crate::simd::isa::Isa;
-#[cfg(doc)]
-use crate::simd::radix;
 use crate::simd::with_word;
 use crate::threads::Sharing;
-use crate::tuning::{FEWEST_JOBS, insertion_is_quicker};
+use crate::tuning::{FEWEST_JOBS, Forced, insertion_is_quicker};
 use selection::Selection;
 
 /// The places of a slice that elements can fill. Only a shard can have fewer than k.

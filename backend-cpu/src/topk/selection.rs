@@ -7,13 +7,13 @@ use std::ops::Range;
 use argreduce_core::TieBreak;
 use argreduce_core::backend::{Capability, Operand, Operands, Problem};
 
+use super::loops::restore::restore;
 use crate::memory::buffer::Handle;
 use crate::memory::mask::Exclusions;
 use crate::memory::operand::{Sink, Source, runs};
 use crate::memory::output::Outputs;
 use crate::simd::isa::Isa;
 use crate::simd::key::Keying;
-use crate::simd::restore::restore;
 use crate::simd::{Word, with_word, zero_extend};
 
 pub(super) struct Selection<'a> {

@@ -13,10 +13,10 @@ use crate::memory::operand::{Source, pieces, runs};
 use crate::memory::output::{Origin, Outputs, Target, Writer};
 use crate::memory::places::Runs;
 use crate::memory::scratch::{Aligned, Scratch, Table, cast, filled};
+use crate::operators::loops::rows::row_leaf;
 use crate::operators::{Counted, Kernels};
 use crate::simd::isa::Isa;
 use crate::simd::matrix::Matrix;
-use crate::simd::rows::row_leaf;
 use crate::simd::scan::GROUP;
 use crate::tuning::{BLOCKS, LEAF_ACCUMULATORS, STREAMS, TILE_BYTES, TILE_SLICES};
 
@@ -61,7 +61,8 @@ impl<A: Copy> LongRows<A> for ByLeaves<'_, A> {
     }
 }
 
-pub(crate) struct Rows<'a, A> {
+/// One launch by rows.
+pub(crate) struct RowTraversal<'a, A> {
     pub(crate) kernels: &'a dyn Kernels<A>,
     pub(crate) long: &'a dyn LongRows<A>,
     pub(crate) input: Source<'a>,
@@ -90,7 +91,7 @@ pub(crate) fn capacity(isa: Isa, problem: &Problem) -> usize {
     problem.segments().map_or_else(|| tile_slices(isa, problem, 1), |segments| segments.clamp(1, SEGMENTS))
 }
 
-impl<A: Copy> Traversal<A> for Rows<'_, A> {
+impl<A: Copy> Traversal<A> for RowTraversal<'_, A> {
     fn work(&self) -> Work {
         let Source { slices, len, size, .. } = self.input;
         Work {
@@ -110,7 +111,7 @@ impl<A: Copy> Traversal<A> for Rows<'_, A> {
     }
 }
 
-impl<A: Copy> Rows<'_, A> {
+impl<A: Copy> RowTraversal<'_, A> {
     #[inline]
     fn slices(&self, tile: usize) -> Range<usize> {
         tile * self.tile..self.input.slices.min((tile + 1) * self.tile)
@@ -150,7 +151,7 @@ impl<A: Copy> Rows<'_, A> {
 }
 
 struct RowWorker<'a, A> {
-    rows: &'a Rows<'a, A>,
+    rows: &'a RowTraversal<'a, A>,
     writer: Writer<'a>,
 }
 

@@ -14,13 +14,13 @@ use crate::memory::operand::pieces;
 use crate::memory::scratch::filled;
 use crate::operators::Counted;
 use crate::operators::arg::{Arg, Best, NOWHERE};
+use crate::operators::loops::rows::{self, LEAF_VECTORS, row_leaf};
 use crate::simd::find::find;
 use crate::simd::isa::Isa;
 use crate::simd::key::{Keying, with_key};
 use crate::simd::matrix::Matrix;
 use crate::simd::peaks::{Blocks, peaks};
 use crate::simd::prefetch::prefetch_all;
-use crate::simd::rows::{self, LEAF_VECTORS, row_leaf};
 use crate::simd::scan::{self, GROUP};
 use crate::tuning::{BLOCKS, LIKELIEST, ROW_BLOCK, RUN_BLOCK, STREAMS, lead};
 
@@ -32,14 +32,14 @@ const BLOCK_GROUPS: usize = 2 * LEAF_VECTORS * 64 / GROUP;
 
 /// Contiguous elements of a slice.
 #[derive(Clone, Copy)]
-struct Run<'a> {
+struct IndexedRun<'a> {
     bytes: &'a [u8],
     /// The index of the first.
     first: usize,
     mask: Option<Included<'a>>,
 }
 
-impl Run<'_> {
+impl IndexedRun<'_> {
     #[inline]
     fn part(self, elements: Range<usize>, size: usize) -> Self {
         let bytes = &self.bytes[elements.start * size..elements.end * size];
@@ -72,7 +72,7 @@ impl LongRows<Best> for MaskedSearch<'_> {
     fn run(&self, slice: usize, first: usize, bytes: &[u8]) -> Counted<Best> {
         let included = |positions, words: &mut [u64]| self.1.included(slice, positions, words);
         let mask = self.1.has_mask().then_some(&included as Included<'_>);
-        counted(self.0.run(Best::NONE, Run { bytes, first, mask }))
+        counted(self.0.run(Best::NONE, IndexedRun { bytes, first, mask }))
     }
 }
 
@@ -93,7 +93,7 @@ impl Search {
     /// Apart from [`whole`](Self::whole), which then needs no frame.
     #[inline(never)]
     fn any_whole(&self, bytes: &[u8]) -> usize {
-        self.run(Best::NONE, Run { bytes, first: 0, mask: None }).index
+        self.run(Best::NONE, IndexedRun { bytes, first: 0, mask: None }).index
     }
 
     /// The winner of each of some rows of up to [`BLOCKS`] leaves.
@@ -102,7 +102,7 @@ impl Search {
         let mut memory = [MaybeUninit::uninit(); STREAMS * BLOCKS];
         let peaks = peaks(self.isa, &self.keying, matrix, blocks, &mut memory);
         std::array::from_fn(|row| {
-            let run = Run { bytes: matrix.row_bytes(row), first: 0, mask: None };
+            let run = IndexedRun { bytes: matrix.row_bytes(row), first: 0, mask: None };
             // Memory would otherwise stand idle while a block is read again.
             prefetch_all(run.bytes.as_ptr_range().end.wrapping_add(lead()), lead());
             self.resolve(Best::NONE, run, &mut peaks[row * blocks.count..][..blocks.count], |block| {
@@ -113,14 +113,14 @@ impl Search {
 
     /// The better of `best`, which lies outside of `run`, and the winner of `run`.
     #[inline]
-    fn run(&self, best: Best, run: Run<'_>) -> Best {
+    fn run(&self, best: Best, run: IndexedRun<'_>) -> Best {
         match run.bytes.len() <= row_leaf(self.isa) {
             true => self.better(best, self.read(run, best.key)),
             false => self.long_run(best, run),
         }
     }
 
-    fn long_run(&self, best: Best, run: Run<'_>) -> Best {
+    fn long_run(&self, best: Best, run: IndexedRun<'_>) -> Best {
         let (size, len) = (self.keying.size, self.count(run.bytes.len()));
         let most = self.count(STREAMS * BLOCKS * row_leaf(self.isa));
         if len > most {
@@ -144,7 +144,7 @@ impl Search {
     fn resolve(
         &self,
         mut best: Best,
-        run: Run<'_>,
+        run: IndexedRun<'_>,
         bounds: &mut [i64],
         block: impl Fn(usize) -> Range<usize>,
     ) -> Best {
@@ -198,7 +198,7 @@ impl Search {
 
     /// [`read`](Self::read) for a block of any length.
     #[inline(never)]
-    fn read_by_leaves(&self, block: Run<'_>, least: i64) -> Best {
+    fn read_by_leaves(&self, block: IndexedRun<'_>, least: i64) -> Best {
         let leaves = pieces(0..self.count(block.bytes.len()), self.count(2 * row_leaf(self.isa)));
         leaves.fold(Best::NONE, |best, leaves| {
             self.better(best, self.read(block.part(leaves, self.keying.size), least.max(best.key)))
@@ -207,7 +207,7 @@ impl Search {
 
     /// The winner of a block of up to two leaves. If its key is below `least`, this may be no element instead.
     #[inline]
-    fn read(&self, block: Run<'_>, least: i64) -> Best {
+    fn read(&self, block: IndexedRun<'_>, least: i64) -> Best {
         if let Some(mask) = block.mask {
             return self.read_masked(block, mask, least);
         }
@@ -224,7 +224,7 @@ impl Search {
 
     /// [`read`](Self::read) under a mask: the greatest key that it includes, and then the places that have that key.
     #[inline(never)]
-    fn read_masked(&self, block: Run<'_>, mask: Included<'_>, least: i64) -> Best {
+    fn read_masked(&self, block: IndexedRun<'_>, mask: Included<'_>, least: i64) -> Best {
         let len = self.count(block.bytes.len());
         let [included, found] = &mut [[MaybeUninit::uninit(); BLOCK_GROUPS]; 2];
         let included = filled(included, len.div_ceil(GROUP), 0);

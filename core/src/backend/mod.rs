@@ -14,13 +14,13 @@ mod operation;
 mod prepared;
 mod problem;
 mod tile;
-mod walk;
 
 use std::fmt;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::NonNull;
 
+pub use crate::layout::{Dim, Walk};
 pub use arg::{ArgProblem, ArgReduce};
 pub use geometry::{Class, Geometry};
 pub use nest::{Loop, Nest, Offsets};
@@ -29,13 +29,12 @@ pub use operation::{BinaryOp, Norm, Operation, ReduceOp};
 pub use prepared::Prepared;
 pub use problem::{Capability, Problem};
 pub use tile::{Budget, Side, Sizes, Tile};
-pub use walk::{Dim, Walk};
 
+pub(crate) use crate::layout::Dims;
 pub(crate) use geometry::Needs;
 pub(crate) use operand::{Bound, Role};
 pub(crate) use prepared::Contents;
 pub(crate) use problem::Capabilities;
-pub(crate) use walk::Dims;
 
 use crate::Result;
 

@@ -1,17 +1,17 @@
 //! Where a view's elements lie in its buffer.
 
 mod transform;
+mod walk;
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::{Error, Result};
+use crate::{Error, MAX_RANK, Result};
 
 pub use transform::broadcast_shapes;
-
-/// The most axes that a tensor can have.
-pub const MAX_RANK: usize = 16;
+pub(crate) use walk::Dims;
+pub use walk::{Dim, Walk};
 
 pub(crate) type PerAxis<T> = SmallVec<[T; 4]>;
 

@@ -4,10 +4,9 @@ use std::ops::{Bound, RangeBounds};
 
 use arrayvec::ArrayVec;
 
-use super::{Layout, MAX_RANK, PerAxis};
+use super::{Dim, Dims, Layout, PerAxis};
 use crate::axes::{Axes, resolve};
-use crate::backend::{Dim, Dims};
-use crate::{Axis, Error, Result};
+use crate::{Axis, Error, MAX_RANK, Result};
 
 impl Layout {
     /// Reorders the axes: axis `a` of the result is axis `axes[a]` of this layout.

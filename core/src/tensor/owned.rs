@@ -7,7 +7,6 @@ use std::sync::atomic::{Ordering, fence};
 
 use super::{Dyn, RawView, TensorView, TensorViewMut, count_in, filling};
 use crate::element::as_bytes;
-use crate::masked::RawInput;
 use crate::{Backend, DType, Element, Error, Layout, Result};
 
 /// Elements of type `T`, owned on the device `B`.
@@ -102,12 +101,6 @@ impl<T, B: Backend> Tensor<T, B> {
     #[inline]
     pub(super) fn retyped<U>(self) -> Tensor<U, B> {
         Tensor { view: TensorView::wrap(self.view.raw), capacity: self.capacity }
-    }
-
-    /// What the methods that this shares with views work on.
-    #[inline]
-    pub(crate) fn input(&self) -> RawInput<'_, B> {
-        self.view.input()
     }
 }
 

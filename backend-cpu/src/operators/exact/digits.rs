@@ -34,8 +34,8 @@ pub(crate) fn add(isa: Isa, dtype: DType, run: &[u8], included: Option<&[u64]>, 
     }
 }
 
-/// The bins that make a word.
-const fn thirds<R>() -> usize {
+/// The bins that make one word of the sum, for elements that are worked on as `R`.
+const fn bins_per_word<R>() -> usize {
     if size_of::<R>() == 4 { 3 } else { 1 }
 }
 
@@ -49,7 +49,7 @@ fn kernel<S: Simd, F: Format<N>, const N: usize, const BINS: usize, const COPIES
     included: Option<&[u64]>,
     words: &mut [i64],
 ) {
-    let (is_double, thirds) = (size_of::<F::Real>() == 8, thirds::<F::Real>());
+    let (is_double, per_word) = (size_of::<F::Real>() == 8, bins_per_word::<F::Real>());
     let len = ExactSum::words(if is_double { DType::F64 } else { DType::F32 });
     let (words, digits, elements) = (&mut words[..len], len - COUNTS, run.len() / size_of::<F::Word>());
     let (groups, lanes) = (Groups::<F::Word>::new(run, included), lanes::<F::Word, S>());
@@ -89,7 +89,7 @@ fn kernel<S: Simd, F: Format<N>, const N: usize, const BINS: usize, const COPIES
             }
             None => {
                 for (lane, place) in places[..count].iter().map(|&place| usize::from(place)).enumerate() {
-                    words[place / thirds] += parts[0][lane].into() << (8 * (place % thirds));
+                    words[place / per_word] += parts[0][lane].into() << (8 * (place % per_word));
                     if is_double {
                         words[(place + 1).min(len - 1)] += parts[1][lane].into();
                     }
@@ -102,12 +102,12 @@ fn kernel<S: Simd, F: Format<N>, const N: usize, const BINS: usize, const COPIES
         let is_full = before / TERMS != words[digits] / TERMS;
         if let Some(copies) = copies.as_mut().filter(|_| is_full || number + 1 == groups.len()) {
             for (number, word) in words.iter_mut().enumerate() {
-                for third in 0..thirds {
+                for bin in 0..per_word {
                     let total: i64 = copies
                         .iter_mut()
-                        .map(|copy| std::mem::take(&mut copy[number * thirds + third]))
+                        .map(|copy| std::mem::take(&mut copy[number * per_word + bin]))
                         .sum();
-                    *word += total << (8 * third);
+                    *word += total << (8 * bin);
                 }
             }
         }
@@ -124,7 +124,7 @@ fn split<R: Real>(value: R, digits: usize) -> (u8, [R::Word; 2]) {
     let (is_negative, fraction) = (bits < word(0), bits & word(!(!0 << fraction_bits)));
     let field = ((bits & R::Word::MAX) >> fraction_bits).into() as u32;
     let (significand, position) = (fraction | word(i64::from(field > 0) << fraction_bits), field.max(1) - 1);
-    let (bin, shift, pieces) = match thirds::<R>() {
+    let (bin, shift, pieces) = match bins_per_word::<R>() {
         3 => (position / 8, position % 8, [significand, word(0)]),
         _ => {
             // This is a division by 24, for any position that there is.
@@ -146,7 +146,7 @@ fn split<R: Real>(value: R, digits: usize) -> (u8, [R::Word; 2]) {
     };
     match count {
         0 => (bin as u8, [part(pieces[0]), part(pieces[1])]),
-        _ => (((digits as u32 + count) * thirds::<R>() as u32) as u8, [word(1), word(0)]),
+        _ => (((digits as u32 + count) * bins_per_word::<R>() as u32) as u8, [word(1), word(0)]),
     }
 }
 

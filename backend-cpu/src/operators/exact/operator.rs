@@ -11,8 +11,8 @@ use fearless_simd::prelude::*;
 use super::total::Total;
 use crate::operators::compensated::two_sum;
 use crate::operators::formats::{Format, Real};
+use crate::operators::loops::rows::LEAF_VECTORS;
 use crate::operators::{Class, Operator, or_else};
-use crate::simd::rows::LEAF_VECTORS;
 use crate::simd::{Mask, Vector, Word, lane_of, lanes, zero_extend};
 use crate::tuning::{BAND, GATHERED_BAND, TileLimits};
 
@@ -23,7 +23,14 @@ const LANE_BITS: u32 = 8;
 // In a tile, an element passes through the additions of its band, and one for each band of the leaf.
 const _: () = assert!(GATHERED_BAND + TileLimits::USUAL.leaf.div_ceil(BAND) <= 1 << DEPTH_BITS);
 
-/// A vector of its elements makes `M` vectors of `f64`. `L` is `M` too if the results `R` are `f64`, and otherwise 0.
+/// Sums in `f64`, for results of up to 32 bits.
+pub(in crate::operators) type InDoubles<F, const N: usize, const M: usize> = ProvenSum<F, i32, N, M, 0>;
+
+/// Sums in pairs of `f64`, for results in `f64`.
+pub(in crate::operators) type InPairs<F, const M: usize> = ProvenSum<F, i64, 1, M, M>;
+
+/// A vector of its elements decodes to `N` vectors, which make `M` vectors of `f64`. `L` more hold what rounding takes from
+/// those. `R` has the bits of a result.
 #[derive(Clone, Copy)]
 pub(in crate::operators) struct ProvenSum<F, R, const N: usize, const M: usize, const L: usize> {
     format: F,

@@ -5,9 +5,8 @@
 
 use super::total::Total;
 use crate::memory::output::Results;
+use crate::operators::loops::columns::{Block, Partials, Slots};
 use crate::operators::{Class, Counted, Kernels};
-use crate::simd::columns::{Block, Partials, Slots};
-
 use crate::simd::matrix::Matrix;
 
 /// The usual kernels, and those of more precision.

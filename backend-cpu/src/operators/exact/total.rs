@@ -4,7 +4,7 @@
 //! takes the one whose last bit is set, which is never a tie of the second (Boldo and Melquiond). The same holds across a
 //! division by n, where n times a tie is an even `f64`: a quotient that isn't a tie is then too far from it to round to it.
 
-use super::UNPROVEN;
+use crate::memory::output::UNPROVEN;
 use crate::operators::compensated::two_sum;
 
 /// A share of a number that is more than a few roundings of it can lose.

@@ -14,10 +14,10 @@ use argreduce_core::{DType, ExactSum, Float, NanPolicy, ReduceOp, bf16, f16};
 
 use crate::memory::mask::Exclusions;
 use crate::memory::operand::{Sink, Source, runs};
-use crate::memory::output::Outputs;
+use crate::memory::output::{Outputs, UNPROVEN};
 use crate::memory::panel::Batches;
 use crate::memory::scratch::Scratch;
-use crate::operators::exact::{UNPROVEN, digits};
+use crate::operators::exact::digits;
 use crate::simd::scan::GROUP;
 use crate::simd::{Word, with_word};
 use crate::threads::{Sharing, spread};
@@ -25,7 +25,7 @@ use crate::tuning::{THREADS_FROM, TILE_SLICES};
 pub(crate) use read::Buffers;
 use read::{batches, by_panels};
 
-struct Pass<'a> {
+struct SecondPass<'a> {
     outputs: Outputs<'a>,
     input: Source<'a>,
     exclusions: Exclusions<'a>,
@@ -61,7 +61,7 @@ pub(crate) unsafe fn run(outputs: Outputs<'_>, sharing: Sharing, mut scratch: Sc
             Exclusions::new(isa, problem, operands),
         )
     };
-    let pass = Pass {
+    let pass = SecondPass {
         outputs,
         input,
         exclusions,
@@ -106,7 +106,7 @@ pub(crate) unsafe fn run(outputs: Outputs<'_>, sharing: Sharing, mut scratch: Sc
     }
 }
 
-impl Pass<'_> {
+impl SecondPass<'_> {
     /// Calls `work(slices, segment, span)` for what is unproven in those `units` whose length `suits`.
     ///
     /// # Safety

@@ -7,7 +7,7 @@ use std::ops::Range;
 use argreduce_core::ExactSum;
 use argreduce_core::backend::Problem;
 
-use super::{Chosen, Pass};
+use super::{Chosen, SecondPass};
 use crate::memory::operand::pieces;
 use crate::memory::panel::{Batches, Panel, RowIs, lie_side_by_side};
 use crate::memory::scratch::{Scratch, Uninit, filled};
@@ -55,7 +55,7 @@ impl<'s> Buffers<'s> {
     }
 }
 
-impl Pass<'_> {
+impl SecondPass<'_> {
     /// The words of each chosen slice, of its elements in some `spans`.
     pub(super) fn add<'b>(
         &self,

@@ -7,7 +7,7 @@ use fearless_simd::Simd;
 
 use super::plan::Plan;
 use super::slots::SlotTables;
-use super::steps::Steps;
+use super::steps::StepTable;
 use crate::memory::buffer::Handle;
 use crate::memory::gather::{Gather, Rows, Slab};
 use crate::memory::mask::Exclusions;
@@ -110,7 +110,7 @@ impl<'s> Included<'s> {
     }
 
     /// Plans how the bools of a leaf are gathered.
-    pub(super) fn plan(&self, steps: &mut Steps<'_>) {
+    pub(super) fn plan(&self, steps: &mut StepTable<'_>) {
         self.gather.plan(&steps.mask[..steps.slab_rows], &steps.slab_dims[1], &mut steps.mask_slab);
     }
 
@@ -162,7 +162,7 @@ impl<'s> Included<'s> {
     pub(super) unsafe fn rows(
         &mut self,
         mask: Mask<'_>,
-        steps: &Steps<'_>,
+        steps: &StepTable<'_>,
         (origin, rows): (Offsets, Range<usize>),
         (then, ahead): (Offsets, Range<usize>),
     ) -> &[u64] {

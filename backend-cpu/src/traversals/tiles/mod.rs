@@ -1,7 +1,7 @@
 //! The traversal that serves any view.
 //!
 //! A *tile* is a box of the launch's loops, arranged as *slots* by *steps*. Each slot is a lane of a vector, and each step a
-//! row of slots, so a tile is folded [down its columns](crate::simd::columns). An element lies at its slot's offset plus its
+//! row of slots, so a tile is folded [down its columns](crate::operators::loops::columns). An element lies at its slot's offset plus its
 //! step's, whatever the strides. Where the slots of a row are contiguous, rows are read in place. Otherwise a few kilobytes
 //! of them at a time are [gathered](crate::memory::gather) first, and so is a mask.
 //!
@@ -22,12 +22,12 @@ use super::{Traversal, Work, Worker};
 use crate::memory::gather::{Gather, Rows};
 use crate::memory::mask::Exclusions;
 use crate::memory::operand::Source;
+use crate::memory::output::is_arg;
 use crate::memory::output::{Origin, Outputs, Target, Writer};
 use crate::memory::scratch::{Scratch, Table, Uninit};
-use crate::operators::arg::is_arg;
+use crate::operators::loops::columns::{Ahead, Block, LEAF_ROWS, Partials, Slots};
 use crate::operators::{Counted, Kernels, excludes_nans};
 use crate::simd::LINE;
-use crate::simd::columns::{Ahead, Block, LEAF_ROWS, Partials, Slots};
 use crate::simd::isa::Isa;
 use crate::simd::scan::GROUP;
 use crate::tuning::{
@@ -36,7 +36,7 @@ use crate::tuning::{
 use included::{Included, Mask};
 use plan::{Plan, band_rows, chunk_rows};
 use slots::SlotTables;
-use steps::Steps;
+use steps::StepTable;
 
 /// One launch, cut into tiles.
 pub(crate) struct Tiling<'a> {
@@ -85,7 +85,7 @@ pub(crate) struct Buffers<'s> {
     tables: SlotTables<'s>,
     gather: Gather<'s>,
     /// The steps of a whole leaf, and of the last that was not.
-    steps: [Steps<'s>; 2],
+    steps: [StepTable<'s>; 2],
     included: Included<'s>,
     copy: &'s mut Uninit,
     /// The offsets of the rows of the copy or, for rows that are read in place, of a prefetch in the order of addresses.
@@ -105,7 +105,7 @@ impl<'s> Buffers<'s> {
             shape: None,
             tables: SlotTables::new(scratch, slots),
             gather: Gather::new(scratch, isa, size, slots),
-            steps: [Steps::new(scratch, rows, all, bools), Steps::new(scratch, rows, all, bools)],
+            steps: [StepTable::new(scratch, rows, all, bools), StepTable::new(scratch, rows, all, bools)],
             included: Included::new(scratch, isa, problem, slots, elements),
             copy: scratch.take(((all + slots) * size).min(GATHERED_BYTES + GATHERED_WIDTH + LINE)),
             even_rows: scratch.table(rows),
@@ -193,7 +193,7 @@ impl Tiling<'_> {
             if goes_on { plan.locate(place.origin, span.start + len) } else { place.next },
         );
 
-        let (key, which) = (Steps::key(plan, start..start + len), usize::from(len < plan.leaf));
+        let (key, which) = (StepTable::key(plan, start..start + len), usize::from(len < plan.leaf));
         let steps = &mut buffers.steps[which];
         if steps.key != Some(key) {
             steps.list(plan, key, self.input.size);

@@ -14,7 +14,7 @@ use crate::tuning::{FOLD_PREFETCHES, GATHERED_BAND};
 pub(super) type Key = (usize, usize);
 
 /// The steps of a leaf. Offsets are from its start, and count bytes.
-pub(super) struct Steps<'s> {
+pub(super) struct StepTable<'s> {
     /// Which leaf this lists.
     pub(super) key: Option<Key>,
     pub(super) input: Table<'s, isize>,
@@ -29,7 +29,7 @@ pub(super) struct Steps<'s> {
     pub(super) input_slab: Slab<'s>,
     pub(super) mask_slab: Slab<'s>,
     pub(super) edge: Option<Edge>,
-    /// If the fold of a copy shares the prefetches of the input: their [`Ahead`](crate::simd::columns::Ahead) rows and pace.
+    /// If the fold of a copy shares the prefetches of the input: their [`Ahead`](crate::operators::loops::columns::Ahead) rows and pace.
     pub(super) ahead: Table<'s, isize>,
     pub(super) pace: usize,
 }
@@ -43,7 +43,7 @@ pub(super) struct Edge {
     pub(super) shares: Range<usize>,
 }
 
-impl<'s> Steps<'s> {
+impl<'s> StepTable<'s> {
     /// For up to `rows` rows, and slabs of up to `elements` elements.
     pub(super) fn new(scratch: &mut Scratch<'s>, rows: usize, elements: usize, bools: bool) -> Self {
         let [input, mask, indices, ordinal_indices, ahead] = std::array::from_fn(|_| scratch.table(rows));

@@ -6,13 +6,13 @@
 
 use fearless_simd::prelude::*;
 
-use super::isa::{Isa, dispatch};
-use super::key::{Key, Keying, with_key};
-use super::prefetch::Lead;
-use super::radix::{Count, SLACK, threshold};
-use super::scan::{GROUP, Groups, included_keys};
-use super::{LINE, Vector, Word, lanes, nth, splat, store};
 use crate::memory::scratch::{Uninit, cast, filled};
+use crate::simd::isa::{Isa, dispatch};
+use crate::simd::key::{Key, Keying, with_key};
+use crate::simd::prefetch::Lead;
+use crate::simd::scan::{GROUP, Groups, included_keys};
+use crate::simd::{LINE, Word, lanes, nth, splat, store};
+use crate::topk::radix::{Count, SLACK, beaten, threshold};
 use crate::tuning::COUNTED_PAIRS;
 
 const MOST_PILES: usize = 8192;
@@ -87,20 +87,4 @@ fn bound_kernel<S: Simd, W: Word, const FLOAT: bool>(
         least = beaten.simd_lt(W::wrap(k as i64)).select(least.min(own), least);
     }
     least.reduce_min().into()
-}
-
-/// For each of `own`, how many of the `others` are greater.
-#[inline(always)]
-pub(super) fn beaten<S: Simd, W: Word, const N: usize>(
-    simd: S,
-    own: [Vector<W, S>; N],
-    others: &[W],
-) -> [Vector<W, S>; N] {
-    let mut counts = [splat(simd, W::ZERO); N];
-    for &other in others {
-        for (count, own) in counts.iter_mut().zip(own) {
-            *count -= own.simd_lt(other).select(splat(simd, !W::ZERO), splat(simd, W::ZERO));
-        }
-    }
-    counts
 }

@@ -2,16 +2,16 @@
 
 use fearless_simd::prelude::*;
 
-use super::isa::{Isa, base, dispatch, outlined};
-use super::key::{Key, Keying, with_key};
-use super::prefetch::Lead;
-use super::radix::{List, SLACK, compress};
-use super::scan::{GROUP, Groups};
-use super::{LINE, Vector, Word, lanes, nth, splat};
+use crate::simd::isa::{Isa, base, dispatch, outlined};
+use crate::simd::key::{Key, Keying, with_key};
+use crate::simd::prefetch::Lead;
+use crate::simd::scan::{GROUP, Groups};
+use crate::simd::{LINE, Vector, Word, lanes, nth, splat};
+use crate::topk::radix::{List, SLACK, compress};
 
 /// Contiguous elements. The tag of element `n` is `first_tag - n · step`.
 #[derive(Clone, Copy)]
-pub(crate) struct Run<'a> {
+pub(crate) struct TaggedRun<'a> {
     pub(crate) bytes: &'a [u8],
     /// Unless all count: a bit for each.
     pub(crate) included: Option<&'a [u64]>,
@@ -19,7 +19,7 @@ pub(crate) struct Run<'a> {
     pub(crate) step: i64,
 }
 
-impl Run<'_> {
+impl TaggedRun<'_> {
     /// What follows the first `groups`, of elements of `size` bytes.
     pub(crate) fn after(self, groups: usize, size: usize) -> Self {
         Self {
@@ -37,7 +37,7 @@ impl Run<'_> {
 pub(crate) fn append<K: Word>(
     isa: Isa,
     keying: &Keying,
-    run: Run<'_>,
+    run: TaggedRun<'_>,
     threshold: i64,
     list: &mut List<'_, K>,
 ) -> usize {
@@ -48,7 +48,7 @@ pub(crate) fn append<K: Word>(
 fn append_keys<W: Word, const FLOAT: bool, K: Word>(
     isa: Isa,
     key: Key<W, FLOAT>,
-    run: Run<'_>,
+    run: TaggedRun<'_>,
     threshold: i64,
     list: &mut List<'_, K>,
 ) -> usize {
@@ -66,7 +66,7 @@ fn append_keys<W: Word, const FLOAT: bool, K: Word>(
 fn kernel<S: Simd, W: Word, const FLOAT: bool, K: Word>(
     simd: S,
     key: Key<W, FLOAT>,
-    run: Run<'_>,
+    run: TaggedRun<'_>,
     threshold: W,
     list: &mut List<'_, K>,
 ) -> usize {

@@ -4,9 +4,9 @@ use std::mem::MaybeUninit;
 
 use fearless_simd::prelude::*;
 
-use super::isa::{Isa, dispatch};
-use super::{Word, with_word};
-use crate::memory::scratch::{Uninit, cast};
+use super::scratch::{Uninit, cast};
+use crate::simd::isa::{Isa, dispatch};
+use crate::simd::{Word, with_word};
 
 /// Fills `memory` with the low `size` bytes of each of the `words`.
 pub(crate) fn resize<W: Word>(isa: Isa, words: &[W], size: usize, memory: &mut Uninit) {

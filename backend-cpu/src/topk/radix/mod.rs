@@ -11,8 +11,8 @@ mod sort;
 
 use fearless_simd::prelude::*;
 
-use super::scan::GROUP;
-use super::{Mask, Vector, Word, lanes, load, splat, store};
+use crate::simd::scan::GROUP;
+use crate::simd::{Mask, Vector, Word, lanes, load, splat, store};
 pub(crate) use select::{Count, keep, threshold};
 pub(crate) use sort::sort;
 
@@ -55,7 +55,7 @@ unsafe fn read<S: Simd, K: Word>(simd: S, words: *const K, first: usize, len: us
 ///
 /// A vector can be written there.
 #[inline(always)]
-pub(super) unsafe fn compress<S: Simd, K: Word>(simd: S, words: Vector<K, S>, lanes: u64, to: *mut K) {
+pub(crate) unsafe fn compress<S: Simd, K: Word>(simd: S, words: Vector<K, S>, lanes: u64, to: *mut K) {
     let lanes = <Mask<K, S>>::from_bitmask(simd, lanes);
     // On AMD's processors, AVX-512's other form waits for whatever its register held before.
     let words = if size_of::<Vector<K, S>>() == 64 {
@@ -106,4 +106,20 @@ impl<S: Simd, K: Word> Ends<S, K> {
     fn get(&self) -> [K; 2] {
         [self.0[0].reduce_min(), self.0[1].reduce_max()]
     }
+}
+
+/// For each of `own`, how many of the `others` are greater.
+#[inline(always)]
+pub(crate) fn beaten<S: Simd, W: Word, const N: usize>(
+    simd: S,
+    own: [Vector<W, S>; N],
+    others: &[W],
+) -> [Vector<W, S>; N] {
+    let mut counts = [splat(simd, W::ZERO); N];
+    for &other in others {
+        for (count, own) in counts.iter_mut().zip(own) {
+            *count -= own.simd_lt(other).select(splat(simd, !W::ZERO), splat(simd, W::ZERO));
+        }
+    }
+    counts
 }

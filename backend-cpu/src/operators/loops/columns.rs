@@ -11,12 +11,13 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::band::Band;
-use super::isa::{Isa, dispatch, unrolls};
-use super::scan::GROUP;
-use super::{LINE, Vector, Word, lanes, splat, zero_extend};
+use super::unrolls;
 use crate::memory::output::Results;
 use crate::memory::scratch::{Scratch, Uninit, cast};
 use crate::operators::{Counted, Operator, PARTIAL_BYTES};
+use crate::simd::isa::{Isa, dispatch};
+use crate::simd::scan::GROUP;
+use crate::simd::{LINE, Vector, Word, lanes, splat, zero_extend};
 use crate::tuning::BAND;
 
 /// The most rows of a leaf: few enough that an ordinal and a count fit in a byte. Folded in bands of at least

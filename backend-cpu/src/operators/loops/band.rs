@@ -6,10 +6,10 @@ use std::mem::MaybeUninit;
 use fearless_simd::prelude::*;
 
 use super::columns::{Ahead, Block};
-use super::prefetch::prefetch;
-use super::scan::GROUP;
-use super::{Mask, Vector, Word, lanes, load, splat};
 use crate::operators::{Operator, Step, Steps};
+use crate::simd::prefetch::prefetch;
+use crate::simd::scan::GROUP;
+use crate::simd::{Mask, Vector, Word, lanes, load, splat};
 
 /// `height` rows of a block from row `top` on, which have `padded` slots each.
 #[derive(Clone, Copy)]

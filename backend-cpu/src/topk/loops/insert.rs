@@ -5,11 +5,11 @@
 
 use fearless_simd::prelude::*;
 
-use super::isa::{Isa, dispatch};
-use super::key::{Key, Keying};
-use super::scan::GROUP;
-use super::{Mask, Vector, Word, lanes, load, nth, splat, store};
 use crate::memory::panel::Gathered;
+use crate::simd::isa::{Isa, dispatch};
+use crate::simd::key::{Key, Keying};
+use crate::simd::scan::GROUP;
+use crate::simd::{Mask, Vector, Word, lanes, load, nth, splat, store};
 use crate::tuning::INSERTED_VECTORS;
 
 /// The lists of some `slots`: place `p` of each is in row `p`. At first, keys and tags are all the least word.
@@ -25,7 +25,7 @@ pub(crate) struct Lists<'a, W> {
 
 /// Rows with an element for each slot.
 #[derive(Clone, Copy)]
-pub(crate) struct Rows<'a> {
+pub(crate) struct TaggedRows<'a> {
     pub(crate) gathered: Gathered<'a>,
     pub(crate) count: usize,
     /// The tag of row `n` is `first_tag - n · step`.
@@ -38,7 +38,7 @@ pub(crate) struct Rows<'a> {
 }
 
 /// Inserts each row, in turn.
-pub(crate) fn insert<W: Word>(isa: Isa, keying: &Keying, rows: Rows<'_>, lists: &mut Lists<'_, W>) {
+pub(crate) fn insert<W: Word>(isa: Isa, keying: &Keying, rows: TaggedRows<'_>, lists: &mut Lists<'_, W>) {
     let all = &mut *lists;
     if const { W::BITS > 8 } && keying.float {
         let key = keying.typed::<W, true>();
@@ -54,7 +54,7 @@ pub(crate) fn insert<W: Word>(isa: Isa, keying: &Keying, rows: Rows<'_>, lists: 
 fn insert_kernel<S: Simd, W: Word, const FLOAT: bool>(
     simd: S,
     key: Key<W, FLOAT>,
-    rows: Rows<'_>,
+    rows: TaggedRows<'_>,
     lists: &mut Lists<'_, W>,
 ) {
     let (lanes, seen, groups) = (lanes::<W, S>(), lists.seen, lists.slots.div_ceil(GROUP));
@@ -70,8 +70,10 @@ fn insert_kernel<S: Simd, W: Word, const FLOAT: bool>(
             let tag = splat(simd, W::wrap(rows.first_tag.wrapping_sub(row as i64 * rows.step)));
             let (filled, asks) = (places.min(seen + turn), seen + turn >= asks_from);
             for vector in first..vectors.min(first + INSERTED_VECTORS) {
-                let (list, new) =
-                    (List::new(simd, lists, vector), key.of(simd, nth(simd, words, row * pitch + vector)));
+                let (list, new) = (
+                    VectorOfLists::new(simd, lists, vector),
+                    key.of(simd, nth(simd, words, row * pitch + vector)),
+                );
                 let included = rows.included.get(row * groups + vector * lanes / GROUP);
                 // SAFETY: the lists have `places` places.
                 unsafe {
@@ -98,7 +100,7 @@ pub(crate) fn sort_by_tag<W: Word>(isa: Isa, lists: &mut Lists<'_, W>) {
 fn sort_kernel<S: Simd, W: Word>(simd: S, lists: &mut Lists<'_, W>) {
     let places = lists.keys.len() / lists.pitch;
     for vector in 0..lists.slots.div_ceil(lanes::<W, S>()) {
-        let list = List::new(simd, lists, vector);
+        let list = VectorOfLists::new(simd, lists, vector);
         for last in 1..places {
             // SAFETY: every place here is below `places`.
             unsafe {
@@ -117,13 +119,13 @@ fn sort_kernel<S: Simd, W: Word>(simd: S, lists: &mut Lists<'_, W>) {
 type Entry<W, S> = [Vector<W, S>; 2];
 
 /// The lists of one vector of slots. Its unsafe functions ask that the lists have the places that they name.
-struct List<S, W> {
+struct VectorOfLists<S, W> {
     simd: S,
     starts: [*mut W; 2],
     pitch: usize,
 }
 
-impl<S: Simd, W: Word> List<S, W> {
+impl<S: Simd, W: Word> VectorOfLists<S, W> {
     #[inline(always)]
     fn new(simd: S, lists: &mut Lists<'_, W>, vector: usize) -> Self {
         let slot = vector * lanes::<W, S>();

@@ -2,9 +2,9 @@
 
 use fearless_simd::prelude::*;
 
-use super::Word;
-use super::isa::{Isa, dispatch};
-use super::key::Keying;
+use crate::simd::Word;
+use crate::simd::isa::{Isa, dispatch};
+use crate::simd::key::Keying;
 
 /// Replaces each key by its element's bits, or by `worst` if its tag is that of no element. It says whether it could: the
 /// key of a float's zero or NaN doesn't tell its bits, and becomes 0.

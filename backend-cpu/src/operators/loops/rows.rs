@@ -5,11 +5,12 @@
 
 use fearless_simd::prelude::*;
 
-use super::isa::{Isa, dispatch, unrolls};
-use super::matrix::Matrix;
-use super::prefetch::{Lead, row_lead};
-use super::{LINE, Mask, Word, lanes, load, splat};
+use super::unrolls;
 use crate::operators::{Counted, Operator, Step, Steps};
+use crate::simd::isa::{Isa, dispatch};
+use crate::simd::matrix::Matrix;
+use crate::simd::prefetch::{Lead, row_lead};
+use crate::simd::{LINE, Mask, Word, lanes, load, splat};
 use crate::tuning::STREAMS;
 
 /// The most vectors in a row: a *leaf*, few enough that a float sum keeps its error bound. An operator that doesn't round

@@ -4,9 +4,8 @@
 use arrayvec::ArrayVec;
 use fearless_simd::prelude::*;
 
-use super::{Ends, List, SLACK, compress, middle, read};
+use super::{Ends, List, SLACK, beaten, compress, middle, read};
 use crate::simd::isa::{Isa, dispatch};
-use crate::simd::rank::beaten;
 use crate::simd::{Word, lanes, load, store};
 use crate::tuning::COUNTED_VECTORS;
 
