@@ -1,11 +1,8 @@
-//! The device: opening it, and moving bytes.
+//! The device, and opening it.
 
-use std::mem::MaybeUninit;
-use std::ops::Range;
 use std::sync::Arc;
 
-use argreduce_core::backend::{Capability, Operands, Prepared, Problem};
-use argreduce_core::{Backend, Error, Result};
+use argreduce_core::{Error, Result};
 use cudarc::driver::sys::CUdevice_attribute_enum::{
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
@@ -14,8 +11,6 @@ use cudarc::driver::{CudaContext, CudaStream, result, sys};
 
 use crate::choose::{Force, Target};
 use crate::driver::{self, DriverResult};
-use crate::kernel::Kernel;
-use crate::memory::{Buffer, Handle};
 use crate::queue::Queue;
 use crate::tuning;
 use crate::visit::{SavedContext, Stream, Visit};
@@ -126,101 +121,11 @@ fn capability(device: sys::CUdevice) -> Result<(i32, i32)> {
     Ok((major, attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?))
 }
 
-fn describe(ordinal: usize) -> Result<String> {
+pub(crate) fn describe(ordinal: usize) -> Result<String> {
     let device = result::device::get(ordinal as i32).or_failed("query the device")?;
     let (major, minor) = capability(device)?;
     let name = result::device::get_name(device).or_failed("query the device")?;
     // SAFETY: the driver has just named the device.
     let bytes = unsafe { result::device::total_mem(device) }.or_failed("query the device")?;
     Ok(format!("CUDA {ordinal}: {name}, sm_{major}{minor}, {} GiB", bytes >> 30))
-}
-
-// SAFETY: `read` waits for its copy, the kernels write exactly their outputs, no launch touches the host's
-// memory, and buffers are freed in stream order.
-unsafe impl Backend for Cuda {
-    type Buffer = Buffer;
-    type Handle = Handle;
-    type Kernel = Kernel;
-
-    fn describe(&self) -> String {
-        describe(self.stream().context().ordinal()).unwrap_or_else(|error| error.to_string())
-    }
-
-    fn same_device(&self, other: &Self) -> bool {
-        self.stream() == other.stream()
-    }
-
-    fn alloc(&self, bytes: usize) -> Result<Buffer> {
-        Buffer::new(&self.queue, bytes, true)
-    }
-
-    fn alloc_uninit(&self, bytes: usize) -> Result<Buffer> {
-        Buffer::new(&self.queue, bytes, false)
-    }
-
-    fn handle(buffer: &Buffer) -> Handle {
-        buffer.handle()
-    }
-
-    unsafe fn write(&self, to: &Handle, offset: usize, bytes: &[u8]) -> Result<()> {
-        let _stream = self.queue.enter("copy from the host")?;
-        // SAFETY: the caller vouches for the destination.
-        unsafe {
-            result::memcpy_htod_async(to.address + offset as u64, bytes, self.queue.raw())
-                .or_failed("copy to the device")?;
-            to.mark_used(&self.queue)?;
-        }
-        // The driver reads page-locked memory later, and `bytes` may be such.
-        self.queue.wait("copy to the device")
-    }
-
-    unsafe fn read(&self, from: &Handle, offset: usize, bytes: &mut [MaybeUninit<u8>]) -> Result<()> {
-        let _stream = self.queue.enter("copy to the host")?;
-        let (to, from) = (bytes.as_mut_ptr().cast(), from.address + offset as u64);
-        // SAFETY: the caller vouches for the source, and `bytes` stays borrowed until the copy is done.
-        let queued = unsafe { sys::cuMemcpyDtoHAsync_v2(to, from, bytes.len(), self.queue.raw()) };
-        queued.or_failed("copy to the host").and(self.queue.wait("copy to the host"))
-    }
-
-    fn prepare(&self, problem: &Problem) -> Result<Prepared<Kernel>> {
-        Kernel::prepare(self, problem)
-    }
-
-    unsafe fn launch(
-        &self,
-        problem: &Problem,
-        kernel: &Kernel,
-        operands: &Operands<'_, Handle>,
-    ) -> Result<()> {
-        // SAFETY: the caller's contract is the same.
-        unsafe { kernel.launch(self, problem, operands) }
-    }
-
-    fn synchronize(&self) -> Result<()> {
-        let _stream = self.queue.enter("synchronise")?;
-        self.queue.wait("finish its work")
-    }
-
-    fn overlaps((a, in_a): (&Handle, Range<usize>), (b, in_b): (&Handle, Range<usize>)) -> bool {
-        a.address + (in_a.start as u64) < b.address + in_b.end as u64
-            && b.address + (in_b.start as u64) < a.address + in_a.end as u64
-    }
-
-    fn supports(&self, capability: Capability) -> bool {
-        use Capability::*;
-        match capability {
-            Lengths | BoolMask | BitMask | Segments | MaskedReduce | LengthTypes | Status | Packed
-            | Unsorted | TopKShard | Apart | ExactSum | SumShard => true,
-        }
-    }
-
-    fn variants(&self) -> Vec<(String, Self)> {
-        let forced = Force::ALL.iter().map(|&(name, force)| (name, Target { force, ..self.target }));
-        let oldest = self.target.sm90.then_some(("sm_75", Target { sm90: false, ..self.target }));
-        forced
-            .chain(oldest)
-            .chain([("long", Target { long: true, ..self.target })])
-            .map(|(name, target)| (name.into(), Self { target, ..self.clone() }))
-            .collect()
-    }
 }

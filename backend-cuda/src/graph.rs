@@ -8,8 +8,7 @@ use cudarc::driver::{DriverError, result, sys};
 
 use crate::Cuda;
 use crate::driver::{DriverResult, Raw};
-use crate::memory::Allocation;
-use crate::queue::{OwnedCapture, Queue, Recording};
+use crate::queue::{OwnedCapture, Queue, Recording, Retained};
 
 /// Runs recorded by [`Cuda::capture`], to be replayed with one launch.
 ///
@@ -20,7 +19,7 @@ pub struct Graph {
     executable: Raw<sys::CUgraphExec>,
     nodes: usize,
     queue: Arc<Queue>,
-    _memory: Vec<Arc<Allocation>>,
+    _memory: Retained,
 }
 
 impl Graph {
@@ -31,7 +30,7 @@ impl Graph {
         unsafe { result::graph::launch(self.executable.0, self.queue.raw()) }.or_failed("replay a graph")
     }
 
-    /// The number of kernel nodes. A run is one, except a top-k with `k` above 1024, which is hundreds.
+    /// The number of kernel nodes. Most runs are one, and some take a few.
     pub fn nodes(&self) -> usize {
         self.nodes
     }

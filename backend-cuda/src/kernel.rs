@@ -1,7 +1,7 @@
 //! From a problem to a loaded kernel. `launch/` runs it.
 
-use argreduce_core::backend::{ArgProblem, Operands, Operation, Prepared, Problem};
-use argreduce_core::{ArgReduce, Element, Error, ReduceOp, Result};
+use argreduce_core::backend::{Operation, Prepared, Problem};
+use argreduce_core::{Error, ReduceOp, Result};
 use cudarc::driver::sys;
 
 use crate::archive::Module;
@@ -10,7 +10,7 @@ use crate::driver::{LaunchShape, Raw};
 use crate::operators::Operator;
 use crate::params::Fields;
 use crate::tiling::{SHARED_BYTES, TILE_THREADS};
-use crate::{Cuda, Handle, tuning};
+use crate::{Cuda, tuning};
 
 /// A problem's functions, with all of their arguments that don't depend on the operands.
 ///
@@ -190,20 +190,4 @@ fn check_grid(groups: usize, parts: usize) -> Result<()> {
         return Err(Error::Unsupported("more than 65,535 slices of over 2^30 elements on CUDA".into()));
     }
     Ok(())
-}
-
-impl<T: Element> ArgReduce<T> for Cuda {
-    fn prepare_arg(&self, problem: &ArgProblem) -> Result<Prepared<Kernel>> {
-        Kernel::prepare(self, problem)
-    }
-
-    unsafe fn launch_arg(
-        &self,
-        problem: &ArgProblem,
-        kernel: &Kernel,
-        operands: &Operands<'_, Handle>,
-    ) -> Result<()> {
-        // SAFETY: the caller's contract is the same.
-        unsafe { kernel.launch(self, problem, operands) }
-    }
 }

@@ -5,6 +5,7 @@
 //! ([`Cuda::view`]), and record runs into a [`Graph`] ([`Cuda::capture`]).
 
 mod archive;
+mod backend;
 mod choose;
 mod context;
 mod device;

@@ -1,5 +1,6 @@
 //! A stream, and the rule for what may be put on it while it is being captured.
 
+use std::any::Any;
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, ThreadId};
@@ -9,7 +10,6 @@ use cudarc::driver::{result, sys};
 
 use crate::context::{Context, lock};
 use crate::driver::{Driver, DriverResult};
-use crate::memory::{Allocation, Handle};
 use crate::pool::Allocator;
 use crate::visit::{Stream, Visit};
 
@@ -70,31 +70,15 @@ pub(crate) struct Recording {
 pub(crate) struct OwnedCapture {
     /// From [`Driver::capture_id`].
     pub(crate) id: Option<u64>,
-    /// The memory that the graph will own.
-    pub(crate) retained: Vec<Arc<Allocation>>,
+    pub(crate) retained: Retained,
 }
+
+/// The allocations that a graph owns.
+pub(crate) type Retained = Vec<Arc<dyn Any + Send + Sync>>;
 
 impl Recording {
     pub(crate) fn new(owned: Option<OwnedCapture>) -> Self {
         Self { thread: thread::current().id(), owned, launches: 0 }
-    }
-
-    fn admit(&mut self, handle: &Handle) -> Result<()> {
-        match (&mut self.owned, handle.allocation()) {
-            (Some(owned), Some(allocation)) => owned.retained.push(Arc::clone(allocation)),
-            (Some(_), None) => {
-                return refuse(
-                    "a graph can own only tensors; capture borrowed memory with `Cuda::in_capture`",
-                );
-            }
-            (None, _) if handle.tracking_event().is_some() => {
-                return refuse(
-                    "cudarc tracks this memory by events, which a graph can't: disable event tracking",
-                );
-            }
-            (None, _) => {}
-        }
-        Ok(())
     }
 }
 
@@ -125,7 +109,7 @@ impl Queue {
     }
 
     /// Takes the stream, and says whether it is being captured. If not, what was dropped meanwhile is freed.
-    fn take(&self) -> Result<(Entered<'_>, bool)> {
+    pub(crate) fn take(&self) -> Result<(Entered<'_>, bool)> {
         let mut entered = Entered { state: self.lock(), _visit: self.visit()? };
         // SAFETY: the stream is live.
         let status = unsafe { result::stream::is_capturing(self.raw()) }.or_failed("query the stream")?;
@@ -143,29 +127,6 @@ impl Queue {
             _ => refuse(&format!("can't {to} while the stream is being captured")),
         }
     }
-
-    /// Takes the stream in order to launch kernels on the memory of `handles`.
-    pub(crate) fn enter_launch<'h>(&self, handles: impl Iterator<Item = &'h Handle>) -> Result<Entered<'_>> {
-        let (mut entered, capturing) = self.take()?;
-        let Some(recording) = entered.own_recording() else {
-            if capturing {
-                return refuse(
-                    "the stream is being captured; record runs inside `Cuda::capture` or `Cuda::in_capture`",
-                );
-            }
-            return Ok(entered);
-        };
-        // A run in any other capture would be part of a graph that doesn't own its memory.
-        if let Some(owned) = &recording.owned
-            && owned.id != self.driver.capture_id(&self.stream)?
-        {
-            return refuse("the capture has been ended or invalidated by a call that is not argreduce's");
-        }
-        for handle in handles.filter(|_| capturing) {
-            recording.admit(handle)?;
-        }
-        Ok(entered)
-    }
 }
 
 impl Drop for Queue {
@@ -179,6 +140,6 @@ impl Drop for Queue {
     }
 }
 
-fn refuse<T>(cause: &str) -> Result<T> {
+pub(crate) fn refuse<T>(cause: &str) -> Result<T> {
     Err(Error::InvalidArgument(cause.into()))
 }

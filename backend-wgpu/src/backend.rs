@@ -8,8 +8,8 @@ use argreduce_core::backend::{Capability, Operands, Prepared, Problem};
 use argreduce_core::{Backend, Result};
 use wgpu::BufferUsages;
 
-use crate::memory::download::Waiting;
 use crate::open::{block_on, describe};
+use crate::platform::Waiting;
 use crate::{Kernel, Memory, Wgpu};
 
 // SAFETY: `read` fills its destination or fails, shaders write only their outputs and bools only as 0 or 1, no
@@ -82,11 +82,15 @@ unsafe impl Backend for Wgpu {
     fn variants(&self) -> Vec<(String, Self)> {
         let baseline = self.context.baseline.get_or_init(|| {
             let adapter = self.context.adapter.clone()?;
-            block_on(Self::open(adapter, wgpu::Features::empty(), wgpu::Limits::defaults())).ok()
+            block_on(Self::open(adapter, wgpu::Features::empty(), wgpu::Limits::defaults()))
+                .ok()
+                .map(|opened| opened.context)
         });
         let tuned = self.tuning.variants().map(|(name, tuning)| {
             (name.to_owned(), Self { context: Arc::clone(&self.context), tuning: Arc::new(tuning) })
         });
-        baseline.iter().map(|device| ("WebGPU defaults".to_owned(), device.clone())).chain(tuned).collect()
+        let baseline =
+            baseline.iter().map(|context| ("WebGPU defaults".to_owned(), Self::of(Arc::clone(context))));
+        baseline.chain(tuned).collect()
     }
 }

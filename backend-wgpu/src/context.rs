@@ -1,15 +1,16 @@
 //! What the clones of a device share: wgpu's objects, and the pipeline cache.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use argreduce_core::{Error, Result};
 
 use crate::failure::{Loss, Scopes};
+use crate::memory::Memory;
 use crate::params::{Binding, SPARE_BYTES};
 use crate::platform::{Access, Call, Waiter, has_failed};
 use crate::shader::Shader;
-use crate::{Memory, Wgpu};
+use crate::sync::lock;
 
 pub(crate) struct Context {
     pub(crate) device: wgpu::Device,
@@ -28,7 +29,7 @@ pub(crate) struct Context {
     pub(crate) waiter: Waiter,
     pub(crate) loss: Loss,
     /// The same adapter with WebGPU's defaults, once a test has asked for it.
-    pub(crate) baseline: OnceLock<Option<Wgpu>>,
+    pub(crate) baseline: OnceLock<Option<Arc<Self>>>,
     pipeline_layout: wgpu::PipelineLayout,
     pipelines: Mutex<HashMap<Shader, wgpu::ComputePipeline>>,
 }
@@ -71,7 +72,7 @@ impl Context {
             loss,
         };
         // In a browser, the first run reports what failed here.
-        Call::default().check(&context, scopes, 0)?;
+        Call::default().check(&context.device, &context.loss, scopes, 0)?;
         Ok(context)
     }
 
@@ -79,7 +80,7 @@ impl Context {
     pub(crate) fn checked<T>(&self, call: &mut Call, bytes: u64, work: impl FnOnce() -> T) -> Result<T> {
         let scopes = Scopes::push(&self.device);
         let value = work();
-        let checked = call.check(self, scopes, bytes);
+        let checked = call.check(&self.device, &self.loss, scopes, bytes);
         if self.loss.is_reported() {
             return Err(self.loss.error());
         }
@@ -156,9 +157,4 @@ pub(crate) fn buffer(device: &wgpu::Device, size: u64, usage: wgpu::BufferUsages
         usage,
         mapped_at_creation: false,
     })
-}
-
-/// Our locks guard caches, which a panic elsewhere leaves in order.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

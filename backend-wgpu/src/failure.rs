@@ -42,6 +42,9 @@ pub(crate) fn one_line(message: &impl std::fmt::Display) -> String {
     message.to_string().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// A failure that only a lost device explains.
+pub(crate) struct Lost;
+
 /// Why a device was lost, once wgpu has said so.
 #[derive(Clone, Default)]
 pub(crate) struct Loss(Arc<OnceLock<String>>);

@@ -1,14 +1,11 @@
 //! Finding an adapter and opening a device on it.
 
-use std::sync::Arc;
-
 use argreduce_core::{Error, Result};
 use wgpu::Features;
 
 use crate::Wgpu;
 use crate::context::Context;
 use crate::failure::one_line;
-use crate::tuning::Tuning;
 
 /// The optional features that are used where the adapter has them.
 const USEFUL: Features = Features::SHADER_INT64.union(Features::SHADER_F64);
@@ -70,14 +67,6 @@ impl Wgpu {
             Error::Unavailable(format!("wgpu can't open {}: {}", name(&adapter.get_info()), one_line(&error)))
         })?;
         Context::new(device, queue, Some(adapter)).map(Self::of)
-    }
-
-    #[cfg_attr(
-        target_family = "wasm",
-        expect(clippy::arc_with_non_send_sync, reason = "one type for all targets")
-    )]
-    pub(crate) fn of(context: Context) -> Self {
-        Self { tuning: Arc::new(Tuning::new(&context.limits)), context: Arc::new(context) }
     }
 }
 

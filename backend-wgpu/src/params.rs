@@ -3,7 +3,7 @@
 use argreduce_core::MAX_RANK;
 use bytemuck::{Pod, Zeroable};
 
-use crate::shader::Traversal;
+use crate::traversal::Traversal;
 
 /// Binding offsets are multiples of this, the most that any device asks for.
 pub(crate) const ALIGNMENT: u64 = 256;
@@ -216,7 +216,7 @@ pub(crate) struct Params {
     pub(crate) spills: u32,
     /// Where they are written, and where a merge reads them.
     pub(crate) spill_at: u32,
-    pub(crate) merge_at: u32,
+    pub(crate) read_at: u32,
     pub(crate) part_stride: u32,
     pub(crate) slice_stride: u32,
     /// The winners that this round of a top-k finds, or the number of segments.

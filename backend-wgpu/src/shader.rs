@@ -11,37 +11,13 @@ use argreduce_core::DType;
 use wgpu::Features;
 
 use self::catalog::catalog;
-use crate::operators::table::{Family, Inputs, Operator};
+use crate::operators::{Family, Inputs, Operator, wgsl};
 use crate::params::TILE_STEPS;
+use crate::traversal::Traversal;
 use crate::tuning::{BURST, THREADS};
 
 /// The bytes of workgroup memory that WebGPU promises.
 const WORKGROUP_BYTES: u64 = 16 << 10;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Traversal {
-    Scan,
-    Rows { masked: bool },
-    ShortRows { rows: u64 },
-    Columns { count: u64 },
-    Tiles { masked: bool, slices: u64 },
-    Segments,
-    Merge { counted: bool },
-    Insert { kept: u64 },
-    Filter { merging: bool },
-    Select,
-    SortRuns,
-    MergeRuns,
-    Gather,
-    Elementwise,
-}
-
-impl Traversal {
-    pub(crate) fn is_topk(self) -> bool {
-        use Traversal::{Filter, Insert, MergeRuns, Select, SortRuns};
-        matches!(self, Insert { .. } | Filter { .. } | Select | SortRuns | MergeRuns)
-    }
-}
 
 /// What a shader knows of its types. All types that an operator treats alike share one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -77,14 +53,6 @@ pub(crate) struct Shader {
     /// The loads that a thread issues before it uses any, to hide their latency. It divides 32.
     pub(crate) burst: u64,
 }
-
-/// The text of the file of `shaders/` whose path is these pieces.
-macro_rules! wgsl {
-    ($($piece:literal),*) => {
-        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $($piece,)* ".wgsl"))
-    };
-}
-pub(crate) use wgsl;
 
 macro_rules! files {
     ($($file:literal),*) => { concat!($(wgsl!($file)),*) };
@@ -168,7 +136,12 @@ impl Shader {
             Traversal::Rows { .. } => files!("traversals/rows"),
             Traversal::ShortRows { .. } => files!("traversals/short_rows"),
             Traversal::Columns { .. } => files!("traversals/columns"),
-            Traversal::Tiles { .. } => files!("traversals/tile_places", "traversals/tiles"),
+            Traversal::Tiles { .. } if operator.family == Family::Digits => {
+                files!("traversals/tile_places", "traversals/tile_steps", "traversals/digit_tiles")
+            }
+            Traversal::Tiles { .. } => {
+                files!("traversals/tile_places", "traversals/tile_steps", "traversals/tiles")
+            }
             Traversal::Segments => files!("traversals/segments"),
             Traversal::Merge { .. } => files!("traversals/merge"),
             Traversal::Insert { .. } => files!("topk/candidates", "topk/insert"),

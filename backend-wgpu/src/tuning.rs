@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use crate::params::ALIGNMENT;
-use crate::shader::{Shader, Traversal};
+use crate::traversal::Traversal;
 
 /// The size of a workgroup that every device has.
 pub(crate) const THREADS: u64 = 256;
@@ -115,16 +115,22 @@ pub(crate) const TILE_GROUPS: u64 = 2048;
 /// The most items that a workgroup of tiles takes, over which it spreads the cost of finding its slots.
 pub(crate) const MAX_TURNS: u64 = 8;
 
-/// The most tiles in a part, as they would be with no mask. The error bound of floats rests on it, as does lavapipe, on which a
-/// large total takes a loop to merge.
-pub(crate) fn max_part_tiles(shader: Shader) -> u64 {
-    if shader.total_bytes() > 128 { 32 } else { 128 }
+/// The most tiles in a part, as they would be with no mask. The error bound of floats rests on it, as does lavapipe.
+pub(crate) const MAX_PART_TILES: u64 = 128;
+
+/// The same as [`MAX_TURNS`] for the digits of exact sums, whose workgroups mostly find nothing to do, and so should be few.
+/// On lavapipe, finishing a total takes a trip of a loop for each word.
+pub(crate) fn max_digit_turns(total_bytes: u64) -> u64 {
+    if total_bytes > 128 { 32 } else { 128 }
 }
+
+/// The parts that a team merges, where the digits of an `f64` sum have more than twice as many and take two merges.
+pub(crate) const DIGIT_MERGE_FAN: u64 = 64;
 
 /// A mask's own strides can make tiles of fewer positions, so a part under one has at most this many for each of those tiles.
 pub(crate) const MASKED_TILE_LEN: u64 = 64;
 
-/// The workgroups of tiles whose accumulator is more than a vector, and takes longer to merge.
+/// The workgroups of tiles whose accumulator is more than a vector, and takes longer to merge, unless they have few threads.
 pub(crate) const LARGE_TILE_GROUPS: u64 = 1024;
 
 /// Rows or columns that are contiguous for fewer bytes than this go by tiles, unless the output is in the input's order and

@@ -21,15 +21,15 @@ template <class Integer, u32 RANK_BITS> struct Fused {
 };
 
 // A key and a rank that don't. They are held as words so that there is no padding between them.
-template <class Key, class Rank> struct Apart {
+template <class Key, class Rank> struct Unfused {
     Words<Rank> low;
     Words<Key> high;
 
-    static INLINE Apart of(Key key, Rank rank) { return {bit_cast<Words<Rank>>(rank), bit_cast<Words<Key>>(key)}; }
+    static INLINE Unfused of(Key key, Rank rank) { return {bit_cast<Words<Rank>>(rank), bit_cast<Words<Key>>(key)}; }
     INLINE Key key() const { return high.joined(); }
     INLINE Rank untied(u64 tie) const { return low.joined() ^ Rank(tie); }
     INLINE bool exists() const { return low.joined() != 0; }
-    INLINE bool operator<(Apart other) const {
+    INLINE bool operator<(Unfused other) const {
         return key() < other.key() | key() == other.key() & low.joined() < other.low.joined();
     }
 };
@@ -53,8 +53,8 @@ template <class Format, bool LONG = false> struct Arg : Operator<typename Format
     using Operator<Bits>::p;
     static constexpr u32 SIZE = sizeof(Bits);
     using Partial = typename Choose<SIZE <= 2, Fused<u32, 16>,
-                                 typename Choose<SIZE == 4, Fused<u64, 32>, Apart<u64, u32>>::Type>::Type;
-    using Accumulator = typename Choose<SIZE == 8 || LONG, Apart<Word<Bits>, u64>, Fused<u64, SIZE == 4 ? 32 : 48>>::Type;
+                                 typename Choose<SIZE == 4, Fused<u64, 32>, Unfused<u64, u32>>::Type>::Type;
+    using Accumulator = typename Choose<SIZE == 8 || LONG, Unfused<Word<Bits>, u64>, Fused<u64, SIZE == 4 ? 32 : 48>>::Type;
     static constexpr bool INDEXED = true;
 
     // One more on every key wraps a NaN's from the highest to the lowest.

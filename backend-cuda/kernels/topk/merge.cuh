@@ -7,7 +7,7 @@
 
 template <class Op> INLINE void topk_merge(const Params& p, const Lists& l) {
     using Bits = typename Op::Bits;
-    using Entry = Apart<Word<Bits>, u64>;
+    using Entry = Unfused<Word<Bits>, u64>;
     const ListPlace own(p, l);
     if (!own.exists) return;
     const Op op(p);

@@ -1,5 +1,6 @@
 //! Binding a run's operands to a kernel, and launching it.
 
+mod admit;
 mod topk;
 
 use std::ffi::c_void;

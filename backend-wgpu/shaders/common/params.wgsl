@@ -67,7 +67,7 @@ struct Params {
 
     spills: u32,
     spill_at: u32,
-    merge_at: u32,
+    read_at: u32,
     part_stride: u32,
     slice_stride: u32,
     k: u32,

@@ -19,6 +19,7 @@ const NANS = DIGITS + 1u;
 const PLUS_INFINITIES = DIGITS + 2u;
 const MINUS_INFINITIES = DIGITS + 3u;
 const MINUS_ZEROS = DIGITS + 4u;
+const WORDS = DIGITS + 5u;
 
 // FXC can't write to a varying place of an array that is inside a struct.
 alias Partial = array<i32, ACCUMULATOR_BYTES / 4u>;
@@ -49,34 +50,40 @@ fn identity() -> Partial {
     return zeros;
 }
 
-fn append(partial: ptr<function, Partial>, vector: vec4u, lane: u32, ordinal: u32) {
-    let element = lane_of(vector, lane);
+// What an element adds to a few words, from the `first` on: its digits, or 1 to one of the counts.
+struct Addend {
+    first: u32,
+    words: vec4i,
+}
+
+const ADDEND_WORDS = select(2u, 4u, WIDTH == 8u);
+
+fn addend_of(element: vec2u) -> Addend {
     let negative = head(element) >= SIGN;
     let magnitude = magnitude_of(element);
+    if magnitude >= p.infinity || head(element) == SIGN {
+        let not_finite = select(select(NANS, SKIPPED, is_skipped(element)), PLUS_INFINITIES + u32(negative), magnitude == p.infinity);
+        let count = select(not_finite, MINUS_ZEROS, magnitude == 0u);
+        return Addend(count + 1u - ADDEND_WORDS, vec4i(vec4(1u, 2u, 3u, 4u) == vec4(ADDEND_WORDS)));
+    }
     let number = digits_of(element);
     let bit = u32(number.exponent - UNIT);
-    let at = bit / DIGIT_BITS;
-    let is_finite = magnitude < p.infinity;
-    let sign = select(0, select(1, -1, negative), is_finite);
-    let lowest = sign * i32((number.digits.x << (bit % DIGIT_BITS)) & DIGIT_MASK);
     let higher = shr64(number.digits, DIGIT_BITS - bit % DIGIT_BITS);
+    let digits = vec4(number.digits.x << (bit % DIGIT_BITS), higher.x, shr64(higher, DIGIT_BITS).x, shr64(higher, 2u * DIGIT_BITS).x);
+    return Addend(bit / DIGIT_BITS, select(1, -1, negative) * vec4i(digits & vec4(DIGIT_MASK)));
+}
+
+fn append(partial: ptr<function, Partial>, vector: vec4u, lane: u32, ordinal: u32) {
+    let addend = addend_of(lane_of(vector, lane));
     if WIDTH == 8u {
-        (*partial)[at] += lowest;
-        for (var i = 0u; i < 3u; i++) {
-            (*partial)[at + 1u + i] += sign * i32(shr64(higher, i * DIGIT_BITS).x & DIGIT_MASK);
+        for (var i = 0u; i < ADDEND_WORDS; i++) {
+            (*partial)[addend.first + i] += addend.words[i];
         }
     } else {
-        // With constant indices, these few digits stay in registers.
-        for (var i = 0u; i < DIGITS; i++) {
-            (*partial)[i] += select(select(0, sign * i32(higher.x), i == at + 1u), lowest, i == at);
+        // With constant indices, these few words stay in registers.
+        for (var i = 0u; i < WORDS; i++) {
+            (*partial)[i] += select(select(0, addend.words.y, i == addend.first + 1u), addend.words.x, i == addend.first);
         }
-    }
-    if !is_finite || head(element) == SIGN {
-        (*partial)[SKIPPED] += i32(is_skipped(element));
-        (*partial)[NANS] += i32(magnitude > p.infinity && !is_skipped(element));
-        (*partial)[PLUS_INFINITIES] += i32(head(element) == p.infinity);
-        (*partial)[MINUS_INFINITIES] += i32(head(element) == (p.infinity | SIGN));
-        (*partial)[MINUS_ZEROS] += i32(is_finite);
     }
 }
 

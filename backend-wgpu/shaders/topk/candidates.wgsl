@@ -32,7 +32,7 @@ fn best_key(keys: vec4u, keep: u32) -> Partial {
 fn open_part(team: Team, slice: Place) -> Part {
     if MERGING {
         var first = slice;
-        first.input = p.merge_at + slice.number * p.slice_stride;
+        first.input = p.read_at + slice.number * p.slice_stride;
         return Part(first, team.len);
     }
     let first = moved(slice, p.along, team.start);

@@ -39,7 +39,7 @@ fn precedes(a: vec4u, b: vec4u) -> bool {
 fn merge_places(slice: Place, first: u32) {
     let run = p.part_stride;
     let pair = first / (2u * run) * (2u * run);
-    let left = p.merge_at + slice.number * p.slice_stride + pair;
+    let left = p.read_at + slice.number * p.slice_stride + pair;
     let right = left + run;
     let left_len = min(run, p.total_len - pair);
     let right_len = min(run, p.total_len - pair - left_len);

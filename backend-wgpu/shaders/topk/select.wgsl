@@ -115,11 +115,11 @@ fn compact(slice: Place, part: Part, len: u32, search: Search, earlier: vec2u, t
     return counts;
 }
 
-// The counts of the stretches and parts before this one. `p.merge_at` is the stretch's number. The whole workgroup must call it.
+// The counts of the stretches and parts before this one. `p.read_at` is the stretch's number. The whole workgroup must call it.
 fn earlier_counts(slice: Place, part: u32, thread: u32) -> vec2u {
     var own = vec2(0u);
-    if thread == 0u && p.merge_at > 0u {
-        own = spilled[notes_of(slice) + HANDED_ON + p.merge_at % 2u].xy;
+    if thread == 0u && p.read_at > 0u {
+        own = spilled[notes_of(slice) + HANDED_ON + p.read_at % 2u].xy;
     }
     for (var earlier = thread; earlier < part; earlier += THREADS) {
         own += spilled[notes_of(slice) + PART_COUNTS + earlier].xy;
@@ -221,6 +221,6 @@ fn traverse(group: u32, part_number: u32, thread: u32) {
     } else if thread == 0u && p.code == COUNT {
         spilled[notes_of(slice) + PART_COUNTS + part_number] = vec4(counts, 0u, 0u);
     } else if thread == 0u && rest <= p.chunk {
-        spilled[notes_of(slice) + HANDED_ON + (p.merge_at + 1u) % 2u] = vec4(counts, 0u, 0u);
+        spilled[notes_of(slice) + HANDED_ON + (p.read_at + 1u) % 2u] = vec4(counts, 0u, 0u);
     }
 }

@@ -33,7 +33,7 @@ fn entry_of(team: Team, slice: Place, ordinal: u32) -> vec4u {
     if ordinal < team.len {
         let place = moved(slice, p.along, position);
         if (p.code & FROM_INPUT) == 0u {
-            entry = spilled[p.merge_at + slice.number * p.slice_stride + position];
+            entry = spilled[p.read_at + slice.number * p.slice_stride + position];
         } else if position < p.total_len && clipped(place, 1u) == 1u && unmasked(place) {
             entry = vec4(normalized(vec4(load(INPUT, place.input), 0u, 0u)).xy, rank_of(place.index), 0u);
         }
@@ -109,7 +109,7 @@ fn index_at(slice: Place, base: u32, place: u32) -> u32 {
     if (p.code & FROM_INPUT) != 0u {
         return ordinal_at(base, place);
     }
-    return index_of(spilled[p.merge_at + slice.number * p.slice_stride + place].z);
+    return index_of(spilled[p.read_at + slice.number * p.slice_stride + place].z);
 }
 
 fn traverse(group: u32, part: u32, thread: u32) {

@@ -10,7 +10,7 @@ fn element_at(first: Place, ordinal: u32) -> Place {
 fn traverse(group: u32, part: u32, thread: u32) {
     let team = team_of(group, part, thread);
     let place = locate(team.item);
-    let first = p.merge_at + place.number * p.slice_stride;
+    let first = p.read_at + place.number * p.slice_stride;
     var total = no_total();
     var aside = no_total();
     let steps = share(team, team.len);

@@ -151,11 +151,11 @@ fn traverse(group: u32, part: u32, thread: u32) {
         return;
     }
     if ends.x < stretch.x && ends.y > stretch.x {
-        total = merge_totals(restored(entry_at(slice, p.merge_at)), total);
+        total = merge_totals(restored(entry_at(slice, p.read_at)), total);
     }
     if ends.y > stretch.y {
         if ends.x < stretch.y {
-            spill(entry_at(slice, 1u - p.merge_at), total);
+            spill(entry_at(slice, 1u - p.read_at), total);
         }
     } else if ends.y > stretch.x || stretch.x == 0u {
         finish(place, accumulator_of(total), count_of(total));

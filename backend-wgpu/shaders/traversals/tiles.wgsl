@@ -8,8 +8,6 @@
 // Then the totals meet in the workgroup's memory, if slots share a slice or the output is in another order than the input.
 // Each thread has a second slot for that, numbered in the order of the output.
 
-const STEPS = TILE_STEPS / SLICES;
-
 // The offset and the index of each step. Only the winners of argmax are looked up here.
 var<workgroup> step_places: array<vec2u, select(1u, STEPS, INDEXED)>;
 
@@ -19,33 +17,6 @@ fn element_at(first: Place, ordinal: u32) -> Place {
     place.input += step.x;
     place.index += step.y;
     return place;
-}
-
-// The steps from `first` on that `live` has, and that neither the `length` nor the mask excludes.
-fn included_steps(first: Place, length: u32, live: u32) -> u32 {
-    var included = live;
-    if has(LENGTHS) {
-        for (var step = 0u; step < STEPS; step++) {
-            included &= ~(u32(first.index + p.steps[step].index >= length) << step);
-        }
-    }
-    if has(BOOL_MASK) {
-        var kept = 0u;
-        for (var step = 0u; step < STEPS; step++) {
-            let at = select(0u, first.second + p.steps[step].second, (included & (1u << step)) != 0u);
-            kept |= u32(bool_at(at)) << step;
-        }
-        included &= kept;
-    } else if has(BIT_MASK) {
-        var kept = 0u;
-        for (var step = 0u; step < STEPS; step++) {
-            let index = first.index + p.steps[step].index;
-            let at = select(0u, first.second + index / 32u * p.word_stride, (included & (1u << step)) != 0u);
-            kept |= ((second_words[at] >> (index % 32u)) & 1u) << step;
-        }
-        included &= kept;
-    }
-    return included;
 }
 
 // Gives each writing slot the merge of the totals of its slice. The whole workgroup must call it.
@@ -106,9 +77,7 @@ fn traverse(group: u32, part: u32, thread: u32) {
                 let first = moved(corner.place, p.column, slice);
                 live[slice] = select(0u, corner.live.x & p.live_steps, (slices.x & (1u << slice)) != 0u);
                 for (var step = 0u; step < STEPS; step++) {
-                    // A step outside the loops reads element 0 of the binding instead, since a branch would cost more.
-                    let at = select(0u, first.input + p.steps[step].input, (live[slice] & (1u << step)) != 0u);
-                    elements[slice * STEPS + step] = load(INPUT, at);
+                    elements[slice * STEPS + step] = load_step(first, step, live[slice]);
                 }
             }
             for (var slice = 0u; slice < SLICES; slice++) {

@@ -8,11 +8,12 @@ use argreduce_core::{Error, Result};
 
 use crate::memory::check_fits;
 use crate::nest::{Field, Limit, Nest};
-use crate::operators::Operation;
-use crate::operators::table::Family;
+use crate::operation::Operation;
+use crate::operators::Family;
 use crate::params::{ALIGNMENT, MAX_COUNT, option};
-use crate::shader::{Shader, Traversal};
-use crate::tuning::{THREADS, Tuning};
+use crate::shader::Shader;
+use crate::traversal::Traversal;
+use crate::tuning::{DIGIT_MERGE_FAN, THREADS, Tuning};
 use teams::{Teams, merge_teams, name, segment_teams, teams};
 
 /// The totals of one level of a pyramid that make one of the next, as in `segments.wgsl`.
@@ -35,6 +36,8 @@ pub(crate) struct Strategy {
     pub(crate) first: Teams,
     /// The one that merges parts or sorted runs, if any run can have them.
     pub(crate) merge: Option<Teams>,
+    /// The one that first merges groups of parts, if there can be many and each takes long.
+    pub(crate) group_merge: Option<Teams>,
     /// The one that sorts a top-k's list by key or by index, if any does.
     pub(crate) sort: Option<Teams>,
     /// The one that sorts whole slices, if that saves a radix selection.
@@ -76,6 +79,7 @@ impl Strategy {
             operation: operation.clone(),
             first,
             merge: None,
+            group_merge: None,
             sort: None,
             sort_input: None,
             results: problem.results() as u64,
@@ -124,6 +128,14 @@ impl Strategy {
             self.merge = Some(merge_teams(&self.operation, self.first.shader, shape.slices, self.parts));
         }
         let room = self.room(tuning).min(if splits { u64::MAX } else { SPARE_TOTALS });
+        // The groups' totals follow the parts.
+        let groups = self.parts.div_ceil(DIGIT_MERGE_FAN);
+        if groups > 2 && merger.threads < THREADS / 2 && self.parts + groups <= room {
+            let teams =
+                merge_teams(&self.operation, self.first.shader, shape.slices * groups, DIGIT_MERGE_FAN);
+            self.group_merge = Some(Teams { chunk: DIGIT_MERGE_FAN, ..teams });
+            return self.batched(self.parts + groups, room);
+        }
         self.batched(self.parts, room)
     }
 

@@ -3,11 +3,12 @@
 use argreduce_core::backend::{Budget, Class, Geometry, Sizes};
 
 use crate::nest::Nest;
-use crate::operators::Operation;
-use crate::operators::table::Family;
+use crate::operation::Operation;
+use crate::operators::Family;
 use crate::params::{MAX_COUNT, TILE_STEPS, option};
-use crate::shader::{Shader, Traversal};
+use crate::shader::Shader;
 use crate::tiling::Tiling;
+use crate::traversal::Traversal;
 use crate::tuning::{self, BURST, DEEP_BURST, MAX_STEPS, THREADS, Tuning};
 
 /// A shader, and how its threads share the work.
@@ -79,7 +80,7 @@ fn traversal(operation: &Operation, geometry: &Geometry, tuning: &Tuning) -> Tra
         && geometry.along().linear() == Some(geometry.across().inner().len() as isize);
     match tuning.forced {
         // One shader, which can leave elements out, serves every problem.
-        _ if operation.operator.family == Family::Large => Traversal::Tiles { masked: true, slices: 1 },
+        _ if operation.operator.family == Family::Digits => Traversal::Tiles { masked: true, slices: 1 },
         Some(Traversal::Rows { .. }) if can_rows => rows,
         Some(Traversal::Scan) if can_scan => Traversal::Scan,
         Some(Traversal::Tiles { .. }) => tiles,
@@ -165,7 +166,7 @@ pub(crate) fn teams(operation: &Operation, geometry: &Geometry, nests: [&Nest; 2
 
 /// The shader of tiles, and the parts that give the device enough workgroups.
 fn tile_teams(operation: &Operation, [across, along]: [&Nest; 2], masked: bool, tuning: &Tuning) -> Teams {
-    let (len, is_usual) = (along.steps(), operation.operator.family != Family::Large);
+    let (len, is_usual) = (along.steps(), operation.operator.family != Family::Digits);
     let elements = across.steps().saturating_mul(len);
     let is_fitted = is_usual && elements >= tuning.large * TILE_STEPS;
     let slices =
@@ -176,10 +177,12 @@ fn tile_teams(operation: &Operation, [across, along]: [&Nest; 2], masked: bool, 
         fit(&mut teams.shader, operation, 1, false);
     }
     let tiling = teams.tiling(across, Some(along), 0, operation.params.output_size.into());
-    let (kept, reduced, most) =
-        (tiling.tiles(false), tiling.tiles(true), tuning::max_part_tiles(teams.shader));
-    let groups =
-        if teams.shader.accumulator_bytes() == 16 { tuning::TILE_GROUPS } else { tuning::LARGE_TILE_GROUPS };
+    let (kept, reduced, most) = (tiling.tiles(false), tiling.tiles(true), tuning::MAX_PART_TILES);
+    let groups = if teams.shader.accumulator_bytes() == 16 || teams.shader.threads < THREADS / 2 {
+        tuning::TILE_GROUPS
+    } else {
+        tuning::LARGE_TILE_GROUPS
+    };
     let for_device = (groups / kept).min(reduced / tuning.min_steps).min(tuning.max_parts);
     teams.chunk = len.div_ceil(for_device.max(reduced.div_ceil(most))).max(1);
     if operation.params.has(option::LENGTHS | option::MASKS) {

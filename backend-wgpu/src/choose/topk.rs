@@ -11,8 +11,8 @@ use argreduce_core::{Error, Result};
 
 use super::teams::{Teams, abreast, floor_power_of_two};
 use super::{SPARE_TOTALS, Shape, Strategy};
-use crate::operators::Operation;
-use crate::shader::Traversal;
+use crate::operation::Operation;
+use crate::traversal::Traversal;
 use crate::tuning::{self, MAX_ORDINALS, THREADS, Tuning};
 
 /// The bytes of an entry of a list.

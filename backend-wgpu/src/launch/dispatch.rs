@@ -7,11 +7,11 @@ use argreduce_core::backend::Operand;
 use crate::choose::teams::Teams;
 use crate::memory::Memory;
 use crate::nest::{Field, Loop, Nest, Offsets};
-use crate::operators::table::Family;
+use crate::operators::Family;
 use crate::params::{ALIGNMENT, Binding, Params, option};
 use crate::platform::{Access, Call};
-use crate::shader::Traversal;
-use crate::tuning::{LARGE_TILE_GROUPS, MAX_TURNS, TILE_GROUPS, max_part_tiles};
+use crate::traversal::Traversal;
+use crate::tuning::{MAX_PART_TILES, MAX_TURNS, TILE_GROUPS, max_digit_turns};
 
 /// The most workgroups along one side of a grid.
 const MAX_GRID: u64 = 65_535;
@@ -121,10 +121,13 @@ impl<'a> Dispatch<'a> {
         let (items, tiles, parts) =
             (tiling.tiles(false), tiling.tiles(true), teams.parts(along.map_or(0, Nest::steps)));
         let (groups, most) = match teams.shader.operator.family {
-            Family::Large => (LARGE_TILE_GROUPS, max_part_tiles(teams.shader)),
-            _ => (4 * TILE_GROUPS, MAX_TURNS),
+            Family::Digits => (
+                TILE_GROUPS,
+                max_digit_turns(teams.shader.total_bytes()).min(MAX_PART_TILES / tiles.div_ceil(parts)),
+            ),
+            _ => (4 * TILE_GROUPS, MAX_TURNS / tiles.div_ceil(parts)),
         };
-        let turns = (items * parts / groups).clamp(1, (most / tiles.div_ceil(parts)).max(1));
+        let turns = (items * parts / groups).clamp(1, most.max(1));
         [params.items, params.len, params.chunk, params.turns] =
             [items, tiles, tiles.div_ceil(parts), turns].map(|count| count as u32);
         (items.div_ceil(turns), parts)

@@ -6,9 +6,9 @@ use crate::choose::teams::Teams;
 use crate::launch::dispatch::{Dispatch, Source};
 use crate::launch::submit::Launch;
 use crate::nest::{Field, Limit, Nest};
-use crate::operators::Operation;
+use crate::operation::Operation;
 use crate::params::{Binding, MAX_COUNT, option};
-use crate::shader::Traversal;
+use crate::traversal::Traversal;
 
 pub(crate) const LEFT: &[Binding] = &[Binding::InputWords, Binding::InputVectors];
 pub(crate) const RIGHT: &[Binding] = &[Binding::Second, Binding::Extra];

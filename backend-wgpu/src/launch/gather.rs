@@ -8,7 +8,7 @@ use super::dispatch::Source;
 use super::schedule::Schedule;
 use super::submit::Launch;
 use crate::nest::{Field, Loop, Nest, Offsets};
-use crate::operators::sign_bit;
+use crate::operation::sign_bit;
 use crate::params::{Binding, Params};
 use crate::platform::Access;
 

@@ -19,9 +19,11 @@ use crate::launch::schedule::Schedule;
 use crate::launch::submit::{LastParams, Launch};
 use crate::memory::{Memory, check_fits};
 use crate::nest::{Field, Nest};
-use crate::operators::{Operation, table};
+use crate::operation::Operation;
+use crate::operators;
 use crate::params::{option, words};
-use crate::shader::{Shader, Traversal};
+use crate::shader::Shader;
+use crate::traversal::Traversal;
 
 /// What a plan keeps: its strategy, and every pipeline that any of its runs can need.
 #[derive(Debug)]
@@ -44,8 +46,8 @@ fn operations(device: &Wgpu, problem: &Problem) -> Result<Vec<Operation>> {
         backend::Operation::Arg | backend::Operation::TopK { .. } | backend::Operation::MergeTopK => {
             Operation::arg(problem)
         }
-        backend::Operation::Take { .. } => Operation::gather(&table::TAKE, problem),
-        backend::Operation::LogSoftmaxAt { .. } => Operation::gather(&table::LOG_SOFTMAX_AT, problem),
+        backend::Operation::Take { .. } => Operation::gather(&operators::TAKE, problem),
+        backend::Operation::LogSoftmaxAt { .. } => Operation::gather(&operators::LOG_SOFTMAX_AT, problem),
         backend::Operation::Reduce(op) if problem.needs(Capability::ExactSum) => {
             return Ok(exact_sum(device, op, problem));
         }
@@ -63,7 +65,7 @@ fn operations(device: &Wgpu, problem: &Problem) -> Result<Vec<Operation>> {
 /// The proven sum goes first where it can give the result, and the problem is worth its further dispatches.
 fn exact_sum(device: &Wgpu, op: ReduceOp, problem: &Problem) -> Vec<Operation> {
     let [proven, mut exact] =
-        [&table::PROVEN_SUM, &table::EXACT_SUM].map(|row| Operation::reduce(row, op, problem));
+        [&operators::PROVEN_SUM, &operators::EXACT_SUM].map(|row| Operation::reduce(row, op, problem));
     let elements = (problem.geometry().slices() as u64).saturating_mul(problem.geometry().len() as u64);
     let is_wider =
         problem.needs(Capability::SumShard) || problem.output_dtype().size() > problem.dtype().size().max(4);

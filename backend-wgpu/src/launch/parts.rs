@@ -11,7 +11,7 @@ use super::topk::BY_INDEX;
 use crate::choose::finishes_apart;
 use crate::choose::teams::Teams;
 use crate::nest::Nest;
-use crate::operators::TIE_FIRST;
+use crate::operation::TIE_FIRST;
 use crate::params::{MAX_COUNT, Params, option};
 
 /// Where a batch's parts are in the workspace.
@@ -41,7 +41,7 @@ impl<'a> Schedule<'a> {
             };
             if let Some(sort) = &strategy.sort {
                 self.dispatch((teams, &parts.spilling(params, 0)), &batch, whole, None, launch)?;
-                let params = Params { code: BY_INDEX, merge_at: parts.zero as u32, ..parts.params };
+                let params = Params { code: BY_INDEX, read_at: parts.zero as u32, ..parts.params };
                 self.finish((sort, &params), &batch, None, &slots, launch)?;
             } else {
                 self.finish((teams, &params), &batch, whole, &slots, launch)?;
@@ -89,7 +89,10 @@ impl<'a> Schedule<'a> {
             )?;
             filled += more;
         }
-        Ok(parts.merging(filled))
+        let Some(teams) = &self.strategy.group_merge else { return Ok(parts.merging(filled)) };
+        let groups = parts.spilling(parts.merging(filled), filled);
+        self.dispatch((teams, &groups), batch, None, None, launch)?;
+        Ok(Params { read_at: groups.spill_at, ..parts.merging(teams.parts(filled)) })
     }
 }
 
@@ -101,7 +104,7 @@ impl Parts {
 
     /// The parameters of a merge of the first `count` parts.
     fn merging(&self, count: u64) -> Params {
-        let merge_at = (self.zero + self.stride.min(0) * (count as i64 - 1)) as u32;
-        Params { merge_at, len: count as u32 * self.params.k, tie: TIE_FIRST, ..self.params }
+        let read_at = (self.zero + self.stride.min(0) * (count as i64 - 1)) as u32;
+        Params { read_at, len: count as u32 * self.params.k, tie: TIE_FIRST, ..self.params }
     }
 }

@@ -20,7 +20,8 @@ use crate::memory::Memory;
 use crate::nest::{Field, Limit, Nest, Offsets};
 use crate::params::{ALIGNMENT, Binding, MAX_COUNT, Params, option};
 use crate::platform::Access;
-use crate::shader::{Shader, Traversal};
+use crate::shader::Shader;
+use crate::traversal::Traversal;
 
 pub(crate) struct Schedule<'a> {
     pub(super) strategy: &'a Strategy,

@@ -59,7 +59,7 @@ impl<'a> Schedule<'a> {
                     let params = Params {
                         code: NOWHERE,
                         column: piece.loops[0].place(),
-                        merge_at: number as u32 % 2,
+                        read_at: number as u32 % 2,
                         ..params
                     };
                     self.dispatch((&strategy.first, &params), &batch, Some(stretch), Some(piece), launch)?;

@@ -10,10 +10,11 @@ use std::sync::Mutex;
 use argreduce_core::Result;
 
 use crate::Memory;
-use crate::context::{Context, lock};
+use crate::context::Context;
 use crate::launch::dispatch::Dispatch;
 use crate::params::{Binding, Params, SPARE_BYTES};
 use crate::platform::{Access, Call, Transfer, has_failed};
+use crate::sync::lock;
 
 /// The most dispatches in one submission, which bounds the memory that a run takes on the host.
 const MAX_BATCH: usize = 1024;

@@ -88,7 +88,7 @@ impl<'a> Schedule<'a> {
         let start = self.first_total() as u32;
         Params {
             spill_at: start,
-            merge_at: start,
+            read_at: start,
             slice_stride: self.strategy.slice_totals as u32,
             ..self.params()
         }
@@ -127,10 +127,10 @@ impl<'a> Schedule<'a> {
             }
             self.dispatch((teams, &Params { code: NARROW_DOWN, ..params }), batch, None, None, launch)?;
         }
-        for (merge_at, stretch) in (0..).zip(stretches) {
+        for (read_at, stretch) in (0..).zip(stretches) {
             for code in [COUNT, COMPACT] {
                 self.dispatch(
-                    (teams, &Params { code, merge_at, ..params }),
+                    (teams, &Params { code, read_at, ..params }),
                     batch,
                     Some(stretch),
                     None,
@@ -153,12 +153,12 @@ impl<'a> Schedule<'a> {
         let Some(merge) = self.strategy.merge.as_ref().filter(|_| teams.chunk < params.k.into()) else {
             return self.finish((teams, &params), batch, stretch, slots, launch);
         };
-        (params.spills, params.spill_at) = (1, params.merge_at + self.strategy.list as u32);
+        (params.spills, params.spill_at) = (1, params.read_at + self.strategy.list as u32);
         self.dispatch((teams, &params), batch, stretch, None, launch)?;
         (params.code, params.len, params.total_len) = (MERGE_RUNS, params.k, params.k);
         params.part_stride = teams.chunk as u32;
         loop {
-            std::mem::swap(&mut params.merge_at, &mut params.spill_at);
+            std::mem::swap(&mut params.read_at, &mut params.spill_at);
             if 2 * params.part_stride >= params.k {
                 return self.finish((merge, &Params { spills: 0, ..params }), batch, None, slots, launch);
             }

@@ -13,6 +13,8 @@ mod current;
 
 pub(crate) use current::{Call, Owner, Transfer, Waiter, copy_mapped, has_failed, lend, stage};
 
+use crate::sync::Signal;
+
 /// What a [`Call`] does with a buffer or a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Access {
@@ -30,4 +32,21 @@ impl Access {
     pub(crate) fn writing(bytes: u64, len: u64) -> Self {
         if bytes == len { Self::Overwrite } else { Self::Write }
     }
+}
+
+/// Whether a wait may put its thread to sleep.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Waiting {
+    Block,
+    Yield,
+}
+
+/// A map that is under way.
+#[derive(Clone)]
+pub(crate) struct Mapping {
+    /// The work that it waits for.
+    #[cfg_attr(target_family = "wasm", expect(dead_code))]
+    pub(crate) submission: Option<wgpu::SubmissionIndex>,
+    /// Whether it succeeded.
+    pub(crate) mapped: Signal<bool>,
 }

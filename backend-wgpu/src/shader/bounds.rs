@@ -13,7 +13,7 @@ use naga::{AddressSpace, ArraySize, Expression, Module, StorageAccess, TypeInner
 
 use super::tests::analyse;
 use crate::Wgpu;
-use crate::context::lock;
+use crate::sync::lock;
 
 /// The text of each access that has been given a check. Their numbers start at 1.
 static ACCESSES: Mutex<Vec<String>> = Mutex::new(Vec::new());

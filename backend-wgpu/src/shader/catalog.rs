@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use argreduce_core::DType;
 
 use super::{Element, Shader, Traversal, WORKGROUP_BYTES};
-use crate::operators::table::{Family, Inputs, OPERATORS, Operator};
+use crate::operators::{Family, Inputs, OPERATORS, Operator};
 use crate::tuning::{
     BURST, DEEP_BURST, LONE_COLUMN_THREADS, MAX_KEPT, MAX_ROW_THREADS, MAX_TILE_SLICES, THREADS,
 };
@@ -47,7 +47,7 @@ fn traversals(family: Family, width: u64) -> Vec<Traversal> {
     match family {
         Family::Elementwise => return vec![Elementwise],
         Family::Gather => return vec![Gather],
-        Family::Large => return vec![Tiles { masked: true, slices: 1 }, Merge { counted: true }, Segments],
+        Family::Digits => return vec![Tiles { masked: true, slices: 1 }, Merge { counted: true }, Segments],
         Family::Reduction | Family::Arg => {}
     }
     let mut traversals = vec![Scan, Rows { masked: false }, ShortRows { rows: 1 }, ShortRows { rows: 2 }];

@@ -6,7 +6,7 @@ use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use super::*;
-use crate::operators::REAL64;
+use crate::operation::REAL64;
 use crate::params::{Binding, Params};
 
 pub(super) fn analyse(source: &str, capabilities: Capabilities) -> (naga::Module, ModuleInfo) {
@@ -126,7 +126,7 @@ fn params_are_laid_out_as_in_wgsl() {
     let expected = offsets! {
         origin across along column slots keying second_keying
         inner_across live_slices items len lanes_log2 gap_log2 chunk first_slot
-        spills spill_at merge_at part_stride slice_stride k wanted notes_at
+        spills spill_at read_at part_stride slice_stride k wanted notes_at
         options output_size tie word_stride status_at sign code total_len
         scalar shard_offset infinity fraction_bits correction index_size
         length_words length_sign zero turns reading_sides writing_sides reduced_cuts all_cuts

@@ -14,10 +14,9 @@ use argreduce_core::{Error, Result};
 
 use super::Id;
 use super::owner::lend_by_id;
-use crate::context::Context;
-use crate::failure::{Scopes, translate};
+use crate::failure::{Loss, Scopes, translate};
 use crate::platform::Access;
-use crate::signal::Signal;
+use crate::sync::Signal;
 
 thread_local! {
     /// The calls that the browser has yet to answer, oldest first, and whether a task is taking them.
@@ -38,7 +37,13 @@ pub(crate) struct Call {
 
 impl Call {
     /// Closes `scopes`, which are around calls that allocate about `bytes`.
-    pub(crate) fn check(&mut self, _context: &Context, scopes: Scopes, bytes: u64) -> Result<()> {
+    pub(crate) fn check(
+        &mut self,
+        _device: &wgpu::Device,
+        _loss: &Loss,
+        scopes: Scopes,
+        bytes: u64,
+    ) -> Result<()> {
         let answer = scopes.pop();
         self.answers.push(Box::pin(async move { answer.await.map(|error| translate(&error, bytes)) }));
         Ok(())

@@ -8,8 +8,8 @@ use std::mem::MaybeUninit;
 
 use argreduce_core::Result;
 
-use crate::context::Context;
-use crate::memory::download::{Mapping, Waiting};
+use crate::failure::Lost;
+use crate::platform::{Mapping, Waiting};
 pub(crate) use call::{Call, has_failed};
 pub(crate) use owner::{Owner, lend};
 
@@ -38,20 +38,18 @@ impl Transfer {
 ///
 /// No buffer is mapped at its creation: a browser that lacks the memory throws, which wgpu turns into a panic.
 pub(crate) fn stage(
-    context: &Context,
-    call: &mut Call,
+    _device: &wgpu::Device,
+    queue: &wgpu::Queue,
     (to, offset): (&wgpu::Buffer, u64),
     bytes: &[u8],
-) -> Result<Option<Transfer>> {
+) -> Result<Option<Transfer>, Lost> {
     let (words, ragged) = bytes.as_chunks::<4>();
-    context.checked(call, bytes.len() as u64, || {
-        context.queue.write_buffer(to, offset, words.as_flattened());
-        if !ragged.is_empty() {
-            let padded: [u8; 4] = std::array::from_fn(|at| ragged.get(at).copied().unwrap_or(0));
-            context.queue.write_buffer(to, offset + size_of_val(words) as u64, &padded);
-        }
-        None
-    })
+    queue.write_buffer(to, offset, words.as_flattened());
+    if !ragged.is_empty() {
+        let padded: [u8; 4] = std::array::from_fn(|at| ragged.get(at).copied().unwrap_or(0));
+        queue.write_buffer(to, offset + size_of_val(words) as u64, &padded);
+    }
+    Ok(None)
 }
 
 /// Fills `to` from `start` bytes into `mapped`. Dereferencing the view would first copy all of it into our

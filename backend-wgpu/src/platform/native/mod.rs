@@ -10,8 +10,7 @@ use argreduce_core::Result;
 use wgpu::BufferUsages;
 
 use super::Access;
-use crate::context::Context;
-use crate::failure::{Scopes, translate};
+use crate::failure::{Loss, Lost, Scopes, translate};
 pub(crate) use waiter::Waiter;
 
 /// The work of one call. Its errors are returned at once, so there is nothing to keep track of.
@@ -19,10 +18,16 @@ pub(crate) use waiter::Waiter;
 pub(crate) struct Call {}
 
 impl Call {
-    pub(crate) fn check(&mut self, context: &Context, scopes: Scopes, bytes: u64) -> Result<()> {
+    pub(crate) fn check(
+        &mut self,
+        device: &wgpu::Device,
+        loss: &Loss,
+        scopes: Scopes,
+        bytes: u64,
+    ) -> Result<()> {
         match caught(scopes) {
             None => Ok(()),
-            Some(wgpu::Error::Validation { .. }) if seems_lost(&context.device) => Err(context.loss.error()),
+            Some(wgpu::Error::Validation { .. }) if seems_lost(device) => Err(loss.error()),
             Some(error) => Err(translate(&error, bytes)),
         }
     }
@@ -88,19 +93,15 @@ impl Transfer {
 /// `Queue::write_buffer` would do the same, as would mapping `to` at its creation. But if their hidden buffer
 /// can't be allocated, wgpu gives up the whole device.
 pub(crate) fn stage(
-    context: &Context,
-    call: &mut Call,
+    device: &wgpu::Device,
+    _queue: &wgpu::Queue,
     (to, offset): (&wgpu::Buffer, u64),
     bytes: &[u8],
-) -> Result<Option<Transfer>> {
-    let size = (bytes.len() as u64).next_multiple_of(4);
-    let from = context.checked(call, size, || {
-        let from = upload_buffer(&context.device, size);
-        from.get_mapped_range_mut(..).ok()?.slice(..bytes.len()).copy_from_slice(bytes);
-        from.unmap();
-        Some(from)
-    })?;
-    Ok(Some(Transfer { from: from.ok_or_else(|| context.loss.error())?, to: to.clone(), offset }))
+) -> Result<Option<Transfer>, Lost> {
+    let from = upload_buffer(device, (bytes.len() as u64).next_multiple_of(4));
+    from.get_mapped_range_mut(..).map_err(|_| Lost)?.slice(..bytes.len()).copy_from_slice(bytes);
+    from.unmap();
+    Ok(Some(Transfer { from, to: to.clone(), offset }))
 }
 
 fn upload_buffer(device: &wgpu::Device, size: u64) -> wgpu::Buffer {

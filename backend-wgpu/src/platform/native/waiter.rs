@@ -5,8 +5,8 @@ use std::sync::{Mutex, mpsc};
 use std::task::Poll;
 use std::thread::{self, JoinHandle};
 
-use crate::context::lock;
-use crate::memory::download::{Mapping, Waiting};
+use crate::platform::{Mapping, Waiting};
+use crate::sync::lock;
 
 /// How often the device is polled before a thread sleeps on it. A driver is slow to wake a thread: on an H100, a
 /// decode step takes 57 µs when polled and 90 µs when waited for.

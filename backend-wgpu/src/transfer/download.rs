@@ -6,32 +6,16 @@ use argreduce_core::{Error, Result};
 use wgpu::BufferUsages;
 
 use crate::Memory;
-use crate::context::{Context, lock};
+use crate::context::Context;
 use crate::launch::submit::Recording;
-use crate::platform::{Access, Call, copy_mapped};
-use crate::signal::Signal;
+use crate::platform::{Access, Call, Mapping, Waiting, copy_mapped};
+use crate::sync::Signal;
+use crate::sync::lock;
 
 /// A read-back goes through the driver's memory in pieces of at most this size.
 const MAX_PIECE: u64 = 64 << 20;
 /// Read-back buffers of this size are kept for reuse.
 const SMALL_PIECE: u64 = 64 << 10;
-
-/// Whether a wait may put its thread to sleep.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Waiting {
-    Block,
-    Yield,
-}
-
-/// A map that is under way.
-#[derive(Clone)]
-pub(crate) struct Mapping {
-    /// The work that it waits for.
-    #[cfg_attr(target_family = "wasm", expect(dead_code))]
-    pub(crate) submission: Option<wgpu::SubmissionIndex>,
-    /// Whether it succeeded.
-    pub(crate) mapped: Signal<bool>,
-}
 
 impl Context {
     pub(crate) async fn read(

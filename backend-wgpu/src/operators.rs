@@ -7,7 +7,14 @@ use argreduce_core::backend::Norm::{Inf, One, Two};
 use argreduce_core::backend::ReduceOp::{self, *};
 
 use self::Inputs::{Bits, FloatBits, Floats, IntegerStatistics, Integers};
-use crate::shader::wgsl;
+
+/// The text of the file of `shaders/` whose path is these pieces.
+macro_rules! wgsl {
+    ($($piece:literal),*) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $($piece,)* ".wgsl"))
+    };
+}
+pub(crate) use wgsl;
 
 /// The row of the file `shaders/operators/NAME.wgsl`, which may use some files of `shaders/numbers/`.
 macro_rules! row {
@@ -51,7 +58,7 @@ pub(crate) const OPERATORS: &[Operator] = &[
 pub(crate) const ARG: Operator = row!("arg" + "keys", Bits, &[]).of(Family::Arg);
 pub(crate) const PROVEN_SUM: Operator =
     row!("proven_sum" + "quotient", Floats, &[]).bytes([32, 48]).fitting_nan_policy();
-pub(crate) const EXACT_SUM: Operator = row!("exact_sum", FloatBits, &[]).bytes([80, 384]).of(Family::Large);
+pub(crate) const EXACT_SUM: Operator = row!("exact_sum", FloatBits, &[]).bytes([80, 384]).of(Family::Digits);
 pub(crate) const TAKE: Operator = row!("take", Bits, &[]).of(Family::Gather);
 pub(crate) const LOG_SOFTMAX_AT: Operator = row!("log_softmax_at", Floats, &[]).of(Family::Gather);
 pub(crate) const BINARY: Operator =
@@ -96,8 +103,8 @@ pub(crate) enum Family {
     Reduction,
     /// Those and top-k's.
     Arg,
-    /// Only tiles and segments, since its accumulator is too large for a thread to hold several.
-    Large,
+    /// Segments, and tiles that keep its accumulators in the workgroup's memory, since they are too large for registers.
+    Digits,
     Gather,
     Elementwise,
 }

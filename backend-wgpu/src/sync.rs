@@ -1,11 +1,14 @@
-//! A value that a callback sets and one task awaits.
+//! Values that threads and tasks share.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
-use crate::context::lock;
+/// Our locks guard caches, which a panic elsewhere leaves in order.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
-/// Clones share the value.
+/// A value that a callback sets and one task awaits. Clones share it.
 #[derive(Clone)]
 pub(crate) struct Signal<T>(Arc<Mutex<State<T>>>);
 

@@ -1,14 +1,13 @@
 //! What a problem computes: which operator, and its constants.
 
-pub(crate) mod table;
-
 use argreduce_core::backend::{Capability, Problem};
 use argreduce_core::{BinaryOp, DType, Direction, Error, NanPolicy, ReduceOp, Result, TieBreak};
 use wgpu::Features;
 
-use self::table::{Inputs, OPERATORS, Operator};
+use crate::operators::{self, Inputs, OPERATORS, Operator};
 use crate::params::{Keying, Params, option, words};
-use crate::shader::{Element, Shader, Traversal};
+use crate::shader::{Element, Shader};
+use crate::traversal::Traversal;
 
 /// The tags of `arg.wgsl` that favour the lowest and the highest ordinal.
 pub(crate) const TIE_FIRST: u32 = 0xffff;
@@ -64,7 +63,7 @@ impl Operation {
 
     /// Argmax, argmin, a top-k or a merge of top-ks.
     pub(crate) fn arg(problem: &Problem) -> Self {
-        let mut operation = Self::reducing(&table::ARG, problem);
+        let mut operation = Self::reducing(&operators::ARG, problem);
         let (order, params) = (problem.order(), &mut operation.params);
         params.keying = keying(problem.dtype(), order.direction(), order.nan());
         params.tie = match order.tie() {
@@ -115,7 +114,7 @@ impl Operation {
 
     pub(crate) fn binary(op: BinaryOp, dtype: DType) -> Self {
         let divides = matches!(op, BinaryOp::FloorDivide | BinaryOp::Remainder);
-        let operator = if divides { &table::DIVISION } else { &table::BINARY };
+        let operator = if divides { &operators::DIVISION } else { &operators::BINARY };
         let mut operation = Self::new(operator, dtype, dtype);
         // The numbers are the constants of `binary.wgsl`.
         operation.params.code = match op {

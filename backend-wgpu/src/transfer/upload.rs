@@ -3,42 +3,19 @@
 use argreduce_core::{BinaryOp, DType, Result};
 use wgpu::BufferUsages;
 
-use crate::context::Context;
 use crate::launch::dispatch::Source;
 use crate::launch::elementwise;
 use crate::launch::submit::{LastParams, Launch, Recording};
 use crate::nest::{Field, Nest, Offsets};
-use crate::operators::Operation;
+use crate::operation::Operation;
 use crate::params::option;
-use crate::platform::{Access, Call, Transfer, stage};
-use crate::shader::Traversal;
+use crate::platform::{Access, Call};
+use crate::traversal::Traversal;
 use crate::{Memory, Wgpu};
 
 /// An upload goes through the driver's memory in pieces of at most this size. The host fills one while the
 /// device copies the one before.
 const MAX_PIECE: u64 = 8 << 20;
-
-impl Context {
-    /// A new buffer that holds `bytes` once the transfer, if there is one, has been submitted.
-    pub(crate) fn filled(&self, bytes: &[u8], usage: BufferUsages) -> Result<(Memory, Option<Transfer>)> {
-        let (memory, mut call) =
-            (self.alloc(bytes.len() as u64, usage | BufferUsages::COPY_DST)?, Call::default());
-        call.note(&memory.buffer, Access::Write);
-        let transfer = stage(self, &mut call, (&memory.buffer, 0), bytes)?;
-        call.end();
-        Ok((memory, transfer))
-    }
-
-    /// Submits a transfer at once, even while this thread is recording.
-    pub(crate) fn send(&self, transfer: Option<&Transfer>) -> Result<()> {
-        let Some(transfer) = transfer else { return Ok(()) };
-        self.checked(&mut Call::default(), 0, || {
-            let mut encoder = self.device.create_command_encoder(&Default::default());
-            transfer.encode(&mut encoder);
-            self.queue.submit([encoder.finish()]);
-        })
-    }
-}
 
 impl Wgpu {
     pub(crate) fn upload(&self, to: &Memory, offset: u64, bytes: &[u8]) -> Result<()> {
@@ -56,7 +33,7 @@ impl Wgpu {
             if by_queue {
                 let mut call = Call::default();
                 call.note(&to.buffer, access);
-                context.send(stage(context, &mut call, (&to.buffer, offset), bytes)?.as_ref())?;
+                context.send(context.stage(&mut call, (&to.buffer, offset), bytes)?.as_ref())?;
                 call.end();
             } else {
                 self.upload_by_shader((&to.buffer, offset), access, bytes)?;
