@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use argreduce::{BinaryOp, DType, NanPolicy, Norm, TieBreak};
 use clap::{Args, ValueEnum};
 
+use crate::input::NamedType;
+use crate::output::Format;
+
 pub(crate) const BACKENDS: [&str; 3] = ["cpu", "cuda", "wgpu"];
 
 #[derive(Args)]
@@ -70,9 +73,12 @@ pub(crate) struct Map {
     /// The left side
     #[arg(value_name = "A.npy")]
     pub(crate) left: PathBuf,
-    /// The right side, of the same type; neg and bitnot have none
-    #[arg(value_name = "B.npy")]
+    /// The right side: a file of the same type, or an integer that fits it; neg and bitnot have none
+    #[arg(value_name = "B.npy|NUMBER", allow_negative_numbers = true)]
     pub(crate) right: Option<PathBuf>,
+    /// The left side's tensor, in a file that has several
+    #[arg(long, value_name = "NAME")]
+    pub(crate) tensor: Option<String>,
     #[command(flatten)]
     pub(crate) target: Target,
 }
@@ -93,14 +99,42 @@ pub(crate) struct Verify {
     pub(crate) only: Option<String>,
 }
 
+#[derive(Args)]
+pub(crate) struct Info {
+    #[command(flatten)]
+    pub(crate) tensors: Tensors,
+    /// Add the min, max, mean and std of each tensor's finite elements, and count its NaNs, infinities and zeros
+    #[arg(long)]
+    pub(crate) stats: bool,
+    #[command(flatten)]
+    pub(crate) printing: Printing,
+}
+
+/// A file, and which of its tensors to read as what.
+#[derive(Args)]
+pub(crate) struct Tensors {
+    /// A .npy, .npz or .safetensors file, the index.json of a sharded checkpoint, or - for standard input
+    pub(crate) file: PathBuf,
+    /// The tensor to read, from a file that has several
+    #[arg(long, value_name = "NAME")]
+    pub(crate) tensor: Option<String>,
+    /// The type of elements that were saved without one, or as integers of its size
+    #[arg(long, value_name = "TYPE")]
+    pub(crate) dtype: Option<NamedType>,
+}
+
+#[derive(Args)]
+pub(crate) struct Printing {
+    /// How to print the result
+    #[arg(long, default_value = "text")]
+    pub(crate) format: Format,
+}
+
 /// What to reduce.
 #[derive(Args)]
 pub(crate) struct Source {
-    /// A .npy or .safetensors file
-    pub(crate) file: PathBuf,
-    /// The tensor to read, from a .safetensors file that has several
-    #[arg(long, value_name = "NAME")]
-    pub(crate) tensor: Option<String>,
+    #[command(flatten)]
+    pub(crate) tensors: Tensors,
     /// The axes to reduce; negative ones count from the end [default: all, or for topk the last]
     #[arg(long, value_name = "A[,B..]", value_delimiter = ',', allow_hyphen_values = true)]
     pub(crate) axis: Vec<isize>,
@@ -125,7 +159,7 @@ impl Source {
     /// Every file that is read.
     pub(crate) fn files(&self) -> Vec<&Path> {
         let others = [&self.mask, &self.lengths, &self.segments].into_iter().filter_map(Option::as_deref);
-        [&*self.file].into_iter().chain(others).collect()
+        [&*self.tensors.file].into_iter().chain(others).collect()
     }
 }
 
@@ -136,8 +170,10 @@ pub(crate) struct Target {
     #[arg(long, default_value = "cpu", value_parser = BACKENDS)]
     pub(crate) backend: String,
     /// Write the result to this file instead of printing it
-    #[arg(short, long, value_name = "OUT.npy")]
+    #[arg(short, long, value_name = "OUT.npy", conflicts_with = "format")]
     pub(crate) output: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) printing: Printing,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

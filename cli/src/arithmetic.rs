@@ -22,7 +22,7 @@ pub(crate) fn check_divisor(all_nonzero: &Output) -> Result<()> {
     if all_nonzero.elements().eq([1]) {
         return Ok(());
     }
-    Err("division by zero: the second file has an element that is 0".into())
+    Err("division by zero: the right side has an element that is 0".into())
 }
 
 /// Refuses a sum or product of integers whose true value doesn't fit in 64 bits.
@@ -74,7 +74,7 @@ fn totals_fit(
         return Ok(true);
     }
 
-    let pass = Pass { op, dtype, big_endian: input.is_big_endian() };
+    let pass = Pass { op, dtype };
     if let Exclusions { mask: None, lengths: None, offsets: None } = exclusions {
         return pass.whole_totals_fit(input, &loops, input.layout().len() / count);
     }
@@ -87,7 +87,7 @@ fn is_reduced(axis: usize, axes: &[isize], rank: usize) -> bool {
 }
 
 /// The values of an integer type.
-fn range(dtype: DType) -> RangeInclusive<i128> {
+pub(crate) fn range(dtype: DType) -> RangeInclusive<i128> {
     let count = 1 << (8 * dtype.size());
     if dtype.is_signed_integer() { -count / 2..=count / 2 - 1 } else { 0..=count - 1 }
 }
@@ -126,7 +126,6 @@ fn loops(layout: &Layout, axes: &[isize]) -> Vec<Loop> {
 struct Pass {
     op: ReduceOp,
     dtype: DType,
-    big_endian: bool,
 }
 
 impl Pass {
@@ -218,7 +217,7 @@ impl Pass {
     fn step(self, total: i128, element: &[u8]) -> i128 {
         let mut bytes = [0; 8];
         bytes[..element.len()].copy_from_slice(element);
-        let bits = if self.big_endian {
+        let bits = if cfg!(target_endian = "big") {
             u64::from_be_bytes(bytes) >> (64 - 8 * element.len())
         } else {
             u64::from_le_bytes(bytes)

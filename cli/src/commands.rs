@@ -3,17 +3,19 @@
 use argreduce::{Direction, ReduceOp};
 use clap::Parser;
 
-use crate::args::{Fast, Map, Ord, Pick, Reduce, Spread, Total, Verify};
+use crate::args::{Fast, Info, Map, Ord, Pick, Printing, Reduce, Spread, Total, Verify};
 use crate::compute::{self, Settings, Top};
-use crate::{Result, hardware};
+use crate::{Result, hardware, info};
 
-/// Reductions of .npy and .safetensors files, on CPU, CUDA or wgpu.
+/// Reductions of .npy, .npz and .safetensors files, on CPU, CUDA or wgpu.
 ///
 /// Answers have the same bits on all three, but for the last bits of float products, `--fast`, var, std, the 1- and 2-norms,
 /// logsumexp and means of integers.
 #[derive(Parser)]
 #[command(name = "argreduce", version)]
 pub(crate) enum Command {
+    /// List a file's tensors, with their types, shapes and statistics
+    Info(Info),
     /// The index of the largest element
     Argmax(Pick),
     /// The index of the smallest element
@@ -75,7 +77,7 @@ pub(crate) enum Command {
     /// An elementwise operation on integers, with NumPy's broadcasting
     Map(Map),
     /// List each backend's devices
-    Devices,
+    Devices(Printing),
     /// Run the conformance suite on this machine
     Verify(Verify),
 }
@@ -91,7 +93,8 @@ impl Command {
                 return compute::pick(&pick, direction, Some(Top { k, unsorted }));
             }
             Self::Map(map) => return compute::map(&map),
-            Self::Devices => return hardware::devices(),
+            Self::Info(args) => return info::info(&args),
+            Self::Devices(printing) => return hardware::devices(printing.format),
             Self::Verify(verify) => return hardware::verify(&verify),
 
             Self::Sum { total: Total { reduce, wrap }, fast: Fast { fast } } => {

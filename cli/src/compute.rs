@@ -1,16 +1,20 @@
 //! The commands that compute something from files.
 
+use std::path::{Path, PathBuf};
+
 use argreduce::{
-    ArgOptions, Arguments, BinaryOp, DType, Device, Direction, Dyn, Layout, Masked, Plan, ReduceOp,
-    ReduceOptions, Request, Tensor, View,
+    ArgOptions, Arguments, BinaryOp, Device, Direction, Dyn, Layout, Masked, Plan, ReduceOp, ReduceOptions,
+    Request, Tensor, View,
 };
 
 use crate::Result;
-use crate::args::{Map, MapOp, Pick, Reduce};
+use crate::args::{Map, MapOp, Pick, Reduce, Tensors};
 use crate::arithmetic::{check_divisor, check_totals};
 use crate::exclusions::Exclusions;
-use crate::input::Input;
-use crate::output::{Output, check_destinations, deliver};
+use crate::input::{Catalog, Input, is_standard_input};
+use crate::operand::{Operand, Scalar};
+use crate::output::{Answer, Format, Output, check_destinations, deliver};
+use crate::progress::Progress;
 
 /// The options that only a top-k has.
 #[derive(Clone, Copy)]
@@ -31,8 +35,7 @@ pub(crate) struct Settings {
 pub(crate) fn pick(args: &Pick, direction: Direction, top: Option<Top>) -> Result<()> {
     let Pick { source, target, .. } = args;
     let (path, values_path) = (target.output.as_deref(), args.values.as_deref());
-    check_destinations(&source.files(), path, values_path)?;
-    let input = Input::open(&source.file, source.tensor.as_deref())?;
+    let input = open(&source.tensors, &source.files(), path, values_path)?;
     let options = match (&source.axis[..], top) {
         ([], Some(_)) => ArgOptions::axis(-1),
         ([], None) => ArgOptions::all(),
@@ -43,11 +46,15 @@ pub(crate) fn pick(args: &Pick, direction: Direction, top: Option<Top>) -> Resul
         Some(Top { k, unsorted }) => Request::topk(k, direction, options.sorted(!unsorted)),
         None => Request::arg(direction, options),
     };
-    let (view, request) = (input.view(&Device::open(&target.backend)?)?, request.output(args.index.into()));
-    let exclusions = Exclusions::read(source, view.device())?;
+    let (device, request) = (Device::open(&target.backend)?, request.output(args.index.into()));
+    let exclusions = Exclusions::read(source, &device)?;
+    let progress = Progress::spinner("computing");
+    let (view, format) = (input.view(&device)?, target.printing.format);
     let masked = exclusions.apply(&view);
-    if values_path.is_none() {
-        return deliver(&[(&evaluate(&view, masked, &request)?, path)]);
+    if values_path.is_none() && format == Format::Text {
+        let indices = evaluate(&view, masked, &request)?;
+        drop(progress);
+        return deliver(Answer::of(&indices), format, path, None);
     }
 
     let plan = Plan::new(view.device(), view.dtype(), masked.layout(), &request)?;
@@ -57,7 +64,9 @@ pub(crate) fn pick(args: &Pick, direction: Direction, top: Option<Top>) -> Resul
         Arguments::new(masked, &mut indices.view_mut()?).values(&mut values.view_mut()?),
         &mut plan.workspace()?,
     )?;
-    deliver(&[(&Output::fetch(&indices)?, path), (&Output::fetch(&values)?, values_path)])
+    let (indices, values) = (Output::fetch(&indices)?, Output::fetch(&values)?);
+    drop(progress);
+    deliver(Answer { indices: Some(&indices), values: &values }, format, path, values_path)
 }
 
 pub(crate) fn reduce(
@@ -66,8 +75,7 @@ pub(crate) fn reduce(
     Settings { wrap, fast, correction }: Settings,
 ) -> Result<()> {
     let Reduce { source, target, widen } = args;
-    check_destinations(&source.files(), target.output.as_deref(), None)?;
-    let input = Input::open(&source.file, source.tensor.as_deref())?;
+    let input = open(&source.tensors, &source.files(), target.output.as_deref(), None)?;
     if wrap && !input.dtype().is_integer() {
         return Err(format!("--wrap is for integers, not {}", input.dtype()).into());
     }
@@ -83,40 +91,48 @@ pub(crate) fn reduce(
         _ => Request::reduce(op, options),
     };
 
-    let view = input.view(&Device::open(&target.backend)?)?;
-    let exclusions = Exclusions::read(source, view.device())?;
+    let device = Device::open(&target.backend)?;
+    let exclusions = Exclusions::read(source, &device)?;
+    let progress = Progress::spinner("computing");
+    let view = input.view(&device)?;
     let result = evaluate(&view, exclusions.apply(&view), &request)?;
     if matches!(op, ReduceOp::Sum | ReduceOp::Prod) && !wrap {
         let extremes = || evaluate(&view, view.masked(), &Request::reduce(ReduceOp::MinMax, ..));
         check_totals(&input, &exclusions, op, &source.axis, &extremes)?;
     }
-    deliver(&[(&result, target.output.as_deref())])
+    drop(progress);
+    deliver(Answer::of(&result), target.printing.format, target.output.as_deref(), None)
 }
 
 pub(crate) fn map(args: &Map) -> Result<()> {
-    let is_unary = matches!(args.op, MapOp::Neg | MapOp::Bitnot);
-    if is_unary && args.right.is_some() {
-        return Err("this operation takes one file, not two".into());
-    }
-    let inputs: Vec<_> = [Some(&*args.left), args.right.as_deref()].into_iter().flatten().collect();
-    check_destinations(&inputs, args.target.output.as_deref(), None)?;
-    let left = Input::open(&args.left, None)?;
-    let right = args.right.as_ref().map(|path| Input::open(path, None)).transpose()?;
+    let right = match (args.right.as_deref(), matches!(args.op, MapOp::Neg | MapOp::Bitnot)) {
+        (Some(right), false) => Operand::parse(right)?,
+        (None, true) => Operand::Scalar(Scalar::AllOnes),
+        (Some(_), true) => return Err("this operation takes one file, and no right side".into()),
+        (None, false) => return Err("this operation needs a second file, or a number".into()),
+    };
+    let inputs: Vec<_> = [Some(&*args.left), right.path()].into_iter().flatten().collect();
+    let tensors = Tensors { file: args.left.clone(), tensor: args.tensor.clone(), dtype: None };
+    let left = open(&tensors, &inputs, args.target.output.as_deref(), None)?;
     let dtype = left.dtype();
-    if let Some(right) = right.as_ref().filter(|right| right.dtype() != dtype) {
-        return Err(format!("the files must have one type, not {dtype} and {}", right.dtype()).into());
-    }
     if !dtype.is_integer() {
         return Err(format!("this command needs integers, not {dtype}").into());
     }
 
     let (device, op) = (Device::open(&args.target.backend)?, BinaryOp::from(args.op));
-    let left = left.view(&device)?;
-    let right = match &right {
-        Some(right) => right.view(&device)?,
-        None if is_unary => all_ones(dtype, &device)?,
-        None => return Err("this operation needs a second file".into()),
+    let file;
+    let right = match right {
+        Operand::Scalar(scalar) => scalar.view(dtype, &device)?,
+        Operand::File(path) => {
+            file = Input::open(path)?;
+            if file.dtype() != dtype {
+                return Err(format!("the files must have one type, not {dtype} and {}", file.dtype()).into());
+            }
+            file.view(&device)?
+        }
     };
+    let progress = Progress::spinner("computing");
+    let left = left.view(&device)?;
     if matches!(op, BinaryOp::FloorDivide | BinaryOp::Remainder) && !left.is_empty() {
         check_divisor(&evaluate(&right, right.masked(), &Request::reduce(ReduceOp::All, ..))?)?;
     }
@@ -124,16 +140,36 @@ pub(crate) fn map(args: &Map) -> Result<()> {
     let plan = Plan::new(&device, dtype, &Layout::contiguous(&shape)?, &Request::elementwise(op))?;
     let mut result = Tensor::zeros_as(dtype, &shape, &device)?;
     plan.run(Arguments::new(&left, &mut result.view_mut()?).rhs(&right), &mut plan.workspace()?)?;
-    deliver(&[(&Output::fetch(&result)?, args.target.output.as_deref())])
+    let result = Output::fetch(&result)?;
+    drop(progress);
+    deliver(Answer::of(&result), args.target.printing.format, args.target.output.as_deref(), None)
 }
 
-/// The right side with which a multiplication negates, and an exclusive or inverts.
-fn all_ones(dtype: DType, device: &Device) -> Result<View<'static, Dyn>> {
-    Ok(View::clone(&*Tensor::from_bytes_as(dtype, &[0xff; 8][..dtype.size()], &[], device)?))
+/// Opens a command's main input, given that no output would overwrite it or the other `inputs`.
+fn open(tensors: &Tensors, inputs: &[&Path], output: Option<&Path>, values: Option<&Path>) -> Result<Input> {
+    Input::read(list(tensors, inputs, output, values)?.only("choose a tensor with --tensor")?)
+}
+
+/// The same, as far as the list of its tensors.
+pub(crate) fn list(
+    tensors: &Tensors,
+    inputs: &[&Path],
+    output: Option<&Path>,
+    values: Option<&Path>,
+) -> Result<Catalog> {
+    if inputs.iter().filter(|path| is_standard_input(path)).count() > 1 {
+        return Err("standard input can be read only once, so only one file may be -".into());
+    }
+    check_destinations(inputs, output, values)?;
+    let catalog = Catalog::open(&tensors.file, tensors.tensor.as_deref(), tensors.dtype)?;
+    if !catalog.shards.is_empty() {
+        check_destinations(&Vec::from_iter(catalog.shards.iter().map(PathBuf::as_path)), output, values)?;
+    }
+    Ok(catalog)
 }
 
 /// Runs a reduction of the `masked` input that has one output, and brings that to the host.
-fn evaluate(input: &View<'_, Dyn>, masked: Masked<'_, Dyn>, request: &Request) -> Result<Output> {
+pub(crate) fn evaluate(input: &View<'_, Dyn>, masked: Masked<'_, Dyn>, request: &Request) -> Result<Output> {
     let plan = Plan::new(input.device(), input.dtype(), masked.layout(), request)?;
     let mut output = Tensor::zeros_as(plan.output_dtype(), plan.output_shape(), input.device())?;
     plan.run(Arguments::new(masked, &mut output.view_mut()?), &mut plan.workspace()?)?;

@@ -33,7 +33,7 @@ impl Exclusions {
 }
 
 fn mask(path: &Path, device: &Device) -> Result<Tensor<bool>> {
-    let input = Input::open(path, None)?;
+    let input = Input::open(path)?;
     if input.dtype() != DType::Bool {
         return Err(format!("{}: a mask is bool, not {}", path.display(), input.dtype()).into());
     }
@@ -71,7 +71,7 @@ fn offsets(path: &Path, device: &Device) -> Result<Tensor<i64>> {
 /// The integers of a file, of any width, in row-major order, and its shape. No axis is as long as `i64::MAX`, which
 /// therefore stands for any greater number.
 fn integers(path: &Path, what: &str) -> Result<(Vec<i64>, Vec<usize>)> {
-    let input = Input::open(path, None)?;
+    let input = Input::open(path)?;
     if !input.dtype().is_integer() {
         return Err(format!("{}: {what} are integers, not {}", path.display(), input.dtype()).into());
     }

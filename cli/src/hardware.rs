@@ -6,14 +6,29 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::Result;
 use crate::args::{BACKENDS, Verify};
-use crate::output::print;
+use crate::output::{Cell, Format, print, print_table};
 
-pub(crate) fn devices() -> Result<()> {
+pub(crate) fn devices(format: Format) -> Result<()> {
+    // Each row has a backend, and one of its devices or, if it is known, the cause of its having none.
+    let mut rows = Vec::new();
+    for backend in BACKENDS {
+        match Device::list(backend) {
+            Ok(devices) if devices.is_empty() => rows.push((backend, None, None)),
+            Ok(devices) => rows.extend(devices.into_iter().map(|device| (backend, Some(device), None))),
+            Err(cause) => rows.push((backend, None, Some(cause.to_string()))),
+        }
+    }
+    if format != Format::Text {
+        return print_table(format, &["backend", "device", "error"], rows.len(), &|row| {
+            let (backend, device, cause) = &rows[row];
+            [Some(*backend), device.as_deref(), cause.as_deref()].map(Cell::text).into()
+        });
+    }
     print(|to| {
-        BACKENDS.iter().try_for_each(|backend| match Device::list(backend).as_deref() {
-            Ok([]) => writeln!(to, "{backend}: none"),
-            Ok(devices) => devices.iter().try_for_each(|device| writeln!(to, "{backend}: {device}")),
-            Err(cause) => writeln!(to, "{backend}: none ({cause})"),
+        rows.iter().try_for_each(|row| match row {
+            (backend, Some(device), _) => writeln!(to, "{backend}: {device}"),
+            (backend, None, None) => writeln!(to, "{backend}: none"),
+            (backend, None, Some(cause)) => writeln!(to, "{backend}: none ({cause})"),
         })
     })
 }

@@ -6,8 +6,13 @@ mod commands;
 mod compute;
 mod exclusions;
 mod hardware;
+mod info;
 mod input;
+mod operand;
 mod output;
+mod progress;
+mod statistics;
+mod text;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -17,7 +22,8 @@ use clap::error::ErrorKind;
 
 use commands::Command;
 
-type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
+type Error = Box<dyn std::error::Error + Send + Sync>;
+type Result<T, E = Error> = std::result::Result<T, E>;
 
 fn main() -> ExitCode {
     let command = match Command::try_parse() {
@@ -39,14 +45,6 @@ fn main() -> ExitCode {
 
 /// Writes one line, whatever line breaks or terminal codes a path or a file has put in `message`.
 fn complain(message: &str) {
-    let mut line = String::new();
-    for character in message.chars() {
-        if character.is_control() || (character.is_whitespace() && character != ' ') {
-            line.extend(character.escape_default());
-        } else {
-            line.push(character);
-        }
-    }
     // There is nowhere left to report a failure of this.
-    _ = writeln!(io::stderr(), "argreduce: {line}");
+    _ = writeln!(io::stderr(), "argreduce: {}", text::printable(message));
 }

@@ -5,8 +5,8 @@ mod common;
 use std::fs;
 use std::path::Path;
 
-use argreduce::{Element, f16};
-use common::{Scratch, bytes, npy};
+use argreduce::f16;
+use common::{Scratch, bytes, npy, vector};
 use libtest_mimic::{Arguments, Trial};
 
 type Test = (&'static str, fn(&str));
@@ -85,16 +85,13 @@ fn every_command(backend: &str) {
         ("any f.npy", "true"),
         ("all f.npy --axis 1", "true false"),
         ("map floor-divide a.npy b.npy", "-4 2\n-64 33"),
+        ("map shr a.npy 1", "-4 3\n-64 50"),
+        ("argmax f.npy --nan ignore --format csv", "index,value\n1,4.0"),
         ("map neg a.npy", "7 -7\n-128 -100"),
     ];
     for (command, answer) in cases {
         assert_eq!(scratch.ok(&format!("{command} --backend {backend}")), format!("{answer}\n"), "{command}");
     }
-}
-
-/// A .npy file of one axis. `code` is its type without the size, such as `<i`.
-fn vector<T: Element>(code: &str, elements: &[T]) -> Vec<u8> {
-    npy(&format!("'{code}{}'", size_of::<T>()), &format!("({},)", elements.len()), &bytes(elements))
 }
 
 /// Runs each command on its file.

@@ -10,7 +10,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-use common::{PROGRAM, Scratch, assert_fails, bytes, npy};
+use common::{Scratch, assert_fails, bytes, npy};
 
 const NOBODY: u32 = 65534;
 
@@ -28,16 +28,9 @@ fn write_big(scratch: &Scratch, rows: usize) {
     scratch.write("big.npy", npy("'<i8'", &format!("({rows}, 1)"), &bytes(&[1_i64]).repeat(rows)));
 }
 
-/// A shell script, in which `argreduce` is the program.
-fn shell(scratch: &Scratch, script: &str) -> Command {
-    let mut command = Command::new("sh");
-    command.current_dir(scratch.path("")).args(["-c", &script.replace("argreduce", r#""$0""#), PROGRAM]);
-    command
-}
-
 #[track_caller]
 fn run(scratch: &Scratch, script: &str) -> Vec<u8> {
-    let output = shell(scratch, script).output().unwrap();
+    let output = scratch.shell(script).output().unwrap();
     assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
     output.stdout
 }
@@ -65,7 +58,7 @@ fn snapshot(scratch: &Scratch) -> Vec<(std::path::PathBuf, Option<Vec<u8>>)> {
 fn assert_harmless(scratch: &Scratch, cases: &[(&str, &str)]) {
     let before = snapshot(scratch);
     for (script, cause) in cases {
-        assert_fails(&mut shell(scratch, script), cause);
+        assert_fails(&mut scratch.shell(script), cause);
         assert!(snapshot(scratch) == before, "`{script}` changed the directory");
     }
 }
@@ -87,7 +80,9 @@ fn an_output_that_is_an_input_is_refused() {
         "argreduce max soft -o x.npy",
         "argreduce max x.npy -o hard",
         "argreduce max /dev/stdin -o x.npy < x.npy",
+        "argreduce max - -o x.npy < x.npy",
         "argreduce max x.npy >> x.npy",
+        "argreduce info x.npy >> x.npy",
         "argreduce max x.npy 1<> hard",
         "argreduce max x.npy -o /dev/stdout >> x.npy",
         "argreduce max x.npy -o /dev/fd/7 7>> x.npy",
@@ -113,7 +108,7 @@ fn two_outputs_that_are_one_file_are_refused() {
         "argreduce argmax x.npy -o /dev/stdout --values old >> old",
     ];
     assert_harmless(&scratch, &scripts.map(|script| (script, "are the same file")));
-    assert_fails(&mut shell(&scratch, "argreduce argmax x.npy --values v > v"), "are the same file");
+    assert_fails(&mut scratch.shell("argreduce argmax x.npy --values v > v"), "are the same file");
     scratch.fails("argmax x.npy --values v -o v", "are the same file");
     run(&scratch, "argreduce argmax x.npy -o /dev/null --values /dev/null > /dev/null");
 }

@@ -5,7 +5,7 @@ mod common;
 use std::fs;
 
 use argreduce::{bf16, f16};
-use common::{Scratch, bytes, npy};
+use common::{Scratch, bytes, npy, safetensors};
 
 const MATRIX: [i32; 6] = [1, 9, 3, 9, -5, 6];
 
@@ -14,18 +14,6 @@ fn scratch() -> Scratch {
     let scratch = Scratch::new();
     scratch.write("x.npy", npy("'<i4'", "(2, 3)", &bytes(&MATRIX)));
     scratch
-}
-
-/// A .safetensors file of `(name, dtype, shape, data)`, with its data `skew` bytes past a multiple of 8.
-fn safetensors(tensors: &[(&str, &str, &str, &[u8])], skew: usize) -> Vec<u8> {
-    let (mut entries, mut data) = (Vec::new(), Vec::<u8>::new());
-    for (name, dtype, shape, bytes) in tensors {
-        let offsets = [data.len(), data.len() + bytes.len()];
-        entries.push(format!(r#""{name}":{{"dtype":"{dtype}","shape":{shape},"data_offsets":{offsets:?}}}"#));
-        data.extend(*bytes);
-    }
-    let header = format!("{:1$}", format!("{{{}}}", entries.join(",")), 512 + skew);
-    [&(header.len() as u64).to_le_bytes()[..], header.as_bytes(), &data].concat()
 }
 
 /// The type, shape and data of a .npy file.
@@ -130,7 +118,7 @@ fn every_form_of_npy_is_read() {
 fn a_tensor_is_chosen_by_name_at_any_alignment() {
     let (scratch, matrix, halves) = (Scratch::new(), bytes(&MATRIX), bytes(&[bf16::ONE, bf16::PI]));
     let tensors =
-        [("x", "I32", "[2,3]", &matrix[..]), ("y", "BF16", "[2]", &halves), ("z", "F8_E5M2", "[1]", &[0])];
+        [("x", "I32", "[2,3]", &matrix[..]), ("y", "BF16", "[2]", &halves), ("z", "F8_E8M0", "[1]", &[0])];
     for skew in [0, 1, 2] {
         scratch.write("m.safetensors", safetensors(&tensors, skew));
         assert_eq!(scratch.ok("argmax m.safetensors --tensor x --axis 0"), "1 0 1\n");
@@ -138,7 +126,7 @@ fn a_tensor_is_chosen_by_name_at_any_alignment() {
     }
     scratch.fails("argmax m.safetensors", r#"--tensor; the file has ["x", "y", "z"]"#);
     scratch.fails("argmax m.safetensors --tensor w", r#"no tensor "w"; the file has ["x", "y", "z"]"#);
-    scratch.fails("argmax m.safetensors --tensor z", "unsupported dtype F8_E5M2");
+    scratch.fails("argmax m.safetensors --tensor z", "unsupported dtype F8_E8M0");
 }
 
 #[test]
@@ -220,6 +208,13 @@ fn map_has_every_operation() {
     ];
     for (op, answer) in answers {
         assert_eq!(scratch.ok(&format!("map {op} a.npy b.npy")).trim_end(), answer, "{op}");
+        assert_eq!(scratch.ok(&format!("map {op} a.npy 3")).trim_end(), answer, "{op}");
+    }
+    scratch.write("3", npy("'<i2'", "()", &bytes(&[100_i16])));
+    for (right, answer) in
+        [("-32768", "32761 -32755\n"), ("0x10", "9 29\n"), ("3", "-4 16\n"), ("./3", "93 113\n")]
+    {
+        assert_eq!(scratch.ok(&format!("map add a.npy {right}")), answer);
     }
     assert_eq!(scratch.ok("map bitnot a.npy"), "6 -14\n");
 }
@@ -349,6 +344,12 @@ fn a_bad_request_gets_one_line() {
         ("map add x.npy", "second file"),
         ("map neg x.npy x.npy", "one file"),
         ("map add x.npy bool.npy", "i32 and bool"),
+        ("map add x.npy 2147483648", "2147483648 doesn't fit in i32"),
+        ("map add x.npy 1.5", "must be an integer, not 1.5"),
+        ("map add x.npy -1000000000000000000000000000000000000000", "doesn't fit in 64 bits"),
+        ("map remainder x.npy 0", "division by zero"),
+        ("map neg x.npy 1", "no right side"),
+        ("max x.npy --format csv -o y.npy", "cannot be used with"),
         ("map neg bool.npy", "needs integers, not bool"),
         ("map add x.npy pair.npy", "[2, 3] and [2]"),
     ];

@@ -1,4 +1,4 @@
-//! A result on the host, as text and as .npy.
+//! A result on the host, and its .npy file.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -11,8 +11,8 @@ use crate::input::npy_kind;
 
 /// A result on the host.
 pub(crate) struct Output {
-    dtype: DType,
-    shape: Vec<usize>,
+    pub(crate) dtype: DType,
+    pub(super) shape: Vec<usize>,
     /// The elements in row-major order and native byte order.
     bytes: Vec<u8>,
 }
@@ -30,15 +30,6 @@ impl Output {
             [a, b, c, d] => u32::from_ne_bytes([a, b, c, d]).into(),
             _ => u64::from_ne_bytes(element.as_chunks().0[0]),
         })
-    }
-
-    /// One line for each run along the last axis.
-    pub(super) fn print(&self, to: &mut dyn Write) -> io::Result<()> {
-        let row = self.shape.last().copied().unwrap_or(1);
-        for (count, bits) in (1..).zip(self.elements()) {
-            write!(to, "{}{}", self.dtype.display(bits), if count % row == 0 { '\n' } else { ' ' })?;
-        }
-        Ok(())
     }
 
     /// All of its .npy file that comes before the elements.

@@ -9,6 +9,7 @@ use same_file::Handle;
 use super::overwrite::OutputFile;
 use super::writing;
 use crate::Result;
+use crate::input::is_standard_input;
 
 /// What an output's path leads to.
 pub(super) enum Destination {
@@ -70,13 +71,6 @@ pub(crate) fn check_destinations(
         writing(path, || Destination::of(path))?;
     }
 
-    // A bad input is left for its reader to report.
-    let inputs: Vec<_> = inputs
-        .iter()
-        .filter(|path| path.is_file())
-        .filter_map(|path| Some((format!("the input {}", path.display()), Handle::from_path(path).ok()?)))
-        .collect();
-
     // Two names of a new file can be compared only while it exists. Dropping `opened` removes it again.
     let (mut outputs, mut opened) = (Vec::new(), Vec::new());
     // A file that is both redirected to and overwritten is refused even if nothing is printed.
@@ -101,10 +95,31 @@ pub(crate) fn check_destinations(
         outputs.push(("standard output".into(), stdout));
     }
 
+    let refuse = |other: &str, name: &str| {
+        Err(format!("{other} and {name} are the same file; write to another").into())
+    };
+    // One input is open at a time, since there may be hundreds. A bad one is left for its reader to report.
+    for (path, input) in inputs.iter().filter_map(|path| Some((path, regular_input(path)?))) {
+        if let Some((name, _)) = outputs.iter().find(|(_, file)| *file == input) {
+            return refuse(&format!("the input {}", path.display()), name);
+        }
+    }
     for (place, (name, file)) in outputs.iter().enumerate() {
-        if let Some((other, _)) = inputs.iter().chain(&outputs[..place]).find(|(_, other)| other == file) {
-            return Err(format!("{other} and {name} are the same file; write to another").into());
+        if let Some((other, _)) = outputs[..place].iter().find(|(_, other)| other == file) {
+            return refuse(other, name);
         }
     }
     Ok(())
+}
+
+/// The file that an input's path leads to, if it is a regular one.
+fn regular_input(path: &Path) -> Option<Handle> {
+    if is_standard_input(path) {
+        return Handle::stdin().ok().filter(is_regular);
+    }
+    path.is_file().then(|| Handle::from_path(path).ok())?
+}
+
+pub(super) fn is_regular(file: &Handle) -> bool {
+    file.as_file().metadata().is_ok_and(|found| found.is_file())
 }

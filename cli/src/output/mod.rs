@@ -1,21 +1,33 @@
 //! Getting results to where the command line sends them.
 
+mod answer;
 mod array;
+mod cell;
 mod destination;
 mod overwrite;
+mod table;
 
 use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
+use same_file::Handle;
+
+pub(crate) use answer::Answer;
 pub(crate) use array::Output;
-use destination::Destination;
+pub(crate) use cell::{Cell, Format};
 pub(crate) use destination::check_destinations;
+use destination::{Destination, is_regular};
+pub(crate) use table::print_table;
 
 use crate::Result;
+use crate::progress::Progress;
 
 /// Writes to standard output. A reader that has gone, such as `head`, wanted no more: that is no error.
 pub(crate) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    // On a terminal, or beside a pager, a spinner would be drawn over the text.
+    let _progress =
+        Handle::stdout().is_ok_and(|stdout| is_regular(&stdout)).then(|| Progress::spinner("writing"));
     let mut stdout = BufWriter::new(io::stdout().lock());
     match write(&mut stdout).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(format!("can't print: {error}").into()),
@@ -23,17 +35,23 @@ pub(crate) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Res
     }
 }
 
-/// Writes each output to its path, or prints it if it has none. [`check_destinations`] has passed the paths.
+/// Writes an answer to the path of `-o`, or prints it if there is none, and its values to the path of `--values`.
+/// [`check_destinations`] has passed the paths.
 ///
 /// Regular files come last, so they are untouched if a stream fails, or is interrupted while it waits for
 /// its reader.
-pub(crate) fn deliver(outputs: &[(&Output, Option<&Path>)]) -> Result<()> {
+pub(crate) fn deliver(
+    answer: Answer<'_>,
+    format: Format,
+    path: Option<&Path>,
+    values_path: Option<&Path>,
+) -> Result<()> {
+    if path.is_none() {
+        print(|to| answer.print(format, to))?;
+    }
     let mut files = Vec::new();
-    for &(output, path) in outputs {
-        let Some(path) = path else {
-            print(|to| output.print(to))?;
-            continue;
-        };
+    for (output, path) in [(answer.result(), path), (answer.values, values_path)] {
+        let Some(path) = path else { continue };
         let stream = |mut to: &File| {
             to.write_all(&output.npy_header()?)?;
             output.write_npy_data(to)
@@ -47,6 +65,7 @@ pub(crate) fn deliver(outputs: &[(&Output, Option<&Path>)]) -> Result<()> {
             }
         })?;
     }
+    let _progress = Progress::spinner("writing");
     overwrite::overwrite(&files)
 }
 
