@@ -1,5 +1,6 @@
 //! Hashes the kernels' sources, so that `src/archive.rs` can tell whether the archive was made from them.
-//! `kernels/compile.py` computes the same hash. Nothing is compiled here.
+//! `kernels/compile.py` computes the same hash. It also lists the headers, which NVRTC needs for a user's
+//! reduction. Nothing is compiled here.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,7 +14,10 @@ fn main() -> io::Result<()> {
         sources.iter().map(|(path, text)| format!("{path}\0{}\0", text.replace('\r', ""))).collect();
     println!("cargo::rustc-env=KERNEL_SOURCES_HASH={:016x}", fnv1a(text.as_bytes()));
     println!("cargo::rerun-if-changed=kernels");
-    Ok(())
+
+    let headers: Vec<_> = sources.iter().filter(|(path, _)| path.contains(".cu")).collect();
+    let out = std::env::var_os("OUT_DIR").expect("cargo sets it");
+    fs::write(Path::new(&out).join("headers.rs"), format!("&{headers:?}"))
 }
 
 /// Adds the text of each source in `folder` and below, by its path, which starts with `prefix`.

@@ -36,8 +36,8 @@ pub mod ndarray;
 pub use argreduce_core::{
     ArgOptions, ArgReduce, Arguments, AsView, Axis, Backend, BinaryOp, DType, Determinism, Direction, Dyn,
     Element, Error, ExactSum, Float, IndexType, Integer, Layout, LengthType, MAX_RANK, MaskedLayout,
-    NanPolicy, Norm, Order, Partial, ReduceOp, ReduceOptions, Request, Result, Rhs, TensorView,
-    TensorViewMut, TieBreak, backend, bf16, broadcast_shapes, f16, unravel,
+    NanPolicy, Norm, Order, Partial, ReduceOp, ReduceOptions, Reducer, Reduction, Request, Result, Rhs,
+    Setting, TensorView, TensorViewMut, TieBreak, backend, bf16, broadcast_shapes, f16, unravel,
 };
 #[cfg(feature = "cpu")]
 pub use argreduce_cpu as cpu;
@@ -69,9 +69,11 @@ pub use device::Device;
 /// |---|---|
 /// | Make one | `from_vec`, `from_slice`, `from_bytes`, `zeros` |
 /// | Pick elements | `argmax`, `argmin`, `max_indexed`, `min_indexed`, `topk` |
+/// | Draw tokens | `sample`, `sample_with_logprobs` |
 /// | Use those indices | `take_along_axis`, `log_softmax_at` |
 /// | Reduce to values | `sum`, `prod`, `min`, `max`, `min_max`, `any`, `all`, `count_nonzero` |
 /// | Take statistics | `mean`, `var`, `std`, `mean_var`, `vector_norm`, `logsumexp` |
+/// | Run a reduction of your own | `reduce_with` |
 /// | Reduce one shard | `packed`, `topk_shard`, `sum_shard` |
 /// | Exclude elements first, or cut an axis into segments | [`masked`](TensorView::masked) |
 /// | Compute with integers | `add`, `sub`, `mul`, `floor_divide`, `remainder`, and the bitwise operations |
@@ -103,6 +105,15 @@ pub type ArgPlan<T, I, B = Device> = argreduce_core::ArgPlan<T, I, B>;
 
 /// A plan for a decode step with one read-back; see [`argreduce_core::GreedyPlan`].
 pub type GreedyPlan<T, B = Device> = argreduce_core::GreedyPlan<T, B>;
+
+/// A plan for such a step that samples; see [`argreduce_core::SamplePlan`].
+pub type SamplePlan<T, B = Device> = argreduce_core::SamplePlan<T, B>;
+
+/// The settings of a draw; see [`argreduce_core::Sampling`].
+pub type Sampling<'a, B = Device> = argreduce_core::Sampling<'a, B>;
+
+/// Tokens with their log-probabilities; see [`argreduce_core::Sampled`].
+pub type Sampled<B = Device> = argreduce_core::Sampled<B>;
 
 /// A plan for a reduction to a value; see [`argreduce_core::ReducePlan`].
 pub type ReducePlan<T, O, B = Device> = argreduce_core::ReducePlan<T, O, B>;

@@ -12,6 +12,8 @@ pages! {
     backends: "docs/backends.md",
     cpu: "docs/cpu.md",
     cuda: "docs/cuda.md",
+    own_reductions: "docs/own-reductions.md",
+    sampling: "docs/sampling.md",
     serving: "docs/serving.md",
     semantics: "docs/semantics.md",
     tensors: "docs/tensors.md",

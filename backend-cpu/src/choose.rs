@@ -7,11 +7,11 @@ use crate::memory::scratch::{Scratch, workspace_size};
 use crate::operators::{Class, LargestAccumulator, class, excludes_nans};
 use crate::simd::isa::{Isa, named};
 use crate::threads::Sharing;
-use crate::topk;
 use crate::traversals::{accumulators, elementwise, exact, rows, tiles};
 use crate::tuning::{
     FEW_ROWS, Forced, HEAVY_ROW_BYTES, MASKED_ROW_BYTES, ON_STACK, ROW_BYTES, SCATTERED_ROW_BYTES,
 };
+use crate::{sampling, topk};
 
 /// How the input is read, where there is a choice. A reduction goes by rows or tiles, and a top-k by insertion or the filter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +47,7 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
             problem.k().saturating_mul(256)
         }
         Operation::Elementwise(_) => 3 * size,
+        Operation::Sample => slice.saturating_mul(8).saturating_add(8 << 10),
         _ => slice.saturating_add(problem.segments().unwrap_or(1).saturating_mul(8)),
     };
     let sharing = match forced {
@@ -74,6 +75,9 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
             if method == Method::Filter { name!("top-k filter") } else { name!("top-k insertion") },
             topk::scratch_bytes(isa, method == Method::Insertion, sharing, problem),
         ),
+        Operation::Sample => {
+            (name!("sample"), Scratch::measure(|scratch| _ = sampling::Buffers::new(scratch, problem)))
+        }
         Operation::MergeTopK => (name!("top-k merge"), 0),
         Operation::Take { .. } | Operation::LogSoftmaxAt { .. } => (name!("take"), 0),
         Operation::Elementwise(_) => (

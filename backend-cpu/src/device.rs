@@ -10,6 +10,7 @@ use argreduce_core::{ArgReduce, Backend, Element, Order, Result};
 use crate::choose::{Kernel, choose};
 use crate::launch::launch;
 use crate::memory::buffer::{Buffer, Handle};
+use crate::operators::custom;
 use crate::simd::isa::Isa;
 use crate::slice;
 use crate::threads::pool_size;
@@ -86,6 +87,9 @@ unsafe impl Backend for Cpu {
 
     #[inline]
     fn prepare(&self, problem: &Problem) -> Result<Prepared<Kernel>> {
+        if problem.custom().is_some() {
+            custom::kernels(self.isa, problem)?;
+        }
         Ok(choose(self.isa, self.forced, problem))
     }
 

@@ -12,14 +12,14 @@ use crate::memory::operand::Source;
 use crate::memory::output::{Outputs, is_arg};
 use crate::memory::scratch::{Scratch, on_stack};
 use crate::operators::arg::{Arg, Best};
-use crate::operators::{Compiled, Kernels, Launch, binary, with_operator};
+use crate::operators::{Compiled, Kernels, Launch, binary, custom, with_operator};
 use crate::simd::key::{Keying, with_key};
-use crate::topk;
-use crate::traversals::rows::{self, ByLeaves, LongRows, RowTraversal};
+use crate::traversals::rows::{self, ByLeaves, ByRuns, LongRows, RowTraversal};
 use crate::traversals::search::{MaskedSearch, Search};
 use crate::traversals::tiles::{self, Tiles, Tiling};
 use crate::traversals::{Pass, Traversal, elementwise, exact, take};
 use crate::tuning::{Forced, TileLimits};
+use crate::{sampling, topk};
 
 /// # Safety
 ///
@@ -60,6 +60,14 @@ unsafe fn launch_with<'a>(kernel: &'a Kernel, outputs: Outputs<'a>, mut scratch:
                 if is_shard || outputs.unproven.load(Ordering::Relaxed) {
                     exact::run(outputs, kernel.sharing, scratch);
                 }
+                Ok(())
+            }
+            Operation::Custom => {
+                let kernels = custom::kernels(isa, problem)?;
+                Reduction::new(kernel, outputs, scratch).run(kernels, &ByRuns(kernels))
+            }
+            Operation::Sample => {
+                sampling::run(outputs, kernel.sharing, scratch);
                 Ok(())
             }
             Operation::MergeTopK => {

@@ -134,6 +134,19 @@ pub(crate) const MASKED_ROW_BYTES: usize = 2 << 10;
 /// Fewer contiguous slices than this go by rows however short they are, since tiles take longer to plan.
 pub(crate) const FEW_ROWS: usize = 16;
 
+// Users' operators. These are estimates.
+
+/// The fewest lanes that a row is folded in, which fill the widest vector of 32-bit words.
+pub(crate) const SCALAR_LANES: usize = 16;
+
+/// The elements that a lane takes before the lanes are merged, which bounds a chain of rounded additions.
+pub(crate) const SCALAR_STEPS: usize = 256;
+
+// Sampling.
+
+/// The tokens that are read at once, and that share a maximum by which later passes skip them. It is that of the GPUs.
+pub(crate) const SAMPLED_PIECE: usize = 128;
+
 // Top-k.
 
 /// The bytes of a slice over which top-k may lift its threshold once. The best 50 of 151,936 take from 1.7× to 1.9×

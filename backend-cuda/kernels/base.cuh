@@ -1,4 +1,6 @@
 // Types and single instructions. NVRTC has no headers, so nothing is included.
+//
+// SM90 is defined in the kernels that are built to overlap the one before them, which takes sm_90.
 #pragma once
 
 using u8 = unsigned char;
@@ -82,7 +84,7 @@ extern __shared__ Vector dynamic_shared[];
 
 // A load from memory that no thread of this launch writes. From sm_90 on, the kernel before may still be writing
 // it when this one starts, which rules out the non-coherent load.
-#if __CUDA_ARCH__ >= 900
+#ifdef SM90
 template <class T> INLINE T read(u64 address) { return __ldca(reinterpret_cast<const T*>(address)); }
 template <> INLINE Vector read<Vector>(u64 address) {
     Vector v;
@@ -149,6 +151,13 @@ INLINE float fast_exp2(float exponent) {
     return result;
 }
 
+// log2(`value`) within 2^-22, or relatively so where that is more.
+INLINE float fast_log2(float value) {
+    float result;
+    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
+    return result;
+}
+
 // 1 / `value` within a unit in the last place, if neither is subnormal.
 INLINE float fast_reciprocal(float value) {
     float result;
@@ -196,14 +205,14 @@ INLINE u32 increment(u64 address, u32 last) {
 // This waits for that kernel's writes. A kernel that is built for sm_90 calls it before it reads an operand, and as
 // late as it can.
 INLINE void await_previous_kernel() {
-#if __CUDA_ARCH__ >= 900
+#ifdef SM90
     asm volatile("griddepcontrol.wait;" : : : "memory");
 #endif
 }
 
 // The next kernel may start once a thread of every block has called this, after `await_previous_kernel`.
 INLINE void allow_next_kernel() {
-#if __CUDA_ARCH__ >= 900
+#ifdef SM90
     asm volatile("griddepcontrol.launch_dependents;" : : : "memory");
 #endif
 }

@@ -36,6 +36,7 @@ FORMATS = ["Bool", "I8", "I16", "I32", "I64", *FLOATS]
 ELEMENTS = {"WIDTHS": WIDTHS, "FLOAT_WIDTHS": WIDTHS[1:], "FLOATS": FLOATS}
 
 # For each traversal: the most threads in a block, and the blocks that must fit a multiprocessor together.
+# src/custom.rs has the same for the kernels of users' reductions.
 TILES = "128,4"
 # With a mask or segments, four blocks would spill registers. H200, `ragged-flat`: 363 µs with three, 438 with four.
 WIDE_TILES = "128,3"
@@ -56,12 +57,13 @@ OTHER_OPERATORS = [
     ("Take", WIDTHS, {"gather": "256,4"}),
     ("LogSoftmaxAt", FLOATS, {"gather": "256,4"}),
     ("ExactSum", FLOATS, {"digits": "256,4"}),
+    ("Draw", FLOATS[:3], {"sample": "1024,1"}),
 ]
 
 # Everything runs from sm_75 up. What logits meet is built for sm_90 too, where a launch can overlap the kernel
 # before it and a warp's maximum is one instruction; that counts in calls of a few microseconds.
 SM90_FORMATS = ["F16", "Bf16", "F32"]
-SM90_TRAVERSALS = ["rows", "masked_rows", "topk_filter"]
+SM90_KERNELS = [("rows", "Arg"), ("masked_rows", "Arg"), ("topk_filter", "Arg"), ("sample", "Draw")]
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ class Kernel:
             f"OPERATOR={self.operator}<{self.element}>",
             f'OPERATOR_HEADER="{header(self.operator)}"',
             f"BOUNDS={self.bounds}",
+            *(["SM90"] if self.architecture == 90 else []),
         ]
 
     @property
@@ -113,7 +116,7 @@ def kernels() -> list[Kernel]:
         for traversal, bounds in traversals.items()
         if traversal != "planes" or element.endswith(("32", "64"))  # narrower ones do better as columns
         for architecture in (75, 90)
-        if architecture == 75 or (operator == "Arg" and element in SM90_FORMATS and traversal in SM90_TRAVERSALS)
+        if architecture == 75 or (element in SM90_FORMATS and (traversal, operator) in SM90_KERNELS)
     ]
 
 

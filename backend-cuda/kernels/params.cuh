@@ -44,7 +44,7 @@ struct Fields {
     u32 parts, team, flags, output_size;
     u64 workspace;
 
-    // The operator's constants.
+    // The operator's constants. A user's has its own in the first four.
     u64 flip;      // makes the element's bits an unsigned number in the right order
     u64 tie;       // all ones if the first of equals wins, else 0
     u64 infinity;  // a greater magnitude is a NaN

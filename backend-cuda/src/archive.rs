@@ -6,7 +6,6 @@
 //! none of the text is kept.
 
 use std::collections::HashMap;
-use std::ffi::CString;
 use std::io::Read;
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -23,16 +22,21 @@ type Index = HashMap<&'static str, Module>;
 
 static INDEX: LazyLock<Result<Index>> = LazyLock::new(|| read_index(ARCHIVE, SOURCES_HASH));
 
-/// One kernel in the archive.
+/// One kernel.
 #[derive(Debug)]
 pub(crate) struct Module {
     pub(crate) name: &'static str,
     /// The bytes of the operator's `Accumulator`.
     pub(crate) accumulator: usize,
-    /// The archive from the start of the kernel's frame on.
-    frame: &'static [u8],
-    /// Where its PTX lies in the decoded frame.
-    text: Range<usize>,
+    pub(crate) code: Code,
+}
+
+#[derive(Debug)]
+pub(crate) enum Code {
+    /// The archive from the start of the kernel's frame on, and where its PTX lies in the decoded frame.
+    Archived { frame: &'static [u8], text: Range<usize> },
+    /// What NVRTC has made of a user's operator.
+    Compiled(Vec<u8>),
 }
 
 impl Module {
@@ -42,11 +46,16 @@ impl Module {
         index.get(&*name).ok_or_else(|| Error::Unsupported(format!("the CUDA backend has no kernel {name}")))
     }
 
-    pub(crate) fn ptx(&self) -> Result<CString> {
-        let mut decoded = vec![0; self.text.end];
-        let mut decoder = StreamingDecoder::new(self.frame).map_err(|_| damaged())?;
+    /// What the driver loads: machine code, or PTX that ends with a NUL.
+    pub(crate) fn image(&self) -> Result<Vec<u8>> {
+        let (frame, text) = match &self.code {
+            Code::Archived { frame, text } => (*frame, text),
+            Code::Compiled(image) => return Ok(image.clone()),
+        };
+        let mut decoded = vec![0; text.end];
+        let mut decoder = StreamingDecoder::new(frame).map_err(|_| damaged())?;
         decoder.read_exact(&mut decoded).map_err(|_| damaged())?;
-        CString::new(&decoded[self.text.start..]).map_err(|_| damaged())
+        Ok([&decoded[text.start..], b"\0"].concat())
     }
 
     /// A line of the index has the name, the accumulator's size, the frame's offset in `frames`, and the offset
@@ -56,7 +65,11 @@ impl Module {
         let name = words.next()?;
         let mut number = || words.next()?.parse::<usize>().ok();
         let (accumulator, frame, start, len) = (number()?, number()?, number()?, number()?);
-        Some(Self { name, accumulator, frame: frames.get(frame..)?, text: start..start + len })
+        Some(Self {
+            name,
+            accumulator,
+            code: Code::Archived { frame: frames.get(frame..)?, text: start..start + len },
+        })
     }
 }
 
@@ -89,7 +102,7 @@ fn unusable(cause: &str) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::params::{Dims, Fields, Lists};
+    use crate::params::{Fields, Lists, OperandDims, Settings};
 
     #[test]
     fn the_archive_is_current() {
@@ -106,15 +119,15 @@ mod tests {
     #[test]
     fn every_kernel_is_whole_and_takes_the_arguments_that_the_host_passes() {
         for module in INDEX.as_ref().unwrap().values() {
-            let ptx = module.ptx().unwrap().into_string().unwrap();
-            assert!(ptx.starts_with(".version") && ptx.ends_with("}\n"), "{} is cut short", module.name);
+            let ptx = String::from_utf8(module.image().unwrap()).unwrap();
+            assert!(ptx.starts_with(".version") && ptx.ends_with("}\n\0"), "{} is cut short", module.name);
+            let takes = |size: usize| ptx.contains(&format!("argument2[{size}]"));
+            let operands =
+                if takes(size_of::<Settings>()) { 11 } else { 5 + usize::from(takes(size_of::<Lists>())) };
             for expected in [
                 format!(".entry {}(", module.name),
                 format!("argument0[{}]", size_of::<Fields>()),
-                match ptx.contains(&format!("argument2[{}]", size_of::<Lists>())) {
-                    true => format!("argument1[{}]", size_of::<Dims>()),
-                    false => format!("argument1[{}]", size_of::<Dims>() / 6 * 5),
-                },
+                format!("argument1[{}]", operands * size_of::<OperandDims>()),
                 format!("accumulator_size = {};", module.accumulator),
             ] {
                 assert!(ptx.contains(&expected), "{} lacks {expected}", module.name);

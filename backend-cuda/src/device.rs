@@ -28,6 +28,8 @@ const OLDEST_CAPABILITY: (i32, i32) = (7, 5);
 pub struct Cuda {
     pub(crate) queue: Arc<Queue>,
     pub(crate) target: Target,
+    /// As the 90 of `sm_90`.
+    pub(crate) architecture: i32,
 }
 
 impl Cuda {
@@ -89,7 +91,7 @@ impl Cuda {
             accumulator: 0,
             force: Force::Nothing,
         };
-        Ok(Self { queue: Arc::new(Queue::new(stream, driver)?), target })
+        Ok(Self { queue: Arc::new(Queue::new(stream, driver)?), target, architecture: 10 * major + minor })
     }
 
     /// The stream that all work is queued on.

@@ -76,6 +76,11 @@ struct LaunchAttribute {
 const OVERLAP: LaunchAttribute = LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
 
 impl Driver {
+    /// As the 12 of CUDA 12.8.
+    pub(crate) fn major_version(&self) -> i32 {
+        self.version / 1000
+    }
+
     pub(crate) fn overlaps_launches(&self) -> bool {
         self.version >= OVERLAP_VERSION
     }

@@ -5,7 +5,7 @@ use argreduce_core::{Error, ReduceOp, Result};
 use cudarc::driver::sys;
 
 use crate::archive::Module;
-use crate::choose::{self, Digits, Radix, Shape, Target, Tiles, Traversal};
+use crate::choose::{self, Cells, Digits, Radix, Shape, Target, Tiles, Traversal};
 use crate::driver::{LaunchShape, Raw};
 use crate::operators::Operator;
 use crate::params::Fields;
@@ -35,6 +35,8 @@ pub(crate) struct Fixed {
     pub(crate) shape: LaunchShape,
     /// Whether it may start before the kernel ahead of it has ended.
     pub(crate) overlap: bool,
+    /// In a draw: the cells of a row, and where their maxima are in the workspace.
+    pub(crate) cells: (Cells, usize),
 }
 
 struct Loaded {
@@ -50,14 +52,16 @@ impl Loaded {
     /// current.
     fn new(
         device: &Cuda,
-        (traversal, operator): (Traversal, &Operator),
+        (traversal, operator): (Traversal, &Operator<'_>),
         block: usize,
         shared_bytes: impl Fn(usize) -> usize,
     ) -> Result<Self> {
-        let find =
-            |architecture| Module::find(&[traversal.module(), operator.name, operator.element, architecture]);
-        let newer = find("sm90").ok().filter(|_| device.target.sm90);
-        let module = newer.map_or_else(|| find("sm75"), Ok)?;
+        let newer = operator.archived(traversal, "sm90").ok().filter(|_| device.target.sm90);
+        let module = match (newer, operator.custom) {
+            (Some(module), _) => module,
+            (_, Some(functor)) => functor.module(device.queue.driver, traversal, device.architecture)?,
+            _ => operator.archived(traversal, "sm75")?,
+        };
         let mut modules = device.queue.context.modules();
         let function = modules.load(module)?;
         let occupancy = function.occupancy(block, shared_bytes(module.accumulator))?;
@@ -81,9 +85,7 @@ impl Kernel {
         }
         let target = device.target.of(problem);
         let operator = Operator::of(problem, target.long)?;
-        // Every operator that needs its accumulator's size to choose has tiles.
-        let tiles = Module::find(&[Traversal::Tiles.module(), operator.name, operator.element, "sm75"]);
-        let target = Target { accumulator: tiles.map_or(0, |module| module.accumulator), ..target };
+        let target = Target { accumulator: operator.accumulator_bytes(device.queue.driver)?, ..target };
         // Compiling a kernel must not hold up the stream.
         let _visit = device.queue.visit()?;
         drop(device.queue.enter("build a plan")?);
@@ -127,7 +129,7 @@ impl Kernel {
         if clean { prepared.clean_workspace(bytes) } else { prepared.uninit_workspace(bytes) }
     }
 
-    fn with_radix(mut self, device: &Cuda, radix: Radix, operator: &Operator) -> Result<Prepared<Self>> {
+    fn with_radix(mut self, device: &Cuda, radix: Radix, operator: &Operator<'_>) -> Result<Prepared<Self>> {
         let (slices, parts) =
             (self.fields.slices as usize, radix.selection.map_or(1, |selection| selection.parts));
         check_grid(slices, parts)?;
@@ -147,7 +149,7 @@ impl Kernel {
         mut self,
         device: &Cuda,
         problem: &Problem,
-        operator: &Operator,
+        operator: &Operator<'_>,
         target: Target,
     ) -> Result<Prepared<Self>> {
         let size = problem.dtype().size();
@@ -174,8 +176,13 @@ impl Kernel {
             ..self.fields
         };
         let launch = LaunchShape::split(groups, parts, shape.block, shape.shared_bytes(accumulator, size));
-        self.fixed =
-            Some(Fixed { function: loaded.function, traversal, shape: launch, overlap: loaded.overlap });
+        self.fixed = Some(Fixed {
+            function: loaded.function,
+            traversal,
+            shape: launch,
+            overlap: loaded.overlap,
+            cells: (shape.cells, shape.mailbox_bytes(accumulator)),
+        });
         // The workspace is a mailbox, which its launch empties.
         let bytes = shape.workspace_bytes(accumulator);
         Ok(self.prepared(shape.name(), bytes, bytes > 0))

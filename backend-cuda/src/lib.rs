@@ -2,12 +2,13 @@
 //! `sm_75` up, and no toolkit.
 //!
 //! A [`Cuda`] is one stream. It can be the caller's own ([`Cuda::from_stream`]), work on the caller's memory
-//! ([`Cuda::view`]), and record runs into a [`Graph`] ([`Cuda::capture`]).
+//! ([`Cuda::view`]), and record runs into a [`Graph`] ([`Cuda::capture`]). [`version`] runs a reduction of your own.
 
 mod archive;
 mod backend;
 mod choose;
 mod context;
+mod custom;
 mod device;
 mod driver;
 mod graph;
@@ -16,6 +17,7 @@ mod kernel;
 mod launch;
 mod memory;
 mod modules;
+mod nvrtc;
 mod operators;
 mod params;
 mod pool;
@@ -25,6 +27,7 @@ mod tuning;
 mod visit;
 
 pub use cudarc;
+pub use custom::version;
 pub use device::Cuda;
 pub use graph::Graph;
 pub use interop::{CudaMemory, Holds};

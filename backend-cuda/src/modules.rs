@@ -36,10 +36,10 @@ pub(crate) struct Function {
 
 impl Function {
     fn load(module: &Module) -> Result<Self> {
-        let (ptx, name) = (module.ptx()?, CString::new(module.name).expect("kernel names have no NUL"));
-        // SAFETY: the PTX ends with a NUL, and the module stays loaded.
+        let (image, name) = (module.image()?, CString::new(module.name).expect("kernel names have no NUL"));
+        // SAFETY: the image is whole, and the module stays loaded.
         let function = unsafe {
-            let loaded = result::module::load_data(ptx.as_ptr().cast()).or_failed("compile a kernel")?;
+            let loaded = result::module::load_data(image.as_ptr().cast()).or_failed("compile a kernel")?;
             result::module::get_function(loaded, name).or_failed("load a kernel")?
         };
         Ok(Self { raw: Raw(function), occupancies: HashMap::new() })

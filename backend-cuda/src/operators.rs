@@ -3,22 +3,34 @@
 use argreduce_core::backend::{Capability, Operation, Problem};
 use argreduce_core::{BinaryOp, DType, Direction, Error, NanPolicy, Norm, ReduceOp, Result, TieBreak};
 
+use crate::archive::Module;
+use crate::choose::Traversal;
+use crate::custom::Functor;
+use crate::driver::Driver;
 use crate::params::{Fields, flag};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Operator {
+pub(crate) struct Operator<'a> {
     /// A kernel is named by its traversal, this, and `element`.
     pub(crate) name: &'static str,
     pub(crate) element: &'static str,
     pub(crate) constants: Fields,
+    /// The source of a user's operator, which has no kernels in the archive.
+    pub(crate) custom: Option<Functor<'a>>,
 }
 
-impl Operator {
+impl<'a> Operator<'a> {
     /// With `long`, an index has 64 bits of its own.
-    pub(crate) fn of(problem: &Problem, long: bool) -> Result<Self> {
+    pub(crate) fn of(problem: &'a Problem, long: bool) -> Result<Self> {
         let mut operator = match problem.operation() {
             Operation::Arg | Operation::TopK { .. } | Operation::MergeTopK => Self::arg(problem, long)?,
             Operation::Reduce(op) => Self::reduce(op, problem),
+            Operation::Custom => Self::custom(problem)?,
+            Operation::Sample => Self::new(
+                "draw",
+                problem.dtype().name(),
+                constants(problem.dtype(), problem.output_dtype(), problem.nan()),
+            ),
             Operation::Take { .. } => Self::gather("take", unsigned(problem.dtype()), problem),
             Operation::LogSoftmaxAt { .. } => Self::gather("logsoftmaxat", problem.dtype().name(), problem),
             Operation::Elementwise(op) => Self::elementwise(op, problem),
@@ -31,6 +43,30 @@ impl Operator {
             operator.constants.flags |= if problem.needs(capability) { flag } else { 0 };
         }
         Ok(operator)
+    }
+
+    fn new(name: &'static str, element: &'static str, constants: Fields) -> Self {
+        Self { name, element, constants, custom: None }
+    }
+
+    fn custom(problem: &'a Problem) -> Result<Self> {
+        let functor = Functor::of(problem)?;
+        let [flip, tie, infinity, scalar] = functor.constants();
+        let output_size = problem.output_dtype().size() as u32;
+        let constants = Fields { flip, tie, infinity, scalar, output_size, ..Fields::default() };
+        Ok(Self { custom: Some(functor), ..Self::new("custom", problem.dtype().name(), constants) })
+    }
+
+    /// The size of its `Accumulator`, if it has tiles. Any other needs no size to choose a launch.
+    pub(crate) fn accumulator_bytes(&self, driver: &Driver) -> Result<usize> {
+        match self.custom {
+            Some(functor) => functor.state_bytes(driver),
+            None => Ok(self.archived(Traversal::Tiles, "sm75").map_or(0, |module| module.accumulator)),
+        }
+    }
+
+    pub(crate) fn archived(&self, traversal: Traversal, architecture: &str) -> Result<&'static Module> {
+        Module::find(&[traversal.module(), self.name, self.element, architecture])
     }
 
     fn arg(problem: &Problem, long: bool) -> Result<Self> {
@@ -54,7 +90,7 @@ impl Operator {
         constants.scalar = order.direction().worst(dtype);
         let integer = ["i8", "i16", "i32", "i64"][dtype.size().ilog2() as usize];
         let element = if dtype.is_float() || dtype == DType::Bool { dtype.name() } else { integer };
-        Ok(Self { name: if long { "longarg" } else { "arg" }, element, constants })
+        Ok(Self::new(if long { "longarg" } else { "arg" }, element, constants))
     }
 
     fn reduce(reduction: ReduceOp, problem: &Problem) -> Self {
@@ -98,18 +134,14 @@ impl Operator {
             (constants.flip, constants.infinity) = (0, 0);
             constants.flags |= flag::TRUTH;
         }
-        Self { name, element, constants: Fields { scalar, ..constants } }
+        Self::new(name, element, Fields { scalar, ..constants })
     }
 
     /// Its `scalar` is what an index that is out of range gives.
     fn gather(name: &'static str, element: &'static str, problem: &Problem) -> Self {
         let output = problem.output_dtype();
         let scalar = output.canonical_nan().unwrap_or(if output == DType::Bool { 0 } else { !0 });
-        Self {
-            name,
-            element,
-            constants: Fields { scalar, ..constants(problem.dtype(), output, problem.nan()) },
-        }
+        Self::new(name, element, Fields { scalar, ..constants(problem.dtype(), output, problem.nan()) })
     }
 
     fn elementwise(op: BinaryOp, problem: &Problem) -> Self {
@@ -127,7 +159,7 @@ impl Operator {
             BinaryOp::Shr => 9,
         };
         let constants = Fields { op, ..constants(problem.dtype(), problem.dtype(), NanPolicy::Propagate) };
-        Self { name: "binary", element: unsigned(problem.dtype()), constants }
+        Self::new("binary", unsigned(problem.dtype()), constants)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The arguments of every kernel. `kernels/params.cuh` mirrors this file, and says what each field means.
 
 use argreduce_core::MAX_RANK;
-use argreduce_core::backend::{self, Operand};
+use argreduce_core::backend::{self, Operand, SettingValue};
 
 use crate::memory::Handle;
 
@@ -116,9 +116,31 @@ pub(crate) struct Lists {
     pub(crate) to: u64,
 }
 
-/// Each `[len, stride]`. No axis is walked by more than six operands, and an outermost one needs no entry. A kernel that
-/// takes no [`Lists`] has at most five, and is given only their share.
-pub(crate) type Dims = [[i64; 2]; 6 * (MAX_RANK - 1)];
+/// `kernels/sampling/settings.cuh` says what each field means.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Setting {
+    value: u64,
+    across: Walk,
+    size: u32,
+    is_signed: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Settings {
+    /// In the order of [`SampleSetting::ALL`](backend::SampleSetting::ALL).
+    pub(crate) each: [Setting; 6],
+    pub(crate) cells: u32,
+    pub(crate) cell_shift: u32,
+    pub(crate) maxima: u64,
+}
+
+/// The `[len, stride]` of each loop that one operand can have besides its outermost.
+pub(crate) type OperandDims = [[i64; 2]; MAX_RANK - 1];
+
+/// Those of all operands. A draw has up to eleven, a kernel that takes [`Lists`] six, and any other five. Each is given only its share.
+pub(crate) type Dims = [[i64; 2]; 11 * size_of::<OperandDims>() / 16];
 
 /// [`Dims`] being filled.
 pub(crate) struct DimTable {
@@ -142,6 +164,21 @@ impl DimTable {
         }
         let (first_dim, end_dim) = if inner.is_empty() { (0, 0) } else { (first as u32, self.used as u32) };
         Walk { stride: stride(outermost), first_dim, end_dim }
+    }
+
+    pub(crate) fn setting(&mut self, value: SettingValue<'_, Handle>) -> Setting {
+        match value {
+            SettingValue::Scalar(value) => Setting { value, ..Setting::default() },
+            SettingValue::PerSlice(operand, dtype) => {
+                let Located { address, across, .. } = self.locate(Some(operand), dtype.size());
+                Setting {
+                    value: address,
+                    across,
+                    size: dtype.size() as u32,
+                    is_signed: dtype.is_signed_integer().into(),
+                }
+            }
+        }
     }
 
     /// An operand whose elements have `size` bytes, or zeros if there is none.

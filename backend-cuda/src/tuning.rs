@@ -42,6 +42,12 @@ pub(crate) const PART_BLOCK: usize = 256;
 /// The block of teams that are a warp or less: four warps, one for each scheduler. It was not varied.
 pub(crate) const WARP_ROWS_BLOCK: usize = 128;
 
+/// The threads of a block that samples one of many rows. With few rows it has the most, since one block applies the filters alone.
+pub(crate) const SAMPLE_BLOCK: usize = 512;
+
+/// The fewest pieces in a part of a row that is sampled.
+pub(crate) const SHORTEST_SAMPLED_PART: usize = 16;
+
 /// The waves that long rows are split into, so that the last, half empty, is short. `sum-flat-f32`: 346.6 at 16
 /// waves, 347.4 at 8, and 358.9 at 32, where collecting the parts sets the pace.
 pub(crate) const WAVES: usize = 16;

@@ -107,10 +107,12 @@ impl Context {
         let source = crate::shader::bounds::with_checks(&source);
         let source = wgpu::ShaderSource::Wgsl(source.into());
         // The counter that wgpu adds to each loop would keep drivers from unrolling those over lanes.
-        let checks =
-            wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
+        let checks = wgpu::ShaderRuntimeChecks {
+            force_loop_bounding: shader.operator.may_not_end,
+            ..wgpu::ShaderRuntimeChecks::checked()
+        };
         let descriptor = wgpu::ShaderModuleDescriptor { label: Some(&label), source };
-        // SAFETY: bounds checks stay on, and every loop ends: each counts up to a constant or to a length
+        // SAFETY: bounds checks stay on, and every loop ends: a user's by that counter. Each of ours counts up to a constant or to a length
         // below 2^31, or else consumes some of a finite input on each trip.
         let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
         self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {

@@ -1,6 +1,7 @@
 //! The wgpu backend of argreduce: the same answers on any Vulkan, Metal, DX12 or WebGPU device.
 //!
-//! Programs use it through the `argreduce` crate, with its `wgpu` feature. Start at [`Wgpu`].
+//! Programs use it through the `argreduce` crate, with its `wgpu` feature. Start at [`Wgpu`]. [`version`] runs a
+//! reduction of your own.
 
 // A call goes down through these modules:
 //
@@ -17,6 +18,7 @@ mod allocate;
 mod backend;
 mod choose;
 mod context;
+mod custom;
 mod device;
 mod failure;
 mod interop;
@@ -35,6 +37,7 @@ mod transfer;
 mod traversal;
 mod tuning;
 
+pub use custom::version;
 pub use device::Wgpu;
 pub use wgpu;
 

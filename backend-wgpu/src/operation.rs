@@ -4,6 +4,7 @@ use argreduce_core::backend::{Capability, Problem};
 use argreduce_core::{BinaryOp, DType, Direction, Error, NanPolicy, ReduceOp, Result, TieBreak};
 use wgpu::Features;
 
+use crate::custom;
 use crate::operators::{self, Inputs, OPERATORS, Operator};
 use crate::params::{Keying, Params, option, words};
 use crate::shader::{Element, Shader};
@@ -31,7 +32,7 @@ impl Operation {
         Self { operator, element: Element::new(operator.inputs, input, output), params }
     }
 
-    fn reducing(operator: &'static Operator, problem: &Problem) -> Self {
+    pub(crate) fn reducing(operator: &'static Operator, problem: &Problem) -> Self {
         let mut operation = Self::new(operator, problem.dtype(), problem.output_dtype());
         for (capability, option) in CAPABILITIES {
             operation.params.set(option, problem.needs(capability));
@@ -103,6 +104,20 @@ impl Operation {
                 words(if operation.element.real64 { rest.to_bits() } else { (rest as f32).to_bits().into() });
         }
         operation
+    }
+
+    /// A user's reduction.
+    pub(crate) fn custom(problem: &Problem, features: Features) -> Result<Self> {
+        let custom = problem.custom().expect("the operation is a user's");
+        let (operator, real64) = custom::operator(custom, problem.rounds())?;
+        if real64 && !features.contains(REAL64) {
+            return Err(Error::Unsupported(format!(
+                "the 64-bit types of {custom} need the wgpu features SHADER_F64 and SHADER_INT64, which this device lacks"
+            )));
+        }
+        let mut operation = Self::reducing(operator, problem);
+        (operation.element.real64, operation.params.constants) = (real64, custom.constants());
+        Ok(operation)
     }
 
     pub(crate) fn gather(operator: &'static Operator, problem: &Problem) -> Self {

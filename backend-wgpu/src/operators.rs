@@ -16,18 +16,20 @@ macro_rules! wgsl {
 }
 pub(crate) use wgsl;
 
-/// The row of the file `shaders/operators/NAME.wgsl`, which may use some files of `shaders/numbers/`.
+/// The row of the file `shaders/operators/NAME.wgsl`, which may use some files of `shaders/numbers/`, or be the functions of
+/// another operator's file.
 macro_rules! row {
-    ($name:literal $(+ $uses:literal)*, $inputs:expr, $serves:expr) => {
+    ($name:literal $(+ $uses:literal)* $(in $adapter:literal)?, $inputs:expr, $serves:expr) => {
         Operator {
             name: $name,
-            source: concat!($(wgsl!("numbers/", $uses),)* wgsl!("operators/", $name)),
+            source: concat!($(wgsl!("numbers/", $uses),)* wgsl!("operators/", $name), $(wgsl!("operators/", $adapter))?),
             constants: "",
             inputs: $inputs,
             serves: $serves,
             family: Family::Reduction,
             accumulator_bytes: [16; 2],
             fits_nan_policy: false,
+            may_not_end: false,
         }
     };
 }
@@ -36,18 +38,19 @@ pub(crate) const OPERATORS: &[Operator] = &[
     ARG,
     row!("extremes" + "keys", Bits, &[Min, Max, Any, All]).with("const BOTH = false;"),
     row!("extremes" + "keys", Bits, &[MinMax]).with("const BOTH = true;"),
-    row!("integer", Integers, &[Sum, WrappingSum]).with("const PRODUCT = false;"),
-    row!("integer", Integers, &[Prod, WrappingProd]).with("const PRODUCT = true;"),
+    row!("integer_sum", Integers, &[Sum, WrappingSum]),
+    row!("integer_product" in "simple", Integers, &[Prod, WrappingProd]),
     row!("integer_moments" + "moments", IntegerStatistics, &[Mean, Var, Std, MeanVar]).bytes([32, 32]),
     row!("float_sum", Floats, &[Sum, Mean, Norm(One)]).fitting_nan_policy(),
     row!("float_product", Floats, &[Prod]).fitting_nan_policy(),
     row!("variance" + "units" + "moments", Floats, &[Var, Std, MeanVar]).bytes([32, 32]),
     row!("norm_two" + "units", Floats, &[Norm(Two)]),
-    row!("norm_inf", FloatBits, &[Norm(Inf)]),
+    row!("norm_inf" in "simple", FloatBits, &[Norm(Inf)]),
     row!("logsumexp", Floats, &[LogSumExp]).bytes([16, 32]),
     row!("count_nonzero", Bits, &[CountNonzero]),
     PROVEN_SUM,
     EXACT_SUM,
+    DRAW,
     TAKE,
     LOG_SOFTMAX_AT,
     BINARY,
@@ -59,11 +62,15 @@ pub(crate) const ARG: Operator = row!("arg" + "keys", Bits, &[]).of(Family::Arg)
 pub(crate) const PROVEN_SUM: Operator =
     row!("proven_sum" + "quotient", Floats, &[]).bytes([32, 48]).fitting_nan_policy();
 pub(crate) const EXACT_SUM: Operator = row!("exact_sum", FloatBits, &[]).bytes([80, 384]).of(Family::Digits);
+pub(crate) const DRAW: Operator = row!("draw", FloatBits, &[]).of(Family::Sample);
 pub(crate) const TAKE: Operator = row!("take", Bits, &[]).of(Family::Gather);
 pub(crate) const LOG_SOFTMAX_AT: Operator = row!("log_softmax_at", Floats, &[]).of(Family::Gather);
 pub(crate) const BINARY: Operator =
     row!("binary", Integers, &[]).with("const DIVIDES = false;").of(Family::Elementwise);
 pub(crate) const DIVISION: Operator = BINARY.with("const DIVIDES = true;");
+
+/// What a user's operator starts from. It is in no catalog.
+pub(crate) const CUSTOM: Operator = row!("simple", Bits, &[]);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Operator {
@@ -79,6 +86,8 @@ pub(crate) struct Operator {
     pub(crate) accumulator_bytes: [u64; 2],
     /// Whether a large problem that ignores no NaN gets a shader of its own, without the test for one.
     pub(crate) fits_nan_policy: bool,
+    /// Whether it has a loop of the user's, which nobody has shown to end.
+    pub(crate) may_not_end: bool,
 }
 
 /// The element types that an operator takes, and what its shader is given for them.
@@ -105,6 +114,7 @@ pub(crate) enum Family {
     Arg,
     /// Segments, and tiles that keep its accumulators in the workgroup's memory, since they are too large for registers.
     Digits,
+    Sample,
     Gather,
     Elementwise,
 }

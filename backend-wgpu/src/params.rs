@@ -58,7 +58,7 @@ impl Binding {
     /// The size of the array's elements. A shorter range can't be bound, and would not be used.
     pub(crate) fn granule(self, traversal: Traversal) -> u64 {
         match self {
-            Self::InputVectors if traversal == Traversal::Gather => 4,
+            Self::InputVectors if matches!(traversal, Traversal::Gather | Traversal::Collect) => 4,
             Self::InputVectors | Self::Spilled => 16,
             Self::Extra | Self::OutputWide if traversal == Traversal::Elementwise => 16,
             Self::OutputWide => 8,
@@ -274,13 +274,22 @@ pub(crate) struct Params {
     /// A bit for each of [`steps`](Self::steps) that a tile has.
     pub(crate) live_steps: u32,
 
+    /// The parts and the cells of a row that is sampled, and the base-2 logarithm of the pieces in a cell.
+    pub(crate) parts: u32,
+    pub(crate) cells: u32,
+    pub(crate) cell_shift: u32,
+    /// A byte for each binding that settings are collected from, as `sampling/collect.wgsl` describes.
+    pub(crate) sources: u32,
+    /// Those of a user's reduction, or the scalar settings of a draw.
+    pub(crate) constants: [u32; 8],
+
     pub(crate) inner: [Place; MAX_RANK],
     /// A tile has up to 2<sup>8</sup> slots, so each of the two lists has up to 8 sides.
     pub(crate) sides: [Side; 16],
     pub(crate) cuts: [Cut; MAX_RANK + 2],
     /// The steps along reduced loops, in the order of their indices.
     pub(crate) steps: [Step; TILE_STEPS as usize],
-    pub(crate) padding: [u32; 4],
+    pub(crate) padding: [[u32; 4]; 14],
 }
 
 const _: () = assert!((size_of::<Params>() as u64).is_multiple_of(ALIGNMENT));

@@ -11,7 +11,7 @@ use argreduce_core::DType;
 use wgpu::Features;
 
 use self::catalog::catalog;
-use crate::operators::{Family, Inputs, Operator, wgsl};
+use crate::operators::{CUSTOM, Family, Inputs, Operator, wgsl};
 use crate::params::TILE_STEPS;
 use crate::traversal::Traversal;
 use crate::tuning::{BURST, THREADS};
@@ -105,7 +105,10 @@ impl Shader {
     }
 
     pub(crate) fn source(self, features: Features) -> String {
-        debug_assert!(catalog().contains(&self), "{self:?} is missing from shader/catalog.rs");
+        debug_assert!(
+            self.operator.name == CUSTOM.name || catalog().contains(&self),
+            "{self:?} is missing from shader/catalog.rs"
+        );
         let Self { operator, traversal, element, .. } = self;
         let mut source = String::from(if element.real64 { "enable wgpu_f64;\n" } else { "" });
         source += &self.constants();
@@ -123,12 +126,13 @@ impl Shader {
             }
             Family::Elementwise => files!("memory/vectors", "device/divide_emulated"),
             Family::Gather => files!("memory/mask"),
+            Family::Sample => "",
             _ if self.counts() => {
                 files!("memory/vectors", "memory/mask", "traversals/counted", "traversals/teams")
             }
             _ => files!("memory/vectors", "memory/mask", "traversals/uncounted", "traversals/teams"),
         };
-        if !matches!(operator.family, Family::Elementwise | Family::Gather) {
+        if !matches!(operator.family, Family::Elementwise | Family::Gather | Family::Sample) {
             source.extend(defaults(files!("operators/defaults"), operator));
         }
         source += match traversal {
@@ -151,6 +155,17 @@ impl Shader {
             }
             Traversal::SortRuns => files!("topk/candidates", "topk/pool", "topk/sort_runs"),
             Traversal::MergeRuns => files!("topk/candidates", "topk/merge_runs"),
+            Traversal::Collect => files!("sampling/record", "sampling/collect"),
+            Traversal::Sample => concat!(
+                files!(
+                    "memory/vectors",
+                    "memory/mask",
+                    "topk/prefix_sum",
+                    "sampling/record",
+                    "sampling/pieces"
+                ),
+                files!("sampling/survey", "sampling/floors", "sampling/sample")
+            ),
             Traversal::Gather => files!("traversals/gather"),
             Traversal::Elementwise => files!("traversals/tile_places", "traversals/elementwise"),
         };

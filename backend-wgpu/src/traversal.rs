@@ -1,4 +1,4 @@
-//! The traversals that a shader can have. Each is a file of `shaders/traversals/` or of `shaders/topk/`.
+//! The traversals that a shader can have. Each is a file of `shaders/traversals/`, `shaders/topk/` or `shaders/sampling/`.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Traversal {
@@ -14,6 +14,8 @@ pub(crate) enum Traversal {
     Select,
     SortRuns,
     MergeRuns,
+    Collect,
+    Sample,
     Gather,
     Elementwise,
 }

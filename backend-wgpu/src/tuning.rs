@@ -142,6 +142,13 @@ pub(crate) const TALL_MATRIX: u64 = 1024;
 /// The positions of a segment that a thread of its team takes, on average.
 pub(crate) const SEGMENT_STEPS: u64 = 16;
 
+/// The workgroup of a sampled row that one step of so many threads covers.
+pub(crate) const SHORT_SAMPLE_THREADS: u64 = 32;
+
+/// The workgroups that sampled rows are split to provide, and the fewest pieces of a part.
+pub(crate) const SAMPLE_GROUPS: u64 = 1024;
+pub(crate) const SHORTEST_SAMPLED_PART: u64 = 32;
+
 /// The numbers that choose a top-k's algorithm and its parts.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TopK {

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use argreduce_core::backend::Capability;
+use argreduce_core::backend::{Capability, SampleSetting};
 use argreduce_core::{ArgOptions, BinaryOp, DType, Direction, NanPolicy, ReduceOp, ReduceOptions, TieBreak};
 
 use crate::array::Array;
 use crate::oracle::{is_inexact, shard_words};
+use crate::own::AnyOwn;
 
 /// The families of operations, which a backend can have one by one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +17,8 @@ pub(crate) enum Family {
     Reduce,
     Elementwise,
     Gather,
+    Sample,
+    Custom,
 }
 
 /// An operation, and the arguments to run it on.
@@ -39,6 +42,8 @@ pub(crate) enum Op {
     Select(Select),
     Reduce(Reduction),
     Gather(Gather),
+    Sample(Sample),
+    Custom(Custom),
     Elementwise(BinaryOp),
 }
 
@@ -111,6 +116,28 @@ pub(crate) struct Gather {
     pub(crate) over: Over,
 }
 
+/// A draw from each row.
+#[derive(Clone, Debug)]
+pub(crate) struct Sample {
+    /// Whether it is a decode step, which pairs each token with the status word.
+    pub(crate) has_status: bool,
+    pub(crate) over: Over,
+}
+
+/// One setting of a draw.
+#[derive(Clone)]
+pub(crate) enum Setting {
+    Scalar(u64),
+    PerRow(Array),
+}
+
+/// A user's reduction.
+#[derive(Clone, Debug)]
+pub(crate) struct Custom {
+    pub(crate) own: AnyOwn,
+    pub(crate) over: Over,
+}
+
 /// The options that every reduction has.
 #[derive(Clone, Debug)]
 pub(crate) struct Over {
@@ -136,7 +163,9 @@ pub(crate) struct Round {
     /// Those of a gather, or of a merge's first list.
     pub(crate) indices: Option<Array>,
     pub(crate) rhs_indices: Option<Array>,
-    /// A scalar right side, or the status word of a greedy step.
+    /// Those of a draw, in the order of `SampleSetting::ALL`.
+    pub(crate) settings: Vec<Setting>,
+    /// A scalar right side, or the status word of a decode step.
     pub(crate) scalar: u64,
     /// Blank buffers for the result and, if they are wanted, the winners' values.
     pub(crate) outputs: Vec<Array>,
@@ -161,10 +190,21 @@ impl Round {
             rhs: None,
             indices: None,
             rhs_indices: None,
+            settings: Vec::new(),
             scalar: 0,
             outputs,
             repeat: false,
         }
+    }
+}
+
+impl Op {
+    /// Whether it is a decode step.
+    pub(crate) fn has_status(&self) -> bool {
+        matches!(
+            self,
+            Self::Select(Select { form: Form::Greedy, .. }) | Self::Sample(Sample { has_status: true, .. })
+        )
     }
 }
 
@@ -202,7 +242,7 @@ impl Over {
         [&shape[..axis], &[len], &shape[axis + 1..]].concat()
     }
 
-    fn output_shape(&self, shape: &[usize]) -> Vec<usize> {
+    pub(crate) fn output_shape(&self, shape: &[usize]) -> Vec<usize> {
         let axes = shape.iter().zip(self.reduced(shape.len()));
         axes.filter_map(
             |(&len, reduced)| if reduced { self.segments.or(self.keepdim.then_some(1)) } else { Some(len) },
@@ -283,6 +323,13 @@ impl Gather {
     }
 }
 
+impl Sample {
+    /// The shape of the input without its axis.
+    pub(crate) fn rows(&self, input: &[usize]) -> Vec<usize> {
+        Over { keepdim: false, ..self.over.clone() }.output_shape(input)
+    }
+}
+
 impl Job {
     pub(crate) fn input(&self) -> &Array {
         &self.rounds[0].input
@@ -298,6 +345,8 @@ impl Job {
             Op::Select(_) => Family::Arg,
             Op::Reduce(_) => Family::Reduce,
             Op::Gather(_) => Family::Gather,
+            Op::Sample(_) => Family::Sample,
+            Op::Custom(_) => Family::Custom,
             Op::Elementwise(_) => Family::Elementwise,
         }
     }
@@ -328,9 +377,14 @@ impl Job {
             (mask == Some(DType::Bool), Capability::BoolMask),
             (mask == Some(DType::U32), Capability::BitMask),
             (round.offsets.is_some(), Capability::Segments),
-            (select.is_none() && (mask.is_some() || round.lengths.is_some()), Capability::MaskedReduce),
+            (
+                select.is_none()
+                    && self.family() != Family::Sample
+                    && (mask.is_some() || round.lengths.is_some()),
+                Capability::MaskedReduce,
+            ),
             (ranges.any(|array| array.dtype != DType::U32), Capability::LengthTypes),
-            (select.is_some_and(|select| select.form == Form::Greedy), Capability::Status),
+            (self.op.has_status(), Capability::Status),
             (select.is_some_and(Select::is_packed), Capability::Packed),
             (select.is_some_and(|select| matches!(select.form, Form::Unsorted(_))), Capability::Unsorted),
             (select.is_some_and(Select::is_top_shard), Capability::TopKShard),
@@ -356,6 +410,12 @@ impl fmt::Display for Job {
                 ("rhs indices", &round.rhs_indices),
             ] {
                 array.iter().try_for_each(|array| write!(f, "\n  {name}: {array}"))?;
+            }
+            for (which, setting) in SampleSetting::ALL.iter().zip(&round.settings) {
+                match setting {
+                    Setting::Scalar(bits) => write!(f, "\n  {which:?}: {bits:#x}")?,
+                    Setting::PerRow(array) => write!(f, "\n  {which:?}: {array}")?,
+                }
             }
             if round.scalar != 0 {
                 write!(f, "\n  scalar: {:#x}", round.scalar)?;

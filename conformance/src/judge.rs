@@ -5,7 +5,7 @@ use argreduce_core::{DType, Error, ReduceOp, Result};
 
 use crate::array::{Array, GUARD, show, to_float};
 use crate::driver::{Started, finish};
-use crate::job::{Form, Job, Op, Outcome, Select};
+use crate::job::{Family, Form, Job, Op, Outcome, Select};
 use crate::oracle::{self, Expected};
 
 /// Where the right answers come from.
@@ -27,12 +27,15 @@ pub(crate) async fn judge(
     supports: &dyn Fn(Capability) -> bool,
     authority: Authority<'_>,
 ) -> Verdict {
+    if let Op::Custom(custom) = &job.op {
+        job.rounds.iter().try_for_each(|round| oracle::check_merge(custom, round))?;
+    }
     let lacking = job.capabilities().into_iter().find(|&capability| !supports(capability));
     let inexact = oracle::is_inexact(job);
     // A device may have no `f64`, and one with no top-k shards has nothing to merge.
     let is_merge = matches!(job.op, Op::Select(Select { form: Form::Merge, .. }));
-    let is_optional =
-        (inexact && job.output().dtype == DType::F64) || (is_merge && !supports(Capability::TopKShard));
+    let is_optional = (inexact && job.output().dtype == DType::F64 && job.family() != Family::Custom)
+        || (is_merge && !supports(Capability::TopKShard));
     let outcome = match (outcome, lacking) {
         (Err(Error::Unsupported(_)), Some(_)) => return Ok("(unsupported)"),
         (Err(Error::EmptyReduction), _) if has_no_answer(job) => return Ok("(refused)"),
@@ -80,6 +83,7 @@ fn has_no_answer(job: &Job) -> bool {
         Op::Reduce(reduction) if matches!(reduction.op, ReduceOp::Min | ReduceOp::Max | ReduceOp::MinMax) => {
             &reduction.over
         }
+        Op::Sample(sample) => &sample.over,
         _ => return false,
     };
     over.len(job.input().shape()) == 0 && over.segments.is_none()

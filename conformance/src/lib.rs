@@ -23,9 +23,11 @@ mod generate;
 mod job;
 mod judge;
 mod oracle;
+mod own;
 mod report;
 mod shrink;
 mod suite;
 
+pub use own::OwnReduction;
 pub use report::{Failure, Report};
 pub use suite::Suite;

@@ -71,6 +71,8 @@ impl fmt::Display for Family {
             Self::Reduce => "reductions",
             Self::Elementwise => "elementwise",
             Self::Gather => "gathers",
+            Self::Sample => "sampling",
+            Self::Custom => "your reduction",
         })
     }
 }

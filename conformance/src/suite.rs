@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::rc::Rc;
 
-use argreduce_core::{Backend, Error, Result};
+use argreduce_core::{Backend, Error, Reducer, Result};
 use proptest::strategy::{BoxedStrategy, Strategy, ValueTree};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
@@ -12,6 +13,7 @@ use crate::fixed::{self, Fixed, Size};
 use crate::generate::{self, Recipe};
 use crate::job::{Family, Job};
 use crate::judge::{Authority, Verdict, judge};
+use crate::own::{AnyOwn, OwnReduction};
 use crate::shrink::test_and_shrink;
 use crate::{Failure, Report};
 
@@ -26,6 +28,7 @@ pub struct Suite<'a, B> {
     seed: u64,
     giants: bool,
     only: Option<String>,
+    own: Option<AnyOwn>,
     reference: Option<Reference<'a>>,
     progress: Box<dyn FnMut(usize, usize) + 'a>,
 }
@@ -34,7 +37,17 @@ impl<'a, B: Backend> Suite<'a, B> {
     /// A suite with no family chosen yet.
     pub fn new(device: &'a B) -> Self {
         let (families, progress) = (BTreeMap::new(), Box::new(|_, _| ()));
-        Self { device, families, cases: 1000, seed: 0, giants: false, only: None, reference: None, progress }
+        Self {
+            device,
+            families,
+            cases: 1000,
+            seed: 0,
+            giants: false,
+            only: None,
+            own: None,
+            reference: None,
+            progress,
+        }
     }
 
     /// Tests top-k, and its unsorted form, shards and merges if the device [supports](Backend::supports) them.
@@ -50,6 +63,17 @@ impl<'a, B: Backend> Suite<'a, B> {
     /// Tests `take_along_axis` and `log_softmax_at`.
     pub fn gather(self) -> Self {
         self.family(Family::Gather, driver::general)
+    }
+
+    /// Tests sampling.
+    pub fn sample(self) -> Self {
+        self.family(Family::Sample, driver::general)
+    }
+
+    /// Tests the device's version of a reduction of your own, on random layouts, masks, lengths and segments. It also fails a merge that
+    /// depends on order or grouping.
+    pub fn custom<R: Reducer>(self, own: OwnReduction<R>) -> Self {
+        Self { own: Some(Rc::new(own)), ..self.family(Family::Custom, driver::general) }
     }
 
     /// Tests the elementwise operations.
@@ -131,7 +155,7 @@ impl<'a, B: Backend> Suite<'a, B> {
                 run.fixed(case, runs_on).await?;
                 step();
             }
-            let recipes = generate::recipes(family);
+            let recipes = generate::recipes(family, self.own.clone());
             for number in 0..self.cases {
                 run.random(&recipes, number).await?;
                 step();

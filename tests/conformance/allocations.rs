@@ -81,6 +81,7 @@ pub(crate) fn none_in_a_run(device: &Device) -> Result<()> {
             selections(&floats, axis)?;
             reductions(&floats, axis)?;
             gathers_and_shards(&floats, axis)?;
+            draws(&floats, axis)?;
         }
         elementwise(&integers)?;
     }
@@ -99,6 +100,21 @@ fn counted(plan: &Plan<Device>, run: impl FnOnce(&mut Workspace<Device>) -> Resu
 
 fn output<T: argreduce::Element>(plan: &Plan<Device>) -> Result<Tensor<T>> {
     Tensor::zeros(plan.output_shape(), plan.device())
+}
+
+fn draws(x: &Tensor<f32>, axis: usize) -> Result<()> {
+    let (device, options) = (x.device(), ReduceOptions::axis(axis).keepdim(true));
+    let plan = Plan::new(device, x.dtype(), x.layout(), &argreduce::Request::sample(options).logprobs(0))?;
+    let (mut tokens, mut logprobs) = (output::<i64>(&plan)?, output::<f32>(&plan)?);
+    let (mut tokens, mut logprobs) = (tokens.view_mut()?, logprobs.view_mut()?);
+    let temperature = Tensor::from_slice(&[1e9_f32], &[], device)?;
+    let sampling = argreduce::Sampling::new(7).temperature(&temperature).top_k(3).top_p(0.9);
+    counted(&plan, |workspace| {
+        plan.run(
+            argreduce::Arguments::new(x, &mut tokens).sampling(&sampling).logprobs(&mut logprobs),
+            workspace,
+        )
+    })
 }
 
 fn selections(x: &Tensor<f32>, axis: usize) -> Result<()> {

@@ -4,10 +4,12 @@
 
 mod allocations;
 mod api;
+mod custom;
 mod errors;
 mod exclusions;
 mod gathers;
 mod plans;
+mod sampling;
 mod shards;
 mod statistics;
 mod sums;
@@ -29,12 +31,13 @@ use tests;
 
 type Choose = fn(Suite<'_, Device>) -> Suite<'_, Device>;
 
-const FAMILIES: [(&str, Choose); 5] = [
+const FAMILIES: [(&str, Choose); 6] = [
     ("arg", |suite| suite.arg()),
     ("topk", |suite| suite.topk()),
     ("reduce", |suite| suite.reduce()),
     ("elementwise", |suite| suite.elementwise()),
     ("gather", |suite| suite.gather()),
+    ("sample", |suite| suite.sample()),
 ];
 
 fn main() {
@@ -49,18 +52,26 @@ fn main() {
                 allocations::none_on_one_thread,
                 allocations::none_kept_by_a_million_calls,
                 threads::change_no_bit,
+                custom::faulty_merges_are_reported,
                 api::host_views,
                 tensors::host_bytes
             ],
-            "cuda" => tests![allocations::none_in_a_run, errors::foreign_devices],
-            _ => tests![errors::foreign_devices],
+            "cuda" => tests![
+                allocations::none_in_a_run,
+                custom::cuda_errors,
+                errors::foreign_devices,
+                sampling::in_a_graph
+            ],
+            _ => tests![custom::wgsl_errors, errors::foreign_devices],
         };
         for &(name, test) in [
             api::TESTS,
+            custom::TESTS,
             errors::TESTS,
             exclusions::TESTS,
             gathers::TESTS,
             plans::TESTS,
+            sampling::TESTS,
             shards::TESTS,
             statistics::TESTS,
             sums::TESTS,

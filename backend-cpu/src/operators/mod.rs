@@ -8,6 +8,7 @@ pub(crate) mod binary;
 mod compensated;
 mod compiled;
 mod count_nonzero;
+pub(crate) mod custom;
 pub(crate) mod exact;
 mod exp_log;
 mod extremes;
@@ -247,10 +248,10 @@ pub(crate) fn class(isa: Isa, problem: &Problem) -> Class {
             kernels.class()
         }
     }
-    if let Operation::Reduce(op) = problem.operation() {
-        with_operator(isa, op, problem, Ask)
-    } else {
-        Class::Light
+    match problem.operation() {
+        Operation::Reduce(op) => with_operator(isa, op, problem, Ask),
+        Operation::Custom => Class::Heavy,
+        _ => Class::Light,
     }
 }
 

@@ -13,6 +13,7 @@ use crate::memory::operand::{Source, pieces, runs};
 use crate::memory::output::{Origin, Outputs, Target, Writer};
 use crate::memory::places::Runs;
 use crate::memory::scratch::{Aligned, Scratch, Table, cast, filled};
+use crate::operators::custom::{AnyState, CustomKernels};
 use crate::operators::loops::rows::row_leaf;
 use crate::operators::{Counted, Kernels};
 use crate::simd::isa::Isa;
@@ -58,6 +59,19 @@ impl<A: Copy> LongRows<A> for ByLeaves<'_, A> {
             rest = &rest[leaves.len() * width..];
         }
         accumulator
+    }
+}
+
+/// Long rows at once, for a user's operator.
+pub(crate) struct ByRuns<'a>(pub(crate) &'a dyn CustomKernels);
+
+impl LongRows<AnyState> for ByRuns<'_> {
+    fn streams(&self, matrix: Matrix<'_>) -> [Counted<AnyState>; STREAMS] {
+        std::array::from_fn(|row| self.0.fold_run(0, matrix.row_bytes(row)))
+    }
+
+    fn run(&self, _: usize, first: usize, run: &[u8]) -> Counted<AnyState> {
+        self.0.fold_run(first, run)
     }
 }
 

@@ -6,30 +6,26 @@
 // Built for: NormInf of FLOAT_WIDTHS
 #pragma once
 
-#include "operators/operator.cuh"
+#include "operators/simple.cuh"
 
-template <class B> struct NormInf : Operator<B> {
-    using Operator<B>::p;
-    using Partial = Word<B>;
-    using Accumulator = Partial;
-    static constexpr u32 SHIFT = 8 * (sizeof(Partial) - sizeof(B)) + 1;
+template <class B> struct GreatestMagnitude {
+    using State = Word<B>;
+    static constexpr u32 SHIFT = 8 * (sizeof(State) - sizeof(B)) + 1;
 
-    const Partial turn;
+    const Params& p;
+    const State turn;
 
-    INLINE explicit NormInf(const Params& p) : Operator<B>(p), turn(p.has(IGNORE_NAN) ? ~(Partial(p.infinity) << SHIFT) : 0) {}
+    INLINE explicit GreatestMagnitude(const Params& p) : p(p), turn(p.has(IGNORE_NAN) ? ~(State(p.infinity) << SHIFT) : 0) {}
 
-    INLINE Partial identity() const { return turn; }
-    INLINE Partial lift(const Vector& vector, u32 lane, u32) const { return (vector.get<B>(lane) << SHIFT) + turn; }
-    INLINE Partial combine(Partial a, Partial b) const { return most(a, b); }
-    template <class IndexOf> INLINE Accumulator widen(Partial partial, IndexOf) const { return partial; }
-    INLINE Accumulator merge(Accumulator a, Accumulator b) const { return most(a, b); }
+    INLINE State identity() const { return turn; }
+    INLINE State lift(B element, u64) const { return (State(element) << SHIFT) + turn; }
+    INLINE State merge(State a, State b) const { return most(a, b); }
 
-    INLINE void finish(const Output& output, Accumulator acc, u64) const {
-        const Partial magnitude = acc - turn >> SHIFT, infinity = p.infinity;
-        Partial bits = magnitude > infinity ? infinity | infinity >> 1 : magnitude;
-        if (sizeof(B) == 2 && p.output_size == 4) {
-            bits = magnitude > infinity ? 0x7fc00000 : infinity == 0x7c00 ? bit_cast<u32>(f16_to_f32(bits)) : bits << 16;
-        }
-        write_sized(output.address, p.output_size, bits);
+    INLINE State finish(State state, u64) const {
+        const State magnitude = state - turn >> SHIFT, infinity = p.infinity;
+        if (sizeof(B) > 2 || p.output_size == 2) return magnitude > infinity ? infinity | infinity >> 1 : magnitude;
+        return magnitude > infinity ? 0x7fc00000 : infinity == 0x7c00 ? bit_cast<u32>(f16_to_f32(magnitude)) : magnitude << 16;
     }
 };
+
+template <class B> using NormInf = Simple<GreatestMagnitude<B>, B>;

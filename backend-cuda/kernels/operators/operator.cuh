@@ -17,11 +17,19 @@ template <class B> struct Operator {
     static constexpr u32 PARTIAL_LEN = 1 << 15;
     // Whether it has a `fold`, which takes a `Group` for less than `combine` takes its elements.
     static constexpr bool FOLDS = false;
+    // Whether `lift` takes an element's index in place of its ordinal.
+    static constexpr bool LIFTS_INDICES = false;
 
     const Params& p;
 
     INLINE Operator(const Params& p) : p(p) {}
 };
+
+// What `lift` is told of an element's place. The compiler drops the work on the other.
+template <class Op> INLINE auto place_for(u32 ordinal, u64 index) {
+    if constexpr (Op::LIFTS_INDICES) return index;
+    else return ordinal;
+}
 
 // The accumulator of no elements.
 template <class Op> INLINE typename Op::Accumulator no_elements(const Op& op) {
@@ -54,10 +62,10 @@ INLINE typename Op::Partial fold(const Op& op, typename Op::Partial partial, Lif
 
 // The element in lane 0 as an accumulator.
 template <class Op> INLINE typename Op::Accumulator single(const Op& op, const Vector& element, u64 index) {
-    return op.widen(op.combine(op.identity(), op.lift(element, 0, 0)), [&](u32) { return index; });
+    return op.widen(op.combine(op.identity(), op.lift(element, 0, place_for<Op>(0, index))), [&](u32) { return index; });
 }
 
-#if __CUDA_ARCH__ >= 900
+#ifdef SM90
 constexpr bool FAST_WARP_MAXIMUM = true;
 #else
 constexpr bool FAST_WARP_MAXIMUM = false;
@@ -74,7 +82,7 @@ template <class T> INLINE T shuffled(const T& value, u32 distance) {
 // Merges over each aligned group of `team` lanes of a warp.
 template <class Op> INLINE typename Op::Accumulator merge_lanes(const Op& op, typename Op::Accumulator acc, u32 team) {
     using Accumulator = typename Op::Accumulator;
-#if __CUDA_ARCH__ >= 900
+#ifdef SM90
     if (Op::INDEXED && team >= 32) {
         // The maximum, word by word from the top, among the lanes that are still level with it.
         auto words = bit_cast<Words<Accumulator>>(acc);

@@ -47,6 +47,10 @@ template <class Op> INLINE void columns(const Params& p) {
         do {
             // As many steps as a partial can take.
             const u32 steps = least(Op::PARTIAL_LEN, all_steps - start), whole = least(steps, whole_steps - start);
+            // Past the end of a FLAT block's row, a vector's lanes are in the rows below.
+            const auto lift = [&](const Vector& vector, u32 lane, u32 step) {
+                return op.lift(vector, lane, place_for<Op>(step, top + ((start + step) * rows + (cell + lane) / columns)));
+            };
             typename Op::Partial partials[V];
 #pragma unroll
             for (auto& partial : partials) partial = op.identity();
@@ -62,7 +66,7 @@ template <class Op> INLINE void columns(const Params& p) {
                 if (Op::FOLDS && step + BATCH <= whole && !p.has(IGNORE_NAN)) {
 #pragma unroll
                     for (u32 lane = 0; lane < V; ++lane)
-                        partials[lane] = fold<BATCH>(op, partials[lane], [&](u32 n) { return op.lift(vectors[n], lane, step + n); });
+                        partials[lane] = fold<BATCH>(op, partials[lane], [&](u32 n) { return lift(vectors[n], lane, step + n); });
                     continue;
                 }
                 // An operator that folds seldom comes here, so its copy of this is kept small.
@@ -71,7 +75,7 @@ template <class Op> INLINE void columns(const Params& p) {
                     if (step + n >= whole) break;
 #pragma unroll
                     for (u32 lane = 0; lane < V; ++lane)
-                        partials[lane] = op.combine(partials[lane], op.lift(vectors[0], lane, step + n));
+                        partials[lane] = op.combine(partials[lane], lift(vectors[0], lane, step + n));
 #pragma unroll
                     for (u32 later = 1; later < BATCH; ++later) vectors[later - 1] = vectors[later];
                 }
@@ -80,7 +84,7 @@ template <class Op> INLINE void columns(const Params& p) {
                 const Vector vector = read_clipped(address, p.span_start, p.span_len);
 #pragma unroll
                 for (u32 lane = 0; lane < V; ++lane) {
-                    if (i32(lane) < last_lanes) partials[lane] = op.combine(partials[lane], op.lift(vector, lane, whole));
+                    if (i32(lane) < last_lanes) partials[lane] = op.combine(partials[lane], lift(vector, lane, whole));
                 }
             }
 

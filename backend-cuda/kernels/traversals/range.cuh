@@ -79,7 +79,9 @@ template <class Op, bool MASKED, bool STRIDED> struct Range {
 #pragma unroll
             for (u32 n = 0; n < BATCH; ++n) {
                 if (MASKED ? !lanes[n] : !present(n)) continue;
-                partial = fold<V>(op, partial, [&](u32 lane) { return op.lift(batch[n], lane, n * V + lane); }, !MASKED, lanes[n]);
+                const u64 index = position + (first + n * team) * V;
+                const auto lift = [&](u32 lane) { return op.lift(batch[n], lane, place_for<Op>(n * V + lane, index + lane)); };
+                partial = fold<V>(op, partial, lift, !MASKED, lanes[n]);
             }
             if (batches % BATCHES != 0 && first + BATCH * team < vectors) continue;
             acc = op.merge(acc, op.widen(partial, [&](u32 ordinal) {
@@ -94,8 +96,9 @@ template <class Op, bool MASKED, bool STRIDED> struct Range {
         const u32 turn = V == 16 && head + tail == V ? (threadIdx.x >> p.team_shift()) * 2 & 12 : 0;
 #pragma unroll 1
         for (u32 n = team - 1 - member; n < head + tail; n += team) {
-            const auto combined = op.combine(partial, op.lift(element(edge(n ^ turn)), 0, n ^ turn));
-            if (kept(edge(n ^ turn))) partial = combined;
+            const i32 offset = edge(n ^ turn);
+            const auto combined = op.combine(partial, op.lift(element(offset), 0, place_for<Op>(n ^ turn, position + offset)));
+            if (kept(offset)) partial = combined;
         }
         return op.merge(acc, op.widen(partial, [&](u32 n) { return position + edge(n); }));
     }

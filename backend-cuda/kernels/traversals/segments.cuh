@@ -94,7 +94,7 @@ INLINE Total<Op, true> reduce_staged(const Op& op, i32 from, i32 pitch, u64 inde
             for (u32 n = 0; n < BATCH; ++n) {
                 const u32 wanted = position + n * apart, at = least(wanted, stop - 1);
                 const Vector element = Vector::of(shared_at<typename Op::Bits>(from + i32(at) * pitch));
-                const auto next = op.combine(partial, op.lift(element, 0, ordinal + n));
+                const auto next = op.combine(partial, op.lift(element, 0, place_for<Op>(ordinal + n, index + at)));
                 if (wanted < stop & keeps(at)) partial = next, ++count;
             }
         }

@@ -86,11 +86,13 @@ INLINE void exclude(const Params& p, const Tiling& t, const Slots& slots, const 
 }
 
 // Takes the slots that start at `from` through one slice's steps. Unless they are `whole`, only the `live` ones count.
-template <class Op>
-INLINE void take_steps(const Op& op, const Tiling& t, const i32 (&from)[THREAD_SLOTS], bool whole,
+// `index_of` takes the number of one of those slots, and a step.
+template <class Op, class IndexOf>
+INLINE void take_steps(const Op& op, const Tiling& t, const i32 (&from)[THREAD_SLOTS], IndexOf index_of, bool whole,
                        const u32 (&live)[THREAD_SLOTS], typename Op::Partial (&partials)[THREAD_SLOTS]) {
     const auto lift = [&](u32 n, u32 step) {
-        return op.lift(Vector::of(shared_at<typename Op::Bits>(from[n] + t.staged_steps[0][step])), 0, step);
+        const auto element = shared_at<typename Op::Bits>(from[n] + t.staged_steps[0][step]);
+        return op.lift(Vector::of(element), 0, place_for<Op>(step, index_of(n, step)));
     };
     u32 step = 0;
 #pragma unroll 1
@@ -179,6 +181,10 @@ template <class Op, bool MASKED = false> INLINE void tiles(const Params& p, cons
         u32 in_output[THREAD_SLOTS], in_slice[THREAD_SLOTS];
         slots.within(t, MASKED || ends_item ? edges : edges & t.reduced_sides, threadIdx.x, in_output, in_slice);
 
+        const auto index_of = [&](u32 n, u32 step) {
+            return turn.corner.index + slots.index[threadIdx.x + n * TILE_THREADS] + steps.index[step];
+        };
+
         // Each pass of this loop is another slice for every slot. Only a tile of whole slices has more than one.
 #pragma unroll 1
         for (u32 first = 0; first < t.steps; first += t.slice_steps) {
@@ -192,8 +198,8 @@ template <class Op, bool MASKED = false> INLINE void tiles(const Params& p, cons
                 }
                 if constexpr (MASKED) exclude(p, t, slots, steps, turn.corner, staged[1], first, starts_item, live);
                 // What a slot outside the kept loops makes of its steps is never written.
-                if (MASKED || edges & t.reduced_sides || p.has(IGNORE_NAN)) take_steps(op, t, from, false, live, partials);
-                else take_steps(op, t, from, true, live, partials);
+                if (MASKED || edges & t.reduced_sides || p.has(IGNORE_NAN)) take_steps(op, t, from, index_of, false, live, partials);
+                else take_steps(op, t, from, index_of, true, live, partials);
 #pragma unroll
                 for (u32 n = 0; n < THREAD_SLOTS; ++n) counts[n] += __popc(live[n]);
             }
@@ -203,10 +209,7 @@ template <class Op, bool MASKED = false> INLINE void tiles(const Params& p, cons
 
 #pragma unroll
             for (u32 n = 0; n < THREAD_SLOTS; ++n) {
-                const auto index_of = [&](u32 step) {
-                    return turn.corner.index + slots.index[threadIdx.x + n * TILE_THREADS] + steps.index[step];
-                };
-                const T total = T::of(op.widen(partials[n], index_of), counts[n]);
+                const T total = T::of(op.widen(partials[n], [&](u32 step) { return index_of(n, step); }), counts[n]);
                 totals[n] = fresh ? total : totals[n].merged(op, total);
                 partials[n] = op.identity(), counts[n] = 0;
             }

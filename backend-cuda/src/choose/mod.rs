@@ -6,6 +6,7 @@ mod columns;
 mod digits;
 mod radix;
 mod rows;
+mod sample;
 #[cfg(test)]
 mod tests;
 mod tiles;
@@ -13,6 +14,7 @@ mod topk;
 
 pub(crate) use digits::Digits;
 pub(crate) use radix::{Radix, Selection, Sort, Survivors};
+pub(crate) use sample::Cells;
 pub(crate) use tiles::{Tiles, traversal as tiled_traversal};
 
 use argreduce_core::backend::{Geometry, Operation, Problem};
@@ -114,6 +116,7 @@ pub(crate) enum Traversal {
     TopKRadix,
     TopKSort,
     TopKMerge,
+    Sample,
     Gather,
     Elementwise,
     ElementwiseTiles,
@@ -131,6 +134,7 @@ impl Traversal {
             Self::MaskedTiles => "masked_tiles",
             Self::Segments => "segments",
             Self::Digits => "digits",
+            Self::Sample => "sample",
             Self::Gather => "gather",
             Self::TopKRadix => "topk_radix",
             Self::TopKMerge => "topk_merge",
@@ -170,6 +174,8 @@ pub(crate) struct Shape {
     pub(crate) width: usize,
     pub(crate) block_rows: usize,
     pub(crate) block_columns: usize,
+    /// Those of a row that is sampled.
+    pub(crate) cells: Cells,
     /// The results that a part passes on.
     places: usize,
 }
@@ -190,6 +196,7 @@ impl Shape {
             width: per_block,
             block_rows: 1,
             block_columns: 1,
+            cells: Cells::default(),
             places: 1,
         }
     }
@@ -208,6 +215,7 @@ impl Shape {
             Traversal::Rows => "rows/warp",
             Traversal::Columns if split => "columns/split",
             Traversal::MaskedRows if split => "masked-rows/split",
+            Traversal::Sample if split => "sample/split",
             Traversal::TopKFilter if split => "topk-filter/split",
             Traversal::TopKInsert if flat => "topk-insert/staged",
             traversal => traversal.name(),
@@ -219,6 +227,7 @@ impl Shape {
         let staged = || self.width * self.len * element_size + VECTOR;
         match self.traversal {
             Traversal::TopKFilter => self.block * (2 * accumulator + size_of::<u16>()),
+            Traversal::Sample => 4 * self.block + 6 * self.cells.count,
             // kernels/memory/stage.cuh starts up to a vector early, and the scan reads up to a word past the end.
             Traversal::Scan => staged() + 8,
             Traversal::TopKInsert if self.flags & flag::FLAT != 0 => {
@@ -228,10 +237,16 @@ impl Shape {
         }
     }
 
+    /// A mailbox, and then the maxima of the cells of rows that are sampled.
     pub(crate) fn workspace_bytes(&self, accumulator: usize) -> usize {
         if self.parts == 1 {
-            return 0;
+            0
+        } else {
+            self.mailbox_bytes(accumulator).saturating_add(4 * self.cells.count * self.slices)
         }
+    }
+
+    pub(crate) fn mailbox_bytes(&self, accumulator: usize) -> usize {
         // A mailbox's cells are half flags, and its slots may come in groups of 32.
         let slots = self.slices.saturating_mul(self.parts * self.places).div_ceil(32);
         let cells = slots.saturating_mul(32 * 2 * accumulator);
@@ -243,7 +258,8 @@ impl Shape {
 pub(crate) fn shape(problem: &Problem, target: Target) -> Option<Shape> {
     let (geometry, size) = (problem.geometry(), problem.dtype().size());
     match problem.operation() {
-        Operation::Arg | Operation::Reduce(_) => {
+        Operation::Sample => Some(sample::shape(geometry, target)),
+        Operation::Arg | Operation::Reduce(_) | Operation::Custom => {
             rows::shape(problem, target).or_else(|| columns::shape(problem, target))
         }
         Operation::TopK { k } => topk::shape(geometry, size, k, problem.is_masked(), target),

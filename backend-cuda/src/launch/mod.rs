@@ -6,14 +6,14 @@ mod topk;
 use std::ffi::c_void;
 
 use argreduce_core::Result;
-use argreduce_core::backend::{Capability, Nest, Operands, Operation, Problem};
+use argreduce_core::backend::{Capability, Nest, Operands, Operation, Problem, SampleSetting};
 use cudarc::driver::sys;
 
 use crate::choose::{Digits, Tiles, Traversal};
 use crate::driver::LaunchShape;
 use crate::kernel::Fixed;
 use crate::operators::repeated;
-use crate::params::{DimTable, Fields, Lists, flag};
+use crate::params::{DimTable, Fields, Lists, Settings, flag};
 use crate::queue::Entered;
 use crate::tiling::Bases;
 use crate::{Cuda, Handle, Kernel};
@@ -144,6 +144,19 @@ impl Run<'_> {
         let (mut fields, mut lists) = (in_index_order(problem, fields), None);
         match fixed.traversal {
             Traversal::Columns => bind_span(problem, &mut fields),
+            Traversal::Sample => {
+                let (cells, start) = fixed.cells;
+                let settings = Settings {
+                    each: SampleSetting::ALL.map(|which| self.table.setting(operands.setting(which))),
+                    cells: cells.count as u32,
+                    cell_shift: cells.shift,
+                    maxima: fields.workspace + start as u64,
+                };
+                // SAFETY: the caller's contract.
+                return unsafe {
+                    self.launch(fixed.function.0, fixed.shape, fixed.overlap, &fields, Some(&settings))
+                };
+            }
             Traversal::TopKInsert | Traversal::TopKFilter => lists = Some(self.lists(problem, operands)),
             Traversal::Gather | Traversal::TopKMerge => {
                 let (output, index) = (operands.output(), operands.index_dtype());

@@ -103,6 +103,12 @@ struct Params {
     regroups: u32,
     live_steps: u32,
 
+    parts: u32,
+    cells: u32,
+    cell_shift: u32,
+    sources: u32,
+    constants: array<vec4u, 2>,
+
     inner: array<Place, 16>,
     sides: array<Side, 16>,
     cuts: array<Cut, 18>,

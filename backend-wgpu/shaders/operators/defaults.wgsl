@@ -3,6 +3,9 @@
 // Whether an element may be combined twice.
 const IDEMPOTENT = false;
 
+// Whether `lift` takes an element's index in place of its ordinal.
+const LIFTS_INDICES = false;
+
 // Adds an element in place. Its ordinal is above all of the partial's.
 fn append(partial: ptr<function, Partial>, vector: vec4u, lane: u32, ordinal: u32) {
     *partial = combine(*partial, lift(vector, lane, ordinal));
@@ -10,7 +13,7 @@ fn append(partial: ptr<function, Partial>, vector: vec4u, lane: u32, ordinal: u3
 
 // Adds the lanes of `vector` that have their bit set in `keep`. Lane 0 has the ordinal `first`.
 fn combine_vector(partial: VectorPartial, vector: vec4u, keep: u32, first: u32) -> VectorPartial {
-    return combine(partial, fold(vector, keep));
+    return combine(partial, fold_from(vector, keep, first));
 }
 
 // What a thread keeps while it takes a row a vector at a time.

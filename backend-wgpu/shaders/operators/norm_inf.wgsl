@@ -4,19 +4,17 @@ const ROUNDS = false;
 const IDEMPOTENT = true;
 
 // An element without its sign.
-alias Partial = vec2u;
-alias Accumulator = vec4u;
+alias SimpleState = vec2u;
 
-fn identity() -> Partial {
-    return Partial(0u);
+fn simple_identity() -> vec2u {
+    return vec2(0u);
 }
 
-fn lift(vector: vec4u, lane: u32, ordinal: u32) -> Partial {
-    let element = lane_of(vector & vec2(p.keying.keep_low, p.keying.keep).xyxy, lane);
-    return select(element, identity(), is_skipped(element));
+fn simple_lift(element: vec2u, index: u32) -> vec2u {
+    return select(element & vec2(p.keying.keep_low, p.keying.keep), vec2(0u), is_skipped(element));
 }
 
-fn combine(a: Partial, b: Partial) -> Partial {
+fn simple_merge(a: vec2u, b: vec2u) -> vec2u {
     return select(vec2(max(a.x, b.x), 0u), select(a, b, less64(a, b)), WIDTH == 8u);
 }
 
@@ -28,20 +26,12 @@ fn combine_vector(partial: Partial, vector: vec4u, keep: u32, first: u32) -> Par
     return combine(partial, Partial(top >> (32u - BITS), 0u));
 }
 
-fn widen(partial: Partial, first: Place) -> Accumulator {
-    return Accumulator(partial, 0u, 0u);
-}
-
-fn merge(a: Accumulator, b: Accumulator) -> Accumulator {
-    return Accumulator(combine(a.xy, b.xy), 0u, 0u);
-}
-
-fn finish(place: Place, accumulator: Accumulator, count: u32) {
-    var norm = accumulator.xy;
+fn simple_finish(greatest: vec2u, count: u32) -> vec2u {
+    var norm = greatest;
     if magnitude_of(norm) >= p.infinity {
         norm = select(output_nan(), output_infinity(), magnitude_of(norm) == p.infinity);
     } else if WIDTH == 2u && p.output_size == 4u {
         norm = rounded(digits_of(norm));
     }
-    put(place, 0u, norm);
+    return norm;
 }

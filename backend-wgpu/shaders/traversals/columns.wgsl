@@ -60,7 +60,7 @@ fn traverse(group: u32, part: u32, thread: u32) {
             if (IDEMPOTENT && BURST > 4u && SLICES <= 8u && WIDTH <= 2u) || step + i < steps {
                 for (var lane = 0u; lane < SLICES; lane++) {
                     var partial = partials[lane];
-                    append(&partial, burst[i], lane, min(step + i, steps - 1u));
+                    append(&partial, burst[i], lane, place_for(first, min(step + i, steps - 1u)));
                     partials[lane] = partial;
                 }
             }

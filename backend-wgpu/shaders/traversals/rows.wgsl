@@ -15,7 +15,7 @@ fn loose(place: Place, count: u32) -> Accumulator {
     if MASKED {
         keep &= mask_bits(place, place.index, false);
     }
-    return widen(fold(load_unaligned(INPUT, place.input), keep), place);
+    return widen(fold_from(load_unaligned(INPUT, place.input), keep, place_for(place, 0u)), place);
 }
 
 fn traverse(group: u32, part: u32, thread: u32) {
@@ -40,7 +40,7 @@ fn traverse(group: u32, part: u32, thread: u32) {
         }
         for (var i = 0u; i < BURST; i++) {
             if step + i < steps {
-                recent = combine_vector(recent, burst[i], select(ALL_LANES, kept[i], MASKED), (step + i) * LANES);
+                recent = combine_vector(recent, burst[i], select(ALL_LANES, kept[i], MASKED), place_for(body, (step + i) * LANES));
             }
         }
         if time_to_set_aside(step + BURST) {

@@ -20,7 +20,7 @@ fn traverse(group: u32, part: u32, thread: u32) {
         }
         for (var i = 0u; i < BURST; i++) {
             if step + i < steps {
-                append_element(&partial, burst[i], step + i);
+                append_element(&partial, burst[i], place_for(first, step + i));
             }
         }
         if time_to_set_aside(step + BURST) {

@@ -37,7 +37,7 @@ fn loose_elements(team: Team, slice: Place, start: u32, end: u32) -> Total {
         }
         for (var i = 0u; i < AHEAD; i++) {
             if (included & (1u << i)) != 0u {
-                append_element(&partial, elements[i], step + i);
+                append_element(&partial, elements[i], place_for(first, step + i));
             }
         }
         count += countOneBits(included);

@@ -38,7 +38,7 @@ fn traverse(group: u32, part: u32, thread: u32) {
         for (var row = 0u; row < SLICES; row++) {
             for (var lane = 0u; lane < PER_WORD; lane++) {
                 var next = partials[row];
-                append(&next, cells[row], lane, position + lane);
+                append(&next, cells[row], lane, place_for(places[row], position + lane));
                 if lane == 0u || position + lane < p.len {
                     partials[row] = next;
                 }

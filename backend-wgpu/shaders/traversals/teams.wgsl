@@ -68,15 +68,28 @@ fn append_element(partial: ptr<function, Partial>, element: vec2u, ordinal: u32)
     append(partial, vec4(element, 0u, 0u), 0u, ordinal);
 }
 
+// What `lift` is told of the place of an element of the partial that starts at `first`.
+fn place_for(first: Place, ordinal: u32) -> u32 {
+    if LIFTS_INDICES {
+        return element_at(first, ordinal).index;
+    }
+    return ordinal;
+}
+
 // The partial of those lanes of a vector whose bits are set in `keep`. Each lane is its own ordinal.
 fn fold(vector: vec4u, keep: u32) -> Partial {
+    return fold_from(vector, keep, 0u);
+}
+
+// The same where lane 0 has the ordinal `first`.
+fn fold_from(vector: vec4u, keep: u32, first: u32) -> Partial {
     var partial = identity();
     for (var lane = 0u; lane < LANES; lane++) {
         if (keep & (1u << lane)) != 0u {
             if lane == 0u {
-                partial = lift(vector, lane, lane);
+                partial = lift(vector, lane, first);
             } else {
-                append(&partial, vector, lane, lane);
+                append(&partial, vector, lane, first + lane);
             }
         }
     }

@@ -89,7 +89,8 @@ fn traverse(group: u32, part: u32, thread: u32) {
                 var partial = identity();
                 for (var step = 0u; step < STEPS; step++) {
                     if (included & (1u << step)) != 0u {
-                        append_element(&partial, elements[slice * STEPS + step], step);
+                        let place = select(step, first.index + p.steps[step].index, LIFTS_INDICES);
+                        append_element(&partial, elements[slice * STEPS + step], place);
                     }
                 }
                 let total = total_of(widen(partial, first), countOneBits(included));

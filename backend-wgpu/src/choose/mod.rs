@@ -1,5 +1,6 @@
 //! Choosing the dispatches of a run, and a workspace for them. Nothing here touches a device.
 
+pub(crate) mod sample;
 pub(crate) mod teams;
 pub(crate) mod topk;
 

@@ -245,6 +245,7 @@ pub(crate) fn name(teams: Teams, splits: bool) -> &'static str {
         Traversal::Select | Traversal::SortRuns => ["top-k radix", "top-k radix, split"],
         Traversal::MergeRuns => ["top-k merge"; 2],
         Traversal::Segments => ["segments"; 2],
+        Traversal::Collect | Traversal::Sample => ["sample", "sample, split"],
         Traversal::Gather => ["gather"; 2],
         Traversal::Elementwise => ["elementwise"; 2],
         Traversal::Tiles { .. } | Traversal::Merge { .. } => ["tiles", "tiles, split"],

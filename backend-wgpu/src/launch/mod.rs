@@ -4,6 +4,7 @@ pub(crate) mod dispatch;
 pub(crate) mod elementwise;
 mod gather;
 mod parts;
+mod sample;
 mod schedule;
 mod segments;
 pub(crate) mod submit;
@@ -13,6 +14,7 @@ use argreduce_core::backend::{self, ArgProblem, Capability, Operands, Prepared, 
 use argreduce_core::{ArgReduce, Element, ReduceOp, Result};
 
 use crate::Wgpu;
+use crate::choose::sample::Draw;
 use crate::choose::{Strategy, Workspace};
 use crate::launch::dispatch::Source;
 use crate::launch::schedule::Schedule;
@@ -37,6 +39,7 @@ pub struct Kernel {
 enum Work {
     /// One strategy or, for an exact sum, one that proves its results and one for when it can't.
     Slices(Vec<Strategy>, Workspace),
+    Sample(Box<Draw>),
     Elementwise(Box<Operation>),
 }
 
@@ -46,6 +49,8 @@ fn operations(device: &Wgpu, problem: &Problem) -> Result<Vec<Operation>> {
         backend::Operation::Arg | backend::Operation::TopK { .. } | backend::Operation::MergeTopK => {
             Operation::arg(problem)
         }
+        backend::Operation::Custom => return Ok(vec![Operation::custom(problem, device.context.features)?]),
+        backend::Operation::Sample => Operation::reducing(&operators::DRAW, problem),
         backend::Operation::Take { .. } => Operation::gather(&operators::TAKE, problem),
         backend::Operation::LogSoftmaxAt { .. } => Operation::gather(&operators::LOG_SOFTMAX_AT, problem),
         backend::Operation::Reduce(op) if problem.needs(Capability::ExactSum) => {
@@ -89,6 +94,14 @@ impl Kernel {
                 0,
                 Work::Elementwise(operation.into()),
             )
+        } else if problem.operation() == backend::Operation::Sample {
+            let is_software = context.device.adapter_info().device_type == wgpu::DeviceType::Cpu;
+            let draw = Draw::new(&operations[0], problem, tuning, is_software)?;
+            let (shaders, bytes) = (
+                vec![draw.collect.shader, draw.finish.shader],
+                draw.workspace_bytes(problem.geometry().slices()),
+            );
+            (draw.name(), shaders, bytes, Work::Sample(draw.into()))
         } else {
             let strategies =
                 operations.into_iter().map(|operation| Strategy::new(operation, problem, tuning));
@@ -118,6 +131,12 @@ impl Kernel {
                     schedule(exact).lower_flag(&mut launch)?;
                 }
                 strategies.iter().try_for_each(|strategy| schedule(strategy).run(problem, &mut launch))?;
+                launch.finish()
+            }
+            Work::Sample(draw) => {
+                let mut launch = Launch::new(&device.context, &self.last);
+                sample::Run { draw, pipelines: &self.pipelines, tuning: &device.tuning, problem, operands }
+                    .launch(&mut launch)?;
                 launch.finish()
             }
             Work::Elementwise(operation) => {

@@ -10,7 +10,8 @@ use argreduce_core::DType;
 use super::{Element, Shader, Traversal, WORKGROUP_BYTES};
 use crate::operators::{Family, Inputs, OPERATORS, Operator};
 use crate::tuning::{
-    BURST, DEEP_BURST, LONE_COLUMN_THREADS, MAX_KEPT, MAX_ROW_THREADS, MAX_TILE_SLICES, THREADS,
+    BURST, DEEP_BURST, LONE_COLUMN_THREADS, MAX_KEPT, MAX_ROW_THREADS, MAX_TILE_SLICES, SHORT_SAMPLE_THREADS,
+    THREADS,
 };
 
 pub(crate) fn catalog() -> &'static [Shader] {
@@ -37,7 +38,9 @@ fn elements(operator: &Operator) -> Vec<Element> {
     }
     let mut seen = HashSet::new();
     elements.retain(|&element| {
-        seen.insert(element) && !(element.bools && operator.family == Family::Elementwise)
+        seen.insert(element)
+            && !(element.bools && operator.family == Family::Elementwise)
+            && !(element.width == 8 && operator.family == Family::Sample)
     });
     elements
 }
@@ -46,6 +49,7 @@ fn traversals(family: Family, width: u64) -> Vec<Traversal> {
     use Traversal::*;
     match family {
         Family::Elementwise => return vec![Elementwise],
+        Family::Sample => return vec![Collect, Sample],
         Family::Gather => return vec![Gather],
         Family::Digits => return vec![Tiles { masked: true, slices: 1 }, Merge { counted: true }, Segments],
         Family::Reduction | Family::Arg => {}
@@ -73,6 +77,7 @@ fn fittings(plain: Shader) -> Vec<Shader> {
             (vec![THREADS, LONE_COLUMN_THREADS], &[BURST, DEEP_BURST])
         }
         Traversal::Columns { .. } => (vec![THREADS], &[BURST, DEEP_BURST]),
+        Traversal::Sample => (vec![SHORT_SAMPLE_THREADS, THREADS], &[BURST]),
         _ => (vec![plain.threads], &[BURST]),
     };
     let is_fitted = !matches!(plain.traversal, Traversal::Merge { .. } | Traversal::Segments);

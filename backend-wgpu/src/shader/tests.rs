@@ -130,7 +130,7 @@ fn params_are_laid_out_as_in_wgsl() {
         options output_size tie word_stride status_at sign code total_len
         scalar shard_offset infinity fraction_bits correction index_size
         length_words length_sign zero turns reading_sides writing_sides reduced_cuts all_cuts
-        shares tile_slices regroups live_steps inner sides cuts steps
+        shares tile_slices regroups live_steps parts cells cell_shift sources constants inner sides cuts steps
     };
     assert_eq!(found, expected);
 }

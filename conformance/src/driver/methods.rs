@@ -32,8 +32,9 @@ pub(super) fn general<B: Backend>(op: &Op, round: &Round, inputs: &Inputs<B>) ->
     let op = match op {
         Op::Elementwise(op) => *op,
         Op::Gather(Gather { log_softmax: true, .. })
+        | Op::Sample(_)
         | Op::Reduce(Reduction { summation: Summation::Words, .. }) => {
-            return dispatch!(T = round.input.dtype, in floats => of_floats::<T, B>(op, inputs));
+            return dispatch!(T = round.input.dtype, in floats => of_floats::<T, B>(op, round, inputs));
         }
         _ => return dispatch!(T = round.input.dtype, in elements => of_elements::<T, B>(op, round, inputs)),
     };
@@ -44,11 +45,16 @@ pub(super) fn general<B: Backend>(op: &Op, round: &Round, inputs: &Inputs<B>) ->
     })
 }
 
-fn of_floats<T: Float, B: Backend>(op: &Op, inputs: &Inputs<B>) -> Result<Vec<Tensor<Dyn, B>>> {
+fn of_floats<T: Float, B: Backend>(
+    op: &Op,
+    round: &Round,
+    inputs: &Inputs<B>,
+) -> Result<Vec<Tensor<Dyn, B>>> {
     let data = inputs.data.clone().into_typed::<T>()?;
     let input = inputs.masked(&data);
     Ok(vec![match op {
         Op::Gather(gather) => input.log_softmax_at(&indices(inputs)?, gather.over.options())?.into_dyn(),
+        Op::Sample(sample) => input.sample(&inputs.sampling(round), sample.over.options())?.into_dyn(),
         Op::Reduce(sum) => input.sum_shard(sum.options())?.into_dyn(),
         _ => unreachable!("the job is of another family"),
     }])

@@ -104,6 +104,9 @@ fn dynamic_plan<B: Backend>(
             Request::log_softmax_at(gather.count, gather.over.options())
         }
         Op::Gather(gather) => Request::take_along_axis(gather.count, gather.axis()),
+        Op::Sample(sample) if sample.has_status => Request::sample_step(sample.over.options()),
+        Op::Sample(sample) => Request::sample(sample.over.options()),
+        Op::Custom(custom) => custom.own.request(custom.over.options()),
         Op::Elementwise(op) => Request::elementwise(*op),
     };
     Ok(Box::new(Box::new(Plan::new(device, types[0], input, &request.output(types[1]))?)))
@@ -145,9 +148,9 @@ macro_rules! with_arg_reduce {
                 })
             }
 
-            /// Tests every family of operations.
+            /// Tests every family of built-in operations.
             pub fn all(self) -> Self {
-                self.arg().topk().reduce().elementwise().gather()
+                self.arg().topk().reduce().elementwise().gather().sample()
             }
         }
     };

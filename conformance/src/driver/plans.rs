@@ -8,7 +8,7 @@ use super::methods::Method;
 use super::transfer::{Download, Inputs, all, download, upload};
 use super::{Planner, Started};
 use crate::array::Array;
-use crate::job::{Form, Job, Op, Outcome, Round, Select};
+use crate::job::{Job, Op, Outcome, Round};
 
 /// With a `method`, that runs each round, and the plan only names the kernel that it uses.
 pub(super) fn run<B: Backend>(
@@ -63,7 +63,7 @@ fn run_round<B: Backend>(
     let mut views = outputs.iter_mut().map(Tensor::view_mut).collect::<Result<Vec<_>>>()?;
     let (output, values) = views.split_first_mut().expect("a round has an output");
 
-    let status;
+    let (status, sampling);
     let mut arguments = Arguments::new(inputs.masked(&inputs.data), output);
     if let [values] = values {
         arguments = arguments.values(values);
@@ -74,8 +74,12 @@ fn run_round<B: Backend>(
     if let (Some(values), Some(indices)) = (&inputs.rhs, &inputs.rhs_indices) {
         arguments = arguments.other(values, indices);
     }
+    if let Op::Sample(_) = op {
+        sampling = inputs.sampling(round);
+        arguments = arguments.sampling(&sampling);
+    }
     arguments = match (op, &inputs.rhs) {
-        (Op::Select(Select { form: Form::Greedy, .. }), _) => {
+        _ if op.has_status() => {
             let word = round.scalar as u32;
             status = Tensor::from_slice(&[!word, word, !word], &[3], device)?.select(0, 1)?;
             arguments.status(&status)

@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::pin::Pin;
 
-use argreduce_core::{Backend, DType, Dyn, Element, Layout, Masked, Result, Tensor};
+use argreduce_core::{Backend, DType, Dyn, Element, Layout, Masked, Result, Sampling, Tensor};
 
 use crate::array::Array;
-use crate::job::Round;
+use crate::job::{Round, Setting};
 
 /// A result that has yet to be read from the device.
 pub(crate) type Download<T> = Pin<Box<dyn Future<Output = Result<T>>>>;
@@ -21,6 +21,8 @@ pub(super) struct Inputs<B: Backend> {
     pub(super) rhs: Option<Tensor<Dyn, B>>,
     pub(super) indices: Option<Tensor<Dyn, B>>,
     pub(super) rhs_indices: Option<Tensor<Dyn, B>>,
+    /// Those of a draw that are not scalars.
+    settings: Vec<Option<Tensor<Dyn, B>>>,
 }
 
 /// Lengths or offsets, of any of their types.
@@ -59,6 +61,10 @@ impl<B: Backend> Inputs<B> {
     pub(super) fn upload(device: &B, round: &Round) -> Result<Self> {
         let mask = |dtype: DType| round.mask.as_ref().filter(|mask| mask.dtype == dtype);
         let optional = |array: &Option<Array>| array.as_ref().map(|array| upload(device, array)).transpose();
+        let per_row = |setting: &Setting| match setting {
+            Setting::Scalar(_) => Ok(None),
+            Setting::PerRow(array) => upload(device, array).map(Some),
+        };
         Ok(Self {
             data: upload(device, &round.input)?,
             lengths: round.lengths.as_ref().map(|array| Lengths::upload(device, array)).transpose()?,
@@ -68,7 +74,33 @@ impl<B: Backend> Inputs<B> {
             rhs: optional(&round.rhs)?,
             indices: optional(&round.indices)?,
             rhs_indices: optional(&round.rhs_indices)?,
+            settings: round.settings.iter().map(per_row).collect::<Result<_>>()?,
         })
+    }
+
+    pub(super) fn sampling(&self, round: &Round) -> Sampling<'_, B> {
+        let real = |bits| f32::from_bits(bits as u32);
+        Sampling::new(self.setting(round, 0, u64::from))
+            .step(self.setting(round, 1, u64::from))
+            .top_k(self.setting(round, 2, |k| k as usize))
+            .temperature(self.setting(round, 3, real))
+            .min_p(self.setting(round, 4, real))
+            .top_p(self.setting(round, 5, real))
+    }
+
+    fn setting<'a, S>(
+        &'a self,
+        round: &Round,
+        number: usize,
+        scalar: impl Fn(u64) -> S,
+    ) -> argreduce_core::Setting<'a, S, B>
+    where
+        argreduce_core::Setting<'a, S, B>: From<S> + From<&'a Tensor<Dyn, B>>,
+    {
+        match (&round.settings[number], &self.settings[number]) {
+            (&Setting::Scalar(bits), _) => scalar(bits).into(),
+            (_, tensor) => tensor.as_ref().expect("it was uploaded").into(),
+        }
     }
 
     /// The part of the input, and of its mask of `bool`, that has these indices along `axis`.
@@ -85,6 +117,7 @@ impl<B: Backend> Inputs<B> {
             rhs: None,
             indices: None,
             rhs_indices: None,
+            settings: Vec::new(),
         })
     }
 

@@ -13,6 +13,7 @@ macro_rules! case {
 mod arg;
 mod gathers;
 mod reductions;
+mod samples;
 mod statistics;
 mod sums;
 mod topk;
@@ -65,6 +66,8 @@ pub(crate) fn cases(family: Family) -> Vec<Fixed> {
             reductions::cases().into_iter().chain(arithmetic).collect()
         }
         Family::Gather => return gathers::cases(),
+        Family::Sample => return samples::cases(),
+        Family::Custom => return Vec::new(),
         Family::Elementwise => return elementwise(),
     };
     cases.push(open(Size::Small, "a batch that varies", move || varying_batch(family)));
@@ -238,7 +241,8 @@ mod tests {
 
     #[test]
     fn the_oracle_gives_the_answers_on_paper() {
-        let families = [Family::Arg, Family::TopK, Family::Reduce, Family::Elementwise, Family::Gather];
+        let families =
+            [Family::Arg, Family::TopK, Family::Reduce, Family::Elementwise, Family::Gather, Family::Sample];
         for case in families.into_iter().flat_map(cases).filter(|case| case.size.is_small()) {
             let (job, Some(answer)) = (case.build)() else { continue };
             if job.input().zeros > 0 || job.input().layout.is_empty() {

@@ -21,6 +21,8 @@ impl Recipe {
             Task::Gather { log_softmax, index, exclusions } => {
                 self.gather(log_softmax, index, exclusions, random)
             }
+            Task::Sample { index, exclusions } => self.sample(index, exclusions, random),
+            Task::Custom { ref own, exclusions } => self.custom(own, exclusions, random),
             Task::Elementwise { op, right } => self.elementwise(op, right, random),
         }
     }

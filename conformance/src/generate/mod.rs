@@ -1,5 +1,6 @@
 //! Random cases. Proptest draws a small [`Recipe`], which it can shrink; the recipe's seed fills in the bulk.
 
+mod custom;
 mod exclusions;
 mod gathers;
 mod hostile;
@@ -8,6 +9,7 @@ mod layouts;
 mod lists;
 mod random;
 mod reductions;
+mod samples;
 mod shapes;
 mod values;
 
@@ -18,6 +20,7 @@ use proptest::sample::select;
 
 use crate::array::Array;
 use crate::job::{Call, Family};
+use crate::own::AnyOwn;
 use exclusions::Exclusions;
 pub(crate) use hostile::Hostile;
 use layouts::Arrangement;
@@ -47,11 +50,13 @@ pub(crate) struct Recipe {
     seed: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 enum Task {
     Select(Selection),
     Reduce { op: ReduceOp, exclusions: Exclusions },
     Gather { log_softmax: bool, index: DType, exclusions: Exclusions },
+    Sample { index: DType, exclusions: Exclusions },
+    Custom { own: AnyOwn, exclusions: Exclusions },
     Elementwise { op: BinaryOp, right: Right },
 }
 
@@ -93,16 +98,18 @@ enum Right {
     Broadcast,
 }
 
-pub(crate) fn recipes(family: Family) -> BoxedStrategy<Recipe> {
+/// `own` is the reduction of [`Family::Custom`].
+pub(crate) fn recipes(family: Family, own: Option<AnyOwn>) -> BoxedStrategy<Recipe> {
     use DType::*;
     let dtypes = match family {
         Family::Elementwise => select(&[I32, I64, I16, I8, U32, U64, U16, U8][..]).boxed(),
+        Family::Sample => select(&[F32, Bf16, F16][..]).boxed(),
         _ => prop_oneof![1 => select(&[F32, Bf16, F16][..]), 3 => select(DType::ALL)].boxed(),
     };
     let call = one_of(&[(2, Call::Method), (3, Call::Plan)]);
     let nan = select(&[NanPolicy::Propagate, NanPolicy::Ignore][..]);
     let (input, others, seed) = (Arrangement::any(), Arrangement::any(), any::<u64>().no_shrink());
-    (shapes::any(), call, tasks(family), input, others, dtypes, Values::any(), weighted(0.3), nan, seed)
+    (shapes::any(), call, tasks(family, own), input, others, dtypes, Values::any(), weighted(0.3), nan, seed)
         .prop_map(|(axes, call, task, input, others, dtype, values, keepdim, nan, seed)| Recipe {
             task,
             axes,
@@ -118,7 +125,7 @@ pub(crate) fn recipes(family: Family) -> BoxedStrategy<Recipe> {
         .boxed()
 }
 
-fn tasks(family: Family) -> BoxedStrategy<Task> {
+fn tasks(family: Family, own: Option<AnyOwn>) -> BoxedStrategy<Task> {
     match family {
         Family::Arg => {
             selections(one_of(&[(14, Kind::Index), (2, Kind::Greedy), (2, Kind::Packed), (1, Kind::Shards)]))
@@ -151,6 +158,15 @@ fn tasks(family: Family) -> BoxedStrategy<Task> {
         Family::Gather => (weighted(0.5), select(&INDEX_TYPES[..]), Exclusions::any())
             .prop_map(|(log_softmax, index, exclusions)| Task::Gather { log_softmax, index, exclusions })
             .boxed(),
+        Family::Sample => (select(&INDEX_TYPES[..]), Exclusions::any())
+            .prop_map(|(index, exclusions)| Task::Sample { index, exclusions })
+            .boxed(),
+        Family::Custom => {
+            let own = own.expect("this family has a reduction");
+            Exclusions::any()
+                .prop_map(move |exclusions| Task::Custom { own: own.clone(), exclusions })
+                .boxed()
+        }
         Family::Elementwise => {
             let right = one_of(&[(2, Right::SameShape), (1, Right::Scalar), (1, Right::Broadcast)]);
             (select(&BINARY_OPS[..]), right).prop_map(|(op, right)| Task::Elementwise { op, right }).boxed()
@@ -200,7 +216,7 @@ mod tests {
     #[test]
     fn most_inexact_cases_have_a_number_to_get_right() {
         let (mut runner, mut cases, mut telling) = (TestRunner::deterministic(), 0, 0);
-        for recipes in [Family::Reduce, Family::Gather].map(recipes) {
+        for recipes in [Family::Reduce, Family::Gather].map(|family| recipes(family, None)) {
             for _ in 0..300 {
                 let job = recipes.new_tree(&mut runner).unwrap().current().job();
                 let Expected::Floats(floats) = &expected(&job.op, &job.rounds[0])[0] else { continue };

@@ -1,7 +1,9 @@
 //! The right answers, found the slow and obvious way. Nothing here uses core's planner, its keys or its exact sums.
 
 mod accept;
+mod custom;
 mod double;
+mod draw;
 mod elementwise;
 mod exact;
 mod float;
@@ -9,12 +11,14 @@ mod gather;
 mod groups;
 mod product;
 mod reduce;
+mod sample;
 mod select;
 mod softmax;
 mod statistics;
 
 pub(crate) use accept::Accept;
 use accept::{least_normal, roundoff};
+pub(crate) use custom::check_merge;
 pub(crate) use exact::shard_words;
 pub(crate) use reduce::output_types;
 pub(crate) use select::sort_list;
@@ -34,6 +38,8 @@ pub(crate) fn expected(op: &Op, round: &Round) -> Vec<Expected> {
         _ if descends(round) => vec![Expected::Floats(vec![Accept::Anything; round.outputs[0].layout.len()])],
         Op::Select(select) => select::select(select, round).map(Expected::Bits).into(),
         Op::Reduce(reduction) => vec![reduce::reduce(reduction, round)],
+        Op::Custom(custom) => vec![custom::custom(custom, round)],
+        Op::Sample(sample) => sample::sample(sample, round).map(Expected::Bits).into(),
         Op::Gather(gather) => vec![gather::gather(gather, round)],
         Op::Elementwise(op) => vec![Expected::Bits(elementwise::elementwise(*op, round))],
     }
@@ -44,7 +50,8 @@ pub(crate) fn is_inexact(job: &Job) -> bool {
     match &job.op {
         Op::Reduce(reduction) => reduce::is_inexact(reduction, job.input().dtype, job.output().dtype),
         Op::Gather(gather) => gather.log_softmax,
-        Op::Select(_) | Op::Elementwise(_) => false,
+        Op::Custom(custom) => custom.own.tolerance() > 0.0,
+        Op::Select(_) | Op::Sample(_) | Op::Elementwise(_) => false,
     }
 }
 

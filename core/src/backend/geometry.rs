@@ -51,6 +51,8 @@ pub(crate) struct Needs {
     pub(crate) indices: bool,
     /// That each position is its index, even where the axis runs backwards.
     pub(crate) in_order: bool,
+    /// That each slice has its row-major number.
+    pub(crate) row_numbers: bool,
     /// Unless it depends on how often a value comes: which of the repeats along a broadcast axis stands for them all.
     pub(crate) one_repeat: Option<TieBreak>,
 }
@@ -59,7 +61,7 @@ impl Geometry {
     pub(crate) fn new(
         layout: &Layout,
         axes: AxisSet,
-        Needs { indices: indexed, in_order, one_repeat }: Needs,
+        Needs { indices: indexed, in_order, row_numbers, one_repeat }: Needs,
     ) -> Self {
         let (shape, strides) = (layout.shape(), layout.strides());
         let (mut kept, mut reduced) = (Loops::default(), Loops::default());
@@ -87,7 +89,7 @@ impl Geometry {
             }
         }
 
-        let row_major = !kept.follow_memory(strides);
+        let row_major = row_numbers || !kept.follow_memory(strides);
         // Where lanes will run across slices, the order along them is free, and index order makes ties cheap.
         let reordered = !in_order
             && (!indexed || reduced.finest(strides) < kept.finest(strides))
@@ -140,7 +142,7 @@ impl Geometry {
         self.len == 0
     }
 
-    /// The input's walk from slice to slice. No stride is negative.
+    /// The input's walk from slice to slice. No stride is negative, except in sampling.
     #[inline]
     pub fn across(&self) -> Walk<'_> {
         self.across.walk()

@@ -7,12 +7,14 @@
 //! Every operand is addressed alike, as a number of *slices* of some *positions* each: see [`Geometry`].
 
 mod arg;
+mod custom;
 mod geometry;
 mod nest;
 mod operand;
 mod operation;
 mod prepared;
 mod problem;
+mod setting;
 mod tile;
 
 use std::fmt;
@@ -22,12 +24,14 @@ use std::ptr::NonNull;
 
 pub use crate::layout::{Dim, Walk};
 pub use arg::{ArgProblem, ArgReduce};
+pub use custom::{Custom, Version};
 pub use geometry::{Class, Geometry};
 pub use nest::{Loop, Nest, Offsets};
 pub use operand::{Operand, Operands};
 pub use operation::{BinaryOp, Norm, Operation, ReduceOp};
 pub use prepared::Prepared;
 pub use problem::{Capability, Problem};
+pub use setting::{SampleSetting, SettingValue};
 pub use tile::{Budget, Side, Sizes, Tile};
 
 pub(crate) use crate::layout::Dims;

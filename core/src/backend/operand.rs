@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Dim, Dims, Walk};
+use super::{Dim, Dims, SampleSetting, SettingValue, Walk};
 use crate::{DType, MAX_RANK};
 
 /// One argument of a launch, in the numbering of the problem's [`Geometry`](super::Geometry).
@@ -90,9 +90,11 @@ pub(crate) enum Role {
     Indices,
     RhsIndices,
     Workspace,
+    /// The first of the [`SampleSetting`]s. The others follow.
+    Settings,
 }
 
-const ROLES: usize = Role::Workspace as usize + 1;
+const ROLES: usize = Role::Settings as usize + SampleSetting::ALL.len();
 
 /// The arguments of one launch.
 ///
@@ -106,6 +108,8 @@ pub struct Operands<'a, H> {
     pub(crate) scalar: u64,
     pub(crate) length_dtype: DType,
     pub(crate) index_dtype: DType,
+    /// For each [`SampleSetting`]: its scalar, and the type of its operand.
+    pub(crate) settings: &'a [(u64, DType)],
 }
 
 impl<'a, H> Operands<'a, H> {
@@ -118,12 +122,17 @@ impl<'a, H> Operands<'a, H> {
             scalar: 0,
             length_dtype: DType::U32,
             index_dtype: DType::I64,
+            settings: &[],
         }
     }
 
     #[inline]
     pub(crate) fn set(&mut self, role: Role, operand: Operand<'a, H>) {
         self.optional[role as usize] = Some(operand);
+    }
+
+    pub(crate) fn set_setting(&mut self, which: SampleSetting, operand: Operand<'a, H>) {
+        self.optional[Role::Settings as usize + which as usize] = Some(operand);
     }
 
     /// The elements to reduce, or the left side of an elementwise operation.
@@ -202,6 +211,15 @@ impl<'a, H> Operands<'a, H> {
         self.index_dtype
     }
 
+    /// One of the settings of [`Operation::Sample`](super::Operation::Sample). It panics in any other operation.
+    pub fn setting(&self, which: SampleSetting) -> SettingValue<'a, H> {
+        let (scalar, dtype) = self.settings[which as usize];
+        match self.optional[Role::Settings as usize + which as usize] {
+            Some(operand) => SettingValue::PerSlice(operand, dtype),
+            None => SettingValue::Scalar(scalar),
+        }
+    }
+
     /// The bits of a scalar right side, zero-extended.
     #[inline]
     pub fn scalar(&self) -> u64 {
@@ -226,8 +244,8 @@ impl<'a, H> Operands<'a, H> {
             Some(Operand { handle: unwrap(handle)?, base, across, along })
         };
         let mut mapped = Operands::new(map(self.input)?, map(self.output)?);
-        (mapped.scalar, mapped.length_dtype, mapped.index_dtype) =
-            (self.scalar, self.length_dtype, self.index_dtype);
+        (mapped.scalar, mapped.length_dtype, mapped.index_dtype, mapped.settings) =
+            (self.scalar, self.length_dtype, self.index_dtype, self.settings);
         for (to, from) in mapped.optional.iter_mut().zip(&self.optional) {
             if let Some(from) = from {
                 *to = Some(map(*from)?);

@@ -42,6 +42,12 @@ pub enum Operation {
     /// A reduction to a value, which goes to position 0 of the output. Slices may be empty, except for a minimum
     /// or maximum without segments.
     Reduce(ReduceOp),
+    /// A reduction of the user's own, which is [`Problem::custom`](super::Problem::custom). Its result goes to position 0 of the
+    /// output. Slices may be empty, and NaNs are never ignored.
+    Custom,
+    /// Draws an element of each slice by its [settings](super::Operands::setting), and writes what [`Arg`](Self::Arg) does. The
+    /// manual's page on sampling defines the draw. Slices are not empty, and are numbered in row-major order.
+    Sample,
     /// Each slice is one element, in the result's row-major order. The output gets the input combined with
     /// [`Operands::rhs`](super::Operands::rhs) or, if there is no such operand, with
     /// [`Operands::scalar`](super::Operands::scalar). The geometry is that of a contiguous result: the input's
@@ -164,7 +170,11 @@ impl Operation {
 
         // The default comes first.
         let allowed: &[DType] = match self {
-            Self::Arg | Self::TopK { .. } => &[I64, I32, U32, U16, U8],
+            Self::Sample if !input.is_float() || input == F64 => {
+                return refuse(format_args!("needs logits of f16, bf16 or f32, not {input}"));
+            }
+            Self::Arg | Self::TopK { .. } | Self::Sample => &[I64, I32, U32, U16, U8],
+            Self::Custom => DType::ALL,
             Self::MergeTopK | Self::Reduce(CountNonzero) => &[I64],
             Self::Reduce(Sum | Mean) if input == F32 => &[F32, F64],
             Self::Reduce(Mean) if input.is_float() => &[input, input.wide()],
@@ -204,7 +214,7 @@ impl Operation {
     /// Whether the result names elements, and so depends on their indices.
     #[inline]
     pub(crate) fn gives_indices(self) -> bool {
-        matches!(self, Self::Arg | Self::TopK { .. } | Self::MergeTopK)
+        matches!(self, Self::Arg | Self::TopK { .. } | Self::MergeTopK | Self::Sample)
     }
 
     /// Whether it is given indices.
@@ -231,7 +241,10 @@ impl Operation {
     pub(crate) fn needs_an_element(self) -> bool {
         matches!(
             self,
-            Self::Arg | Self::TopK { .. } | Self::Reduce(ReduceOp::Min | ReduceOp::Max | ReduceOp::MinMax)
+            Self::Arg
+                | Self::TopK { .. }
+                | Self::Sample
+                | Self::Reduce(ReduceOp::Min | ReduceOp::Max | ReduceOp::MinMax)
         )
     }
 
@@ -273,6 +286,8 @@ impl fmt::Display for Operation {
             Self::Reduce(ReduceOp::MinMax) => "min_max",
             Self::Reduce(ReduceOp::Any) => "any",
             Self::Reduce(ReduceOp::All) => "all",
+            Self::Custom => "a reduction of your own",
+            Self::Sample => "sampling",
             Self::Elementwise(_) => "an elementwise operation",
         })
     }

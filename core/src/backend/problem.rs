@@ -1,6 +1,8 @@
 //! What a backend is asked to compute.
 
-use super::{Backend, Geometry, Operation};
+use std::sync::Arc;
+
+use super::{Backend, Custom, Geometry, Operation};
 use crate::{DType, Error, ExactSum, NanPolicy, Order};
 
 /// An option of a [`Problem`] that changes its answer. A backend opts into each through
@@ -20,11 +22,11 @@ pub enum Capability {
     /// result. Position `s` of the outputs is that of segment `s`, or, where each has `n` [results](Problem::results), they start at `n · s`. An offset is
     /// clamped to the slice. Offsets that descend may give any values, but every result must still be written.
     Segments,
-    /// Lengths and masks serve [`Operation::Reduce`] too, and not only argmax, argmin and top-k.
+    /// Lengths and masks serve reductions to a value too, and not only operations that give indices.
     MaskedReduce,
     /// Lengths and offsets may be `i32`, `i64` or `u64` as well as `u32`. A negative one counts as 0.
     LengthTypes,
-    /// Argmax and argmin only: [`Operands::status`](super::Operands::status) is copied to position 1 of each
+    /// Argmax, argmin and sampling only: [`Operands::status`](super::Operands::status) is copied to position 1 of each
     /// slice of the output, which is `u32`.
     Status,
     /// Argmax and argmin only: the output is the `i64` that [`Order::pack`] makes of the winner's
@@ -100,6 +102,7 @@ pub struct Problem {
     pub(crate) shard_offset: u64,
     pub(crate) segments: Option<usize>,
     pub(crate) correction: f64,
+    pub(crate) custom: Option<Arc<Custom>>,
 }
 
 impl Problem {
@@ -153,7 +156,16 @@ impl Problem {
     /// the number of threads.
     #[inline]
     pub fn rounds(&self) -> bool {
-        self.operation.rounds(self.dtype) && !self.needs(Capability::ExactSum)
+        match &self.custom {
+            Some(custom) => !custom.is_exact,
+            None => self.operation.rounds(self.dtype) && !self.needs(Capability::ExactSum),
+        }
+    }
+
+    /// In [`Operation::Custom`]: the reduction.
+    #[inline]
+    pub fn custom(&self) -> Option<&Custom> {
+        self.custom.as_deref()
     }
 
     /// Whether the problem has this option.

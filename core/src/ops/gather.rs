@@ -1,6 +1,6 @@
 //! The operations that are given indices, such as those of an argmax or a top-k.
 
-use super::once::Lists;
+use super::once::Further;
 use crate::layout::PerAxis;
 use crate::masked::RawInput;
 use crate::plan::Entry;
@@ -69,8 +69,8 @@ impl<B: Backend> RawInput<'_, B> {
             |(number, &len): (usize, &usize)| if len == 1 && number != axis { listed[number] } else { len };
         let shape: PerAxis<_> = layout.shape().iter().enumerate().map(repeated).collect();
         let input = RawInput { data: &self.data.relaid(layout.broadcast(&shape)?), ..self };
-        let (request, lists) =
-            (with_count(listed[axis]).output(O::DTYPE), Lists { indices: Some(indices), other: None });
-        input.outputs(Entry::general(), &request, false, lists).map(|(output, _)| Tensor::wrap(output))
+        let (request, further) =
+            (with_count(listed[axis]).output(O::DTYPE), Further { indices: Some(indices), ..Further::NONE });
+        input.outputs(Entry::general(), &request, false, further).map(|(output, _)| Tensor::wrap(output))
     }
 }

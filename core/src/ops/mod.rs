@@ -17,7 +17,9 @@ mod elementwise;
 mod gather;
 mod once;
 mod reduce;
+mod sample;
 mod select;
 mod topk;
 
+pub use sample::Sampled;
 pub use topk::TopK;

@@ -3,22 +3,23 @@
 use crate::masked::RawInput;
 use crate::plan::Entry;
 use crate::tensor::RawView;
-use crate::{Arguments, Backend, DType, Element, Plan, Request, Result, Tensor};
+use crate::{Arguments, Backend, DType, Element, Plan, Request, Result, Sampling, Tensor};
 
-/// The arguments that only a gather or a merge has.
-pub(super) struct Lists<'a, B: Backend> {
+/// The arguments that only a gather, a merge or a draw has.
+pub(super) struct Further<'a, B: Backend> {
     pub(super) indices: Option<&'a RawView<B>>,
     pub(super) other: Option<[&'a RawView<B>; 2]>,
+    pub(super) sampling: Option<&'a Sampling<'a, B>>,
 }
 
-impl<B: Backend> Lists<'_, B> {
-    const NONE: Self = Self { indices: None, other: None };
+impl<B: Backend> Further<'_, B> {
+    pub(super) const NONE: Self = Self { indices: None, other: None, sampling: None };
 }
 
 impl<B: Backend> RawInput<'_, B> {
     /// The output of `request`, as `O`.
     pub(super) fn run<O: Element>(self, entry: Entry<B>, request: Request) -> Result<Tensor<O, B>> {
-        self.outputs(entry, &request.output(O::DTYPE), false, Lists::NONE)
+        self.outputs(entry, &request.output(O::DTYPE), false, Further::NONE)
             .map(|(output, _)| Tensor::wrap(output))
     }
 
@@ -28,7 +29,7 @@ impl<B: Backend> RawInput<'_, B> {
         entry: Entry<B>,
         request: Request,
     ) -> Result<(Tensor<T, B>, Tensor<I, B>)> {
-        let (indices, values) = self.outputs(entry, &request.output(I::DTYPE), true, Lists::NONE)?;
+        let (indices, values) = self.outputs(entry, &request.output(I::DTYPE), true, Further::NONE)?;
         Ok((Tensor::wrap(values.expect("they were asked for")), Tensor::wrap(indices)))
     }
 
@@ -37,13 +38,13 @@ impl<B: Backend> RawInput<'_, B> {
         entry: Entry<B>,
         request: &Request,
         values: bool,
-        Lists { indices, other }: Lists<'_, B>,
+        Further { indices, other, sampling }: Further<'_, B>,
     ) -> Result<(RawView<B>, Option<RawView<B>>)> {
         let plan = Plan::build(entry, &self.data.device, self.data.dtype, self.layout(), request)?;
         let output = plan.new_output(plan.output_dtype())?;
         let values = values.then(|| plan.new_output(self.data.dtype)).transpose()?;
         plan.run(
-            Arguments { values: values.as_ref(), indices, other, ..Arguments::raw(self, &output) },
+            Arguments { values: values.as_ref(), indices, other, sampling, ..Arguments::raw(self, &output) },
             &mut plan.workspace()?,
         )?;
         Ok((output, values))

@@ -3,7 +3,7 @@
 use crate::layout::PerAxis;
 use crate::masked::RawInput;
 use crate::plan::{Entry, OutputForm};
-use crate::{Backend, Element, Layout, Norm, ReduceOp, ReduceOptions, Request, Result, Tensor};
+use crate::{Backend, Element, Layout, Norm, ReduceOp, ReduceOptions, Reduction, Request, Result, Tensor};
 
 /// Expands `$then!` with the list of reductions that give one value for each slice of elements of type `T`: each
 /// one's documentation, name, operation, output type, and the trait that `T` must have. The methods of tensors and
@@ -144,6 +144,15 @@ methods! {
     /// ```
     pub fn reduce<O: Element>(&self, op: ReduceOp, over: impl Into<ReduceOptions>) -> Result<Tensor<O, B>> {
         self.input().run(Entry::general(), Request::reduce(op, over))
+    }
+
+    /// A [`Reduction`](crate::Reduction) of your own.
+    ///
+    /// # Errors
+    ///
+    /// It has no version for this backend, that version doesn't compile, or it is past a limit.
+    pub fn reduce_with<O: Element>(&self, reduction: &Reduction<T, O>, over: impl Into<ReduceOptions>) -> Result<Tensor<O, B>> {
+        self.input().run(Entry::general(), Request::custom(reduction, over))
     }
 
     /// [`min`](Self::min) and [`max`](Self::max) from one pass. The two share their storage.

@@ -1,6 +1,6 @@
 //! The top-k of an axis that comes in shards.
 
-use super::once::Lists;
+use super::once::Further;
 use crate::plan::Entry;
 use crate::{ArgOptions, Backend, Direction, Element, Error, Request, Result, Tensor};
 
@@ -72,9 +72,12 @@ impl<T: Element, B: Backend> TopK<T, B> {
                 "the two top-ks differ in their axis, direction, NaN policy or tie rule".into(),
             ));
         }
-        let lists =
-            Lists { indices: Some(&self.indices.raw), other: Some([&other.values.raw, &other.indices.raw]) };
-        let (indices, values) = self.values.input().outputs(Entry::general(), &self.merge, true, lists)?;
+        let further = Further {
+            indices: Some(&self.indices.raw),
+            other: Some([&other.values.raw, &other.indices.raw]),
+            sampling: None,
+        };
+        let (indices, values) = self.values.input().outputs(Entry::general(), &self.merge, true, further)?;
         let values = Tensor::wrap(values.expect("they were asked for"));
         Ok(Self { values, indices: Tensor::wrap(indices), merge: self.merge.clone() })
     }

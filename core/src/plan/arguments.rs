@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use crate::masked::RawInput;
 use crate::tensor::RawView;
-use crate::{AsView, Backend, DType, Integer, Masked, Tensor, TensorView, TensorViewMut};
+use crate::{AsView, Backend, DType, Integer, Masked, Sampling, Tensor, TensorView, TensorViewMut};
 
 /// What one run of a [`Plan`](crate::Plan) reads and writes. The views may have static element types or
 /// [`Dyn`](crate::Dyn); the run checks them against the plan.
@@ -19,6 +19,10 @@ pub struct Arguments<'a, B: Backend> {
     pub(crate) indices: Option<&'a RawView<B>>,
     /// The values and the indices of the second top-k of a merge.
     pub(crate) other: Option<[&'a RawView<B>; 2]>,
+    pub(crate) sampling: Option<&'a Sampling<'a, B>>,
+    pub(crate) logprobs: Option<&'a RawView<B>>,
+    /// The best tokens of a draw, and their log-probabilities.
+    pub(crate) top: Option<[&'a RawView<B>; 2]>,
 }
 
 impl<'a, B: Backend> Arguments<'a, B> {
@@ -33,15 +37,26 @@ impl<'a, B: Backend> Arguments<'a, B> {
     /// Whoever launches these has sole use of the outputs.
     #[inline]
     pub(crate) fn raw(input: RawInput<'a, B>, output: &'a RawView<B>) -> Self {
-        Self { input, output, values: None, status: None, rhs: None, indices: None, other: None }
+        Self {
+            input,
+            output,
+            values: None,
+            status: None,
+            rhs: None,
+            indices: None,
+            other: None,
+            sampling: None,
+            logprobs: None,
+            top: None,
+        }
     }
 
-    /// Has an argmax, argmin or top-k write the winners' own bits too.
+    /// Has an argmax, argmin, top-k or draw write the winners' own bits too.
     pub fn values<T>(self, values: &'a mut TensorViewMut<'_, T, B>) -> Self {
         Self { values: Some(&values.raw), ..self }
     }
 
-    /// Gives a greedy step its status word, which is one element.
+    /// Gives a decode step its status word, which is one element.
     pub fn status(self, status: &'a impl AsView<u32, B>) -> Self {
         Self { status: Some(&status.as_view().raw), ..self }
     }
@@ -54,6 +69,26 @@ impl<'a, B: Backend> Arguments<'a, B> {
     /// Gives a merge its second top-k.
     pub fn other<T: 'a, I: 'a>(self, values: &'a impl AsView<T, B>, indices: &'a impl AsView<I, B>) -> Self {
         Self { other: Some([&values.as_view().raw, &indices.as_view().raw]), ..self }
+    }
+
+    /// Gives a draw its settings.
+    pub fn sampling(self, sampling: &'a Sampling<'a, B>) -> Self {
+        Self { sampling: Some(sampling), ..self }
+    }
+
+    /// Gives a draw that was [planned so](crate::Request::logprobs) an `f32` for the log-probability of each token.
+    pub fn logprobs<F>(self, logprobs: &'a mut TensorViewMut<'_, F, B>) -> Self {
+        Self { logprobs: Some(&logprobs.raw), ..self }
+    }
+
+    /// Gives such a draw room for the best tokens, which have the type of its output and the shape of a top-k, and for their
+    /// log-probabilities.
+    pub fn top<I, F>(
+        self,
+        tokens: &'a mut TensorViewMut<'_, I, B>,
+        logprobs: &'a mut TensorViewMut<'_, F, B>,
+    ) -> Self {
+        Self { top: Some([&tokens.raw, &logprobs.raw]), ..self }
     }
 
     /// Gives an elementwise operation its right side.

@@ -4,9 +4,10 @@ use arrayvec::ArrayVec;
 
 use super::check::at_least_one_axis;
 use super::{Arguments, Batch, OutputForm, Plan, RawRhs, Workspace};
-use crate::backend::{Bound, Capability, Dim, Geometry, Operand, Operands, Role};
+use crate::axes::AxisSet;
+use crate::backend::{Bound, Capability, Dim, Geometry, Operand, Operands, Role, SampleSetting};
 use crate::tensor::RawView;
-use crate::{Backend, Result};
+use crate::{Backend, DType, Result, Sampling};
 
 impl<B: Backend> Plan<B> {
     /// # Safety
@@ -18,24 +19,38 @@ impl<B: Backend> Plan<B> {
         arguments: &Arguments<'_, B>,
         workspace: &mut Workspace<B>,
     ) -> Result<()> {
-        if let Some((plan, (pairs, workspace))) =
-            self.normalizer.as_ref().zip(workspace.normalizer.as_deref_mut())
+        let mut pairs = None;
+        if let Some((plan, (output, workspace))) =
+            self.normalizer.as_ref().zip(workspace.normalizer.as_deref())
         {
             let batch = plan.batch(at_least_one_axis(self.shape_of(arguments)))?.0;
             // SAFETY: that plan is of the same input, and the workspace has the pairs of its greatest batch.
-            unsafe { plan.launch_own(batch, &Arguments::raw(arguments.input, pairs), workspace) }?;
+            unsafe { plan.launch_own(batch, &Arguments::raw(arguments.input, output), workspace, None) }?;
+            pairs = Some((output, plan.form));
         }
         // SAFETY: the caller's contract is the same.
-        unsafe { self.launch_own(batch, arguments, workspace) }
+        unsafe {
+            self.launch_own(batch, arguments, workspace, pairs)?;
+            if pairs.is_some() {
+                self.launch_followers(arguments, pairs, &workspace.followers)
+            } else {
+                Ok(())
+            }
+        }
     }
 
-    /// [`launch`](Self::launch) without the normalizer. Its frame is large, so the two launches take turns on the stack.
+    /// [`launch`](Self::launch) without the normalizer or the followers. Its frame is large, so they take turns on the stack.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch), and the caller has sole use of the workspace.
     #[inline(never)]
-    unsafe fn launch_own(
+    pub(super) unsafe fn launch_own(
         &self,
         batch: &Batch<B>,
         arguments: &Arguments<'_, B>,
-        workspace: &mut Workspace<B>,
+        workspace: &Workspace<B>,
+        pairs: Option<Pairs<'_, B>>,
     ) -> Result<()> {
         let Batch { problem, prepared: Some(prepared), workspace_start } = batch else { return Ok(()) };
         let &Arguments { input, output, values, status, ref rhs, indices, .. } = arguments;
@@ -57,9 +72,7 @@ impl<B: Backend> Plan<B> {
                 lengths = binder.offsets(view);
                 operands.set(Role::Segments, lengths.operand());
             } else {
-                let rank = binder.shape.len() - 1;
-                lengths =
-                    binder.across(view, |axis| view.layout.broadcast_stride(self.axes.renumber(axis), rank));
+                lengths = binder.per_slice(view, self.axes);
                 operands.set(Role::Lengths, lengths.operand());
             }
         }
@@ -82,18 +95,37 @@ impl<B: Backend> Plan<B> {
         let launch = |operands: &Operands<'_, B::Handle>| unsafe {
             (self.entry.launch)(&self.device, problem, &prepared.kernel, operands)
         };
-        match (rhs, indices) {
-            (Some(rhs), _) => binder.with_sides(&operands, input.data, rhs, launch),
-            (_, Some(indices)) => {
-                let pairs = self
-                    .normalizer
-                    .as_ref()
-                    .zip(workspace.normalizer.as_deref())
-                    .map(|(plan, (pairs, _))| (pairs, plan.form));
-                self.with_lists(&binder, &operands, (indices, arguments.other, pairs), problem.k(), launch)
+        match (rhs, indices, arguments.sampling) {
+            (Some(rhs), ..) => binder.with_sides(&operands, input.data, rhs, launch),
+            (_, Some(indices), _) => {
+                self.with_lists(&binder, &operands, indices, arguments.other, pairs, launch)
             }
+            (.., Some(sampling)) => self.with_settings(&binder, &operands, sampling, launch),
             _ => launch(&operands),
         }
+    }
+
+    /// Calls `launch` with the settings of a draw too. Other operations are spared this frame.
+    #[inline(never)]
+    fn with_settings(
+        &self,
+        binder: &Binder<'_>,
+        operands: &Operands<'_, B::Handle>,
+        sampling: &Sampling<'_, B>,
+        launch: impl FnOnce(&Operands<'_, B::Handle>) -> Result<()>,
+    ) -> Result<()> {
+        let mut bound = [const { None }; SampleSetting::ALL.len()];
+        let mut settings = sampling.scalars.map(|bits| (bits, DType::U64));
+        for (number, view) in sampling.tensors.into_iter().enumerate() {
+            let Some(view) = view else { continue };
+            (bound[number], settings[number].1) = (Some(binder.per_slice(view, self.axes)), view.dtype);
+        }
+        let mut operands = operands.try_map(Some).expect("every handle is kept");
+        operands.settings = &settings;
+        for (which, bound) in SampleSetting::ALL.into_iter().zip(&bound) {
+            bound.iter().for_each(|bound| operands.set_setting(which, bound.operand()));
+        }
+        launch(&operands)
     }
 
     /// Calls `launch` with the lists of a gather or a merge too. Other operations are spared this frame.
@@ -102,11 +134,12 @@ impl<B: Backend> Plan<B> {
         &self,
         binder: &Binder<'_>,
         operands: &Operands<'_, B::Handle>,
-        (indices, other, pairs): Lists<'_, B>,
-        len: usize,
+        indices: &RawView<B>,
+        other: Option<[&RawView<B>; 2]>,
+        pairs: Option<Pairs<'_, B>>,
         launch: impl FnOnce(&Operands<'_, B::Handle>) -> Result<()>,
     ) -> Result<()> {
-        let list = |view| binder.list(view, self.axes.first(), len);
+        let list = |view| binder.list(view, self.axes.first(), self.whole.problem.k());
         let own = list(indices);
         let (right, other_indices);
         let mut operands = operands.try_map(Some).expect("every handle is kept");
@@ -124,8 +157,8 @@ impl<B: Backend> Plan<B> {
     }
 }
 
-/// The indices that a launch is given, the other top-k of a merge, and the results of a normalizer.
-type Lists<'a, B> = (&'a RawView<B>, Option<[&'a RawView<B>; 2]>, Option<(&'a RawView<B>, OutputForm)>);
+/// The two results of a normalizer for each slice, and their form.
+pub(super) type Pairs<'a, B> = (&'a RawView<B>, OutputForm);
 
 /// Walks arguments in the numbering of a geometry, whose input has `shape`.
 struct Binder<'a> {
@@ -176,6 +209,11 @@ impl<'a> Binder<'a> {
         let shift = self.geometry.kept.walk(self.shape, stride, &mut bound.across);
         bound.base = view.layout.offset().wrapping_add_signed(shift);
         bound
+    }
+
+    /// [`across`](Self::across), for an argument that broadcasts to the input without its one `reduced` axis.
+    fn per_slice<B: Backend>(&self, view: &'a RawView<B>, reduced: AxisSet) -> Bound<'a, B::Handle> {
+        self.across(view, |axis| view.layout.broadcast_stride(reduced.renumber(axis), self.shape.len() - 1))
     }
 
     /// [`across`](Self::across), for an argument that broadcasts to the input.

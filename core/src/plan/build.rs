@@ -75,13 +75,29 @@ impl<B: Backend> Plan<B> {
         let normalizer = request.normalizer().filter(|_| !output.is_empty());
         let normalizer =
             normalizer.map(|first| Self::new(device, dtype, input, &first).map(Box::new)).transpose()?;
+        let followers = request.followers(whole.problem.output).into_iter();
+        let followers =
+            followers.map(|later| Self::new(device, dtype, input, &later)).collect::<Result<Vec<_>>>()?;
         let id = if workspace_size > 0 || normalizer.is_some() {
             NEXT_ID.fetch_add(1, Ordering::Relaxed)
         } else {
             0
         };
         let (device, input) = (device.clone(), input.data.clone());
-        Ok(Self { device, entry, input, axes, output, form, whole, smaller, normalizer, workspace_size, id })
+        Ok(Self {
+            device,
+            entry,
+            input,
+            axes,
+            output,
+            form,
+            whole,
+            smaller,
+            normalizer,
+            followers,
+            workspace_size,
+            id,
+        })
     }
 }
 

@@ -5,11 +5,11 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 
 use super::{Arguments, Batch, Plan, RawRhs, Workspace};
-use crate::backend::{Capabilities, Capability, Operation, Problem};
+use crate::backend::{Capabilities, Capability, Operation, Problem, SampleSetting};
 use crate::masked::RawInput;
 use crate::request::require;
 use crate::tensor::RawView;
-use crate::{Backend, DType, Error, MAX_RANK, Result};
+use crate::{Backend, DType, Error, MAX_RANK, Result, Sampling};
 
 type Shape = ArrayVec<usize, MAX_RANK>;
 
@@ -23,10 +23,10 @@ impl<B: Backend> Plan<B> {
         arguments: &Arguments<'_, B>,
         workspace: &Workspace<B>,
     ) -> Result<&Batch<B>> {
-        let &Arguments { input, output, values, status, ref rhs, indices, other } = arguments;
+        let &Arguments { input, output, values, status, ref rhs, indices, other, .. } = arguments;
         let (batch, rows) = self.batch(self.shape_of(arguments))?;
         let problem = &batch.problem;
-        check_presence(problem, arguments)?;
+        check_presence(problem, self.followers.len(), arguments)?;
 
         let input_name = if rhs.is_some() { "left side" } else { "input" };
         check_type(input_name, input.data.dtype, problem.dtype)?;
@@ -39,11 +39,14 @@ impl<B: Backend> Plan<B> {
             self.check_strides(input.data)?;
             check_shape("output", output, self.output_shape(), rows)?;
         }
-        if let Some(values) = values {
-            // Values lack the axis that pairs each index with a status word.
+        for (name, view, dtype) in
+            [("values", values, problem.dtype), ("log-probabilities", arguments.logprobs, DType::F32)]
+        {
+            let Some(view) = view else { continue };
+            // They lack the axis that pairs each index with a status word.
             let rank = self.output.rank() - usize::from(status.is_some());
-            check_type("values", values.dtype, problem.dtype)?;
-            check_shape("values", values, &self.output_shape()[..rank], rows)?;
+            check_type(name, view.dtype, dtype)?;
+            check_shape(name, view, &self.output_shape()[..rank], rows)?;
         }
         if let Some(status) = status.filter(|status| status.layout.len() != 1) {
             check_shape("status word", status, &[], None)?;
@@ -77,8 +80,38 @@ impl<B: Backend> Plan<B> {
         ];
         let writes =
             [("output", Some(output)), ("values", values), ("workspace", workspace.memory_of(self)?)];
-        self.check_memory(&reads, &writes)?;
+        match arguments.sampling {
+            Some(sampling) => self.check_draw(arguments, sampling, rows, &reads, writes)?,
+            None => self.check_memory(&reads, &writes)?,
+        }
         Ok(batch)
+    }
+
+    /// Checks the further arguments of a draw, and the memory of those with the usual `reads` and `writes`.
+    #[inline(never)]
+    fn check_draw<'a>(
+        &self,
+        arguments: &Arguments<'a, B>,
+        sampling: &Sampling<'a, B>,
+        rows: Option<usize>,
+        reads: &[Named<'a, B>],
+        writes: [Named<'a, B>; 3],
+    ) -> Result<()> {
+        let mut shape: Shape = at_least_one_axis(self.shape_of(arguments)).iter().copied().collect();
+        shape.remove(self.axes.first());
+        sampling.check(&shape)?;
+
+        let top = [("best tokens", 0), ("best tokens' log-probabilities", 1)]
+            .map(|(name, number)| (name, arguments.top.map(|top| top[number])));
+        for ((name, view), plan) in present(&top).zip(self.followers.iter().skip(1)) {
+            check_type(name, view.dtype, plan.output_dtype())?;
+            check_shape(name, view, self.followers[2].output_shape(), rows)?;
+        }
+        let settings = SampleSetting::ALL.map(SampleSetting::name).into_iter().zip(sampling.tensors);
+        let reads: ArrayVec<_, 16> = reads.iter().copied().chain(settings).collect();
+        let writes: ArrayVec<_, 6> =
+            writes.into_iter().chain(top).chain([("log-probabilities", arguments.logprobs)]).collect();
+        self.check_memory(&reads, &writes)
     }
 
     /// The shape that a run's geometry walks: the input's, or in an elementwise operation the result's.
@@ -186,7 +219,11 @@ pub(super) fn at_least_one_axis(shape: &[usize]) -> &[usize] {
 }
 
 /// Checks that the run has the optional arguments that its operation needs, and none that it has no use for.
-fn check_presence<B: Backend>(problem: &Problem, arguments: &Arguments<'_, B>) -> Result<()> {
+fn check_presence<B: Backend>(
+    problem: &Problem,
+    followers: usize,
+    arguments: &Arguments<'_, B>,
+) -> Result<()> {
     let operation = problem.operation;
     let has_values = arguments.values.is_some();
     let rules = [
@@ -194,6 +231,9 @@ fn check_presence<B: Backend>(problem: &Problem, arguments: &Arguments<'_, B>) -
         ("status word", arguments.status.is_some(), problem.needs(Capability::Status)),
         ("tensor of indices", arguments.indices.is_some(), operation.takes_indices()),
         ("second top-k", arguments.other.is_some(), operation == Operation::MergeTopK),
+        ("`Sampling`", arguments.sampling.is_some(), operation == Operation::Sample),
+        ("tensor of log-probabilities", arguments.logprobs.is_some(), followers > 0),
+        ("list of best tokens", arguments.top.is_some(), followers > 1),
         ("values", has_values, has_values && operation.gives_indices()),
     ];
     match rules.into_iter().find(|(_, given, wanted)| given != wanted) {

@@ -7,6 +7,7 @@ mod arguments;
 mod bind;
 mod build;
 mod check;
+mod logprobs;
 mod output;
 mod typed;
 mod workspace;
@@ -14,7 +15,7 @@ mod workspace;
 use std::fmt;
 
 pub use arguments::{Arguments, Rhs};
-pub use typed::{ArgPlan, ElementwisePlan, GreedyPlan, ReducePlan};
+pub use typed::{ArgPlan, ElementwisePlan, GreedyPlan, ReducePlan, SamplePlan};
 pub use workspace::Workspace;
 
 pub(crate) use arguments::RawRhs;
@@ -37,7 +38,7 @@ pub enum Determinism {
 }
 
 /// An operation that is ready to run many times, on element types that are known at run time. [`ArgPlan`],
-/// [`GreedyPlan`], [`ReducePlan`] and [`ElementwisePlan`] give it static types, and dereference to it.
+/// [`GreedyPlan`], [`SamplePlan`], [`ReducePlan`] and [`ElementwisePlan`] give it static types, and dereference to it.
 ///
 /// A plan is built once from a layout, types and options. A run then takes any input with that shape and
 /// those strides, at any offset, and any output of the right shape. It checks every argument before it
@@ -55,8 +56,10 @@ pub struct Plan<B: Backend> {
     whole: Batch<B>,
     /// In a batched plan: for 0 rows, 1 row and so on, up to one fewer than were planned.
     smaller: Option<Vec<Batch<B>>>,
-    /// In a plan of `log_softmax_at`: that of the logsumexp, which runs first.
+    /// In a plan that gives log-probabilities: that of the logsumexp, which runs first.
     normalizer: Option<Box<Self>>,
+    /// In such a plan of a draw: those that run after it.
+    followers: Vec<Self>,
     workspace_size: usize,
     /// Ties a workspace to its plan; 0 where the workspace has no bytes.
     id: u64,
@@ -117,8 +120,8 @@ impl<B: Backend> Plan<B> {
         &self.output
     }
 
-    /// The size of the plan's [`Workspace`], in bytes. That of `log_softmax_at` also holds a logsumexp for each slice,
-    /// with its own workspace, which this doesn't count.
+    /// The size of the plan's [`Workspace`], in bytes. Log-probabilities need a logsumexp for each slice, and
+    /// workspaces of their own, which this doesn't count.
     pub fn workspace_size(&self) -> usize {
         self.workspace_size
     }
@@ -131,7 +134,11 @@ impl<B: Backend> Plan<B> {
 
     /// How far the results can be reproduced.
     pub fn determinism(&self) -> Determinism {
-        if self.whole.problem.rounds() { Determinism::PerDevice } else { Determinism::Exact }
+        if self.whole.problem.rounds() || !self.followers.is_empty() {
+            Determinism::PerDevice
+        } else {
+            Determinism::Exact
+        }
     }
 }
 

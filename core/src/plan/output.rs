@@ -41,7 +41,7 @@ impl OutputForm {
     }
 
     /// The form and shape of `count` results for each slice along `axis`.
-    fn resized(shape: &[usize], axis: usize, count: usize) -> (Self, PerAxis<usize>) {
+    pub(super) fn resized(shape: &[usize], axis: usize, count: usize) -> (Self, PerAxis<usize>) {
         let mut output = PerAxis::from_slice(shape);
         output.resize(shape.len().max(1), 0);
         output[axis] = count;

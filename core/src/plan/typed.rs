@@ -6,8 +6,8 @@ use std::ops::Deref;
 use super::{Arguments, Entry, Plan, Rhs, Workspace};
 use crate::masked::RawInput;
 use crate::{
-    ArgOptions, ArgReduce, AsView, Backend, BinaryOp, Direction, Element, IndexType, Integer, Layout, Masked,
-    MaskedLayout, ReduceOp, ReduceOptions, Request, Result, TensorViewMut,
+    ArgOptions, ArgReduce, AsView, Backend, BinaryOp, Direction, Element, Float, IndexType, Integer, Layout,
+    Masked, MaskedLayout, ReduceOp, ReduceOptions, Reduction, Request, Result, Sampling, TensorViewMut,
 };
 
 macro_rules! typed_plans {
@@ -48,6 +48,12 @@ typed_plans! {
     /// An engine's earlier kernels leave an error flag on the device. For each row this writes the pair
     /// `[token, status]`, along an extra last axis of length 2, so one read-back brings both.
     struct GreedyPlan<T> -> u32;
+
+    /// A [`Plan`] for sampled decoding. It writes the pairs of a [`GreedyPlan`], whose tokens are [drawn](crate::TensorView::sample).
+    ///
+    /// The settings come with each run, so one plan serves greedy and sampled rows together. For log-probabilities too, build a
+    /// [`Plan`] from [`Request::sample_step`] and [`Request::logprobs`].
+    struct SamplePlan<T> -> u32;
 
     /// A [`Plan`] that reduces elements of type `T` to values of type `O`.
     struct ReducePlan<T, O> -> O;
@@ -221,6 +227,59 @@ impl<T: Element, B: ArgReduce<T>> GreedyPlan<T, B> {
     }
 }
 
+impl<T: Float, B: Backend> SamplePlan<T, B> {
+    /// Plans the step for logits with this layout.
+    pub fn new<'a>(
+        device: &B,
+        logits: impl Into<MaskedLayout<'a>>,
+        over: impl Into<ReduceOptions>,
+    ) -> Result<Self> {
+        Self::build(Entry::general(), device, logits.into(), Request::sample_step(over))
+    }
+
+    /// Queues one step. `status` has one element.
+    pub fn run<'a>(
+        &self,
+        logits: impl Into<Masked<'a, T, B>>,
+        sampling: &Sampling<'_, B>,
+        status: &impl AsView<u32, B>,
+        pairs: &mut TensorViewMut<'_, u32, B>,
+        workspace: &mut Workspace<B>,
+    ) -> Result<()> {
+        self.plan.run(Arguments::new(logits.into(), pairs).sampling(sampling).status(status), workspace)
+    }
+
+    /// Queues one step that also writes the logit of each token. It is NaN or infinite if the row is broken.
+    pub fn run_with_values<'a>(
+        &self,
+        logits: impl Into<Masked<'a, T, B>>,
+        sampling: &Sampling<'_, B>,
+        status: &impl AsView<u32, B>,
+        pairs: &mut TensorViewMut<'_, u32, B>,
+        values: &mut TensorViewMut<'_, T, B>,
+        workspace: &mut Workspace<B>,
+    ) -> Result<()> {
+        self.plan.run(
+            Arguments::new(logits.into(), pairs).sampling(sampling).status(status).values(values),
+            workspace,
+        )
+    }
+
+    /// Checks the arguments of a step, and runs nothing.
+    pub fn check<'a>(
+        &self,
+        logits: impl Into<Masked<'a, T, B>>,
+        sampling: &Sampling<'_, B>,
+        status: &impl AsView<u32, B>,
+        pairs: &TensorViewMut<'_, u32, B>,
+        values: Option<&TensorViewMut<'_, T, B>>,
+        workspace: &Workspace<B>,
+    ) -> Result<()> {
+        self.plan
+            .check(&to_check(logits.into().raw, pairs, values).sampling(sampling).status(status), workspace)
+    }
+}
+
 impl<T: Element, O: Element, B: Backend> ReducePlan<T, O, B> {
     /// Plans `op`. [`Request::output`] lists the types that `O` can be.
     pub fn new<'a>(
@@ -230,6 +289,16 @@ impl<T: Element, O: Element, B: Backend> ReducePlan<T, O, B> {
         over: impl Into<ReduceOptions>,
     ) -> Result<Self> {
         Self::build(Entry::general(), device, input.into(), Request::reduce(op, over))
+    }
+
+    /// Plans a reduction of your own.
+    pub fn custom<'a>(
+        device: &B,
+        input: impl Into<MaskedLayout<'a>>,
+        reduction: &Reduction<T, O>,
+        over: impl Into<ReduceOptions>,
+    ) -> Result<Self> {
+        Self::build(Entry::general(), device, input.into(), Request::custom(reduction, over))
     }
 
     /// Queues one run.

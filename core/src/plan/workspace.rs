@@ -16,6 +16,8 @@ pub struct Workspace<B: Backend> {
     pub(super) memory: Option<RawView<B>>,
     /// The output and the workspace of the plan's normalizer.
     pub(super) normalizer: Option<Box<(RawView<B>, Self)>>,
+    /// Those of the plan's followers.
+    pub(super) followers: Vec<Self>,
 }
 
 impl<B: Backend> Plan<B> {
@@ -45,6 +47,7 @@ impl<B: Backend> Plan<B> {
             plan: self.id,
             memory,
             normalizer: self.normalizer.as_deref().map(of_normalizer).transpose()?,
+            followers: self.followers.iter().map(Self::workspace).collect::<Result<_>>()?,
         })
     }
 

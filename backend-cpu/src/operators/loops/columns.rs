@@ -26,9 +26,9 @@ pub(crate) const LEAF_ROWS: usize = 252;
 
 /// The partials of a leaf.
 pub(crate) struct Partials<'a> {
-    partials: &'a mut Uninit,
+    pub(super) partials: &'a mut Uninit,
     /// If the leaf is `masked`: the elements in each lane.
-    counts: &'a mut Uninit,
+    pub(super) counts: &'a mut Uninit,
     /// The slots of a row, and how many it has with its padding, which fill a vector.
     pub(crate) slots: usize,
     pub(crate) padded: usize,
@@ -77,6 +77,10 @@ pub(crate) struct Block<'a> {
     pub(crate) start: *const u8,
     pub(crate) rows: &'a [isize],
     pub(crate) ordinals: &'a [u8],
+    /// An element's index is the sum of this, its row's index and its slot's. No slot has one where each is a slice.
+    pub(crate) first_index: isize,
+    pub(crate) row_indices: &'a [isize],
+    pub(crate) slot_indices: &'a [isize],
     pub(crate) vectors: Range<usize>,
     /// Whether these are the leaf's first rows.
     pub(crate) first: bool,

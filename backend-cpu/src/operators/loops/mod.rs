@@ -3,6 +3,7 @@
 mod band;
 pub(crate) mod columns;
 pub(crate) mod rows;
+pub(crate) mod scalar;
 
 use fearless_simd::Simd;
 

@@ -225,7 +225,7 @@ impl Tiling<'_> {
         buffers: &mut Buffers<'_>,
         fold: Fold<'_>,
     ) {
-        let Buffers { gather, steps, included, copy, even_rows, partials, .. } = buffers;
+        let Buffers { tables, gather, steps, included, copy, even_rows, partials, .. } = buffers;
         let (steps, in_place, vector) = (&steps[which], gather.in_place(), self.outputs.isa.bytes());
         let (count, width) = (steps.input.len(), partials.padded * self.input.size);
         let (chunk, vectors) = (chunk_rows(steps.slab_rows, gather.pitch()), gather.pitch() / vector);
@@ -253,6 +253,9 @@ impl Tiling<'_> {
                 start: own.start,
                 rows: own.offsets,
                 ordinals: &steps.ordinals[rows.clone()],
+                first_index: origin.index,
+                row_indices: &steps.indices[rows.clone()],
+                slot_indices: if tables.slots == tables.slices { &[] } else { &tables.indices },
                 vectors: 0..vectors,
                 first: rows.start == 0,
                 band: band_rows(in_place.is_some()),

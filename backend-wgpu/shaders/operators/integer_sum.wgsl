@@ -1,14 +1,14 @@
-// The sum or, with `PRODUCT`, the product of integers, in 64 bits. A narrower result is the low bytes of that.
+// The sum of integers, in 64 bits. A narrower result is the low bytes of that.
 
 const ROUNDS = false;
 // One thread's sum of narrow elements fits in an `i32`.
-const SHORT = WIDTH <= 2u && !PRODUCT;
+const SHORT = WIDTH <= 2u;
 
 alias Partial = vec2u;
 alias Accumulator = vec4u;
 
 fn identity() -> Partial {
-    return Partial(u32(PRODUCT), 0u);
+    return Partial(0u);
 }
 
 fn lift(vector: vec4u, lane: u32, ordinal: u32) -> Partial {
@@ -20,15 +20,8 @@ fn lift(vector: vec4u, lane: u32, ordinal: u32) -> Partial {
     return Partial(low, select(0u, NOWHERE, !SHORT && (element.x & p.sign) != 0u));
 }
 
-fn apply(a: vec2u, b: vec2u) -> vec2u {
-    if PRODUCT {
-        return mul64(a, b);
-    }
-    return add64(a, b);
-}
-
 fn combine(a: Partial, b: Partial) -> Partial {
-    return select(apply(a, b), a + b, SHORT);
+    return select(add64(a, b), a + b, SHORT);
 }
 
 fn widen(partial: Partial, first: Place) -> Accumulator {
@@ -36,7 +29,7 @@ fn widen(partial: Partial, first: Place) -> Accumulator {
 }
 
 fn merge(a: Accumulator, b: Accumulator) -> Accumulator {
-    return Accumulator(apply(a.xy, b.xy), 0u, 0u);
+    return Accumulator(add64(a.xy, b.xy), 0u, 0u);
 }
 
 fn finish(place: Place, accumulator: Accumulator, count: u32) {

@@ -1,0 +1,44 @@
+//! The launch of a draw: a block for each part of each row. `kernels/sampling/` has the words.
+
+use argreduce_core::backend::Geometry;
+
+use super::{Force, LARGEST_BLOCK, Shape, Target, Traversal, floor_power_of_two};
+use crate::tuning;
+
+/// The constants of `kernels/sampling/pieces.cuh`.
+const PIECE: usize = 128;
+const PIECE_TEAM: usize = 8;
+
+/// The most cells of a row, whose maxima and numbers fit in shared memory.
+const MOST_CELLS: usize = 4096;
+
+/// The cells of a row.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Cells {
+    pub(crate) count: usize,
+    /// The base-2 logarithm of the pieces in each.
+    pub(crate) shift: u32,
+}
+
+pub(super) fn shape(geometry: &Geometry, target: Target) -> Shape {
+    // An unaligned row starts up to 7 elements into its first piece.
+    let (rows, pieces) = (geometry.slices(), (geometry.len() + 7).div_ceil(PIECE));
+    let largest = if rows > target.multiprocessors / 2 { tuning::SAMPLE_BLOCK } else { LARGEST_BLOCK };
+    let (block, parts, most_cells) = match target.force {
+        Force::Split | Force::SmallTiles if rows <= 1000 => (64, pieces.min(70), 5),
+        Force::Full => (32, 1, MOST_CELLS),
+        _ => {
+            let block = floor_power_of_two(pieces * PIECE_TEAM).clamp(32, largest);
+            let for_device = target.threads() / block / rows;
+            (block, for_device.min(pieces / tuning::SHORTEST_SAMPLED_PART).max(1), MOST_CELLS)
+        }
+    };
+    let (part_len, shift) = (pieces.div_ceil(parts), pieces.div_ceil(most_cells).next_power_of_two().ilog2());
+    Shape {
+        block,
+        parts: pieces.div_ceil(part_len),
+        part_len,
+        cells: Cells { count: pieces.div_ceil(1 << shift), shift },
+        ..Shape::new(Traversal::Sample, rows, geometry.len(), 1)
+    }
+}
