@@ -8,20 +8,25 @@ workloads of that kind. Several files, with commas between, give our times side 
     leads     each peer's time over ours
     awkward   our time on awkward data, over that on random data
     exact     the time of an exact sum over that of a plain one, from 64 MiB up
+    sampling  the figures that sampling is judged by; a file of wgpu is also compared with one of CUDA
+    iamax     the time of the example's own reduction over that of our argmax, and each peer's over it
 
-A table whose timings are missing says so.
-It needs matplotlib.
+A table whose timings are missing says so. The plot needs matplotlib.
+
+Given the paths of TSV files, it changes nothing, and prints their tables of sampling and of iamax.
 """
 
 import csv
 import math
 import re
 import statistics
+import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import matplotlib.pyplot as plt
-from matplotlib.axes import Axes
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 BENCH = Path(__file__).parent
 DOCS = BENCH.parent / "docs"
@@ -35,6 +40,10 @@ KINDS = {
     "others": "sum|mean|max|add|floor_divide",
 }
 MISSING = "Not measured.\n"
+ARGMAX = f"{OURS}-argmax"
+# The cases of sampling, by kind.
+NINE, FLAT, BF16 = r"^sample-\d+(-k50)?(-p90)?$", r"^sample-.*-flat$", r"^sample-.*-bf16$"
+DRAWS = {"f32": NINE, "flat rows": FLAT, "bf16": BF16}
 
 # Microseconds, by case and implementation.
 Timings = dict[str, dict[str, float]]
@@ -53,12 +62,12 @@ def workloads(kind: str) -> str:
 def read(name: str, cases: str = "", implementations: str = "") -> Timings:
     timings: Timings = {}
     cases = re.sub(r"@(\w+)", lambda kind: workloads(kind[1]), cases)
-    for row in rows_of(BENCH / "results" / f"{name}.tsv"):
+    for row in rows_of(Path(name) if name.endswith(".tsv") else BENCH / "results" / f"{name}.tsv"):
         if re.search(cases, row["case"]) and re.search(implementations, row["implementation"]):
             timings.setdefault(row["case"], {})[row["implementation"]] = float(row["microseconds"])
     # The CPU's floor spins on every core, so any other work can hold it up. It is never above a real time.
     for times in timings.values():
-        if name.startswith("cpu") and FLOOR in times:
+        if Path(name).name.startswith("cpu") and FLOOR in times:
             times[FLOOR] = min(time for who, time in times.items() if who in (OURS, FLOOR) or is_peer(who))
     return timings
 
@@ -226,6 +235,48 @@ def exact_table(files: list[str]) -> str:
     return markdown(["exact ÷ plain", "points", "geometric mean", "worst"], rows)
 
 
+def ratios_of(timings: Timings, above: str, below: str) -> dict[str, float]:
+    """One implementation's time over another's, on each case that both ran."""
+    return {case: times[above] / times[below] for case, times in timings.items() if above in times and below in times}
+
+
+def ratios_table(rows: dict[str, dict[str, float]]) -> str:
+    """A summary of each set of ratios that is not empty."""
+    summaries = (statistics.geometric_mean, min, max)
+    lines = [
+        [name, str(len(ratios)), *(figure(summary(ratios.values())) for summary in summaries)]
+        for name, ratios in rows.items()
+        if ratios
+    ]
+    return markdown(["ratio", "points", "geometric mean", "least", "greatest"], lines)
+
+
+def sampling_table(files: list[str]) -> str:
+    """Each peer's time over ours, ours over that of our argmax and of CUDA, and what log-probabilities add."""
+    rows, cuda = {}, next((name for name in files if "cuda" in Path(name).name), None)
+    for name in files:
+        for kind, cases in DRAWS.items():
+            timings, title = read(name, cases), f"{Path(name).stem}, {kind}"
+            for peer in filter(is_peer, names(timings)):
+                rows[f"{title}: {peer} ÷ ours"] = ratios_of(timings, peer, OURS)
+            rows[f"{title}: ours ÷ our argmax"] = ratios_of(timings, OURS, ARGMAX)
+            if cuda and "wgpu" in Path(name).name:
+                rows[f"{title}: ours ÷ CUDA's"] = ratios_of(side_by_side([name, cuda], cases), name, cuda)
+            rows[f"{title}: with its log-probability ÷ without"] = ratios_of(timings, f"{OURS}-logprob", OURS)
+            rows[f"{title}: with the best 5 too ÷ without"] = ratios_of(timings, f"{OURS}-top5", OURS)
+    return ratios_table(rows)
+
+
+def iamax_table(files: list[str]) -> str:
+    rows = {}
+    for name in files:
+        timings = read(name, "^random-iamax/")
+        rows[f"{Path(name).stem}: iamax ÷ our argmax"] = ratios_of(timings, OURS, ARGMAX)
+        for peer in filter(is_peer, names(timings)):
+            rows[f"{Path(name).stem}: {peer} ÷ iamax"] = ratios_of(timings, peer, OURS)
+    return ratios_table(rows)
+
+
 def fill(marker: re.Match[str]) -> str:
     kind, name, *patterns = marker[1].split()
     summaries: dict[str, Callable[..., str]] = {
@@ -233,6 +284,8 @@ def fill(marker: re.Match[str]) -> str:
         "leads": leads_table,
         "awkward": awkward_table,
         "exact": exact_table,
+        "sampling": sampling_table,
+        "iamax": iamax_table,
     }
     if kind in summaries:
         return f"<!-- {marker[1]} -->\n{summaries[kind](name.split(','), *patterns)}<!-- end -->"
@@ -241,7 +294,7 @@ def fill(marker: re.Match[str]) -> str:
     return f"<!-- {marker[1]} -->\n{table(timings) if timings else MISSING}<!-- end -->"
 
 
-def draw(panel: Axes, timings: Timings, axis: str, peers: list[str]) -> None:
+def draw(panel: "Axes", timings: Timings, axis: str, peers: list[str]) -> None:
     def points(name: str, pattern: str) -> tuple[list[int], list[float]]:
         cases = [case for case, times in timings.items() if name in times and re.match(pattern, case)]
         return [int(c.rpartition("/")[2]) for c in cases], [timings[c][name] / timings[c][FLOOR] for c in cases]
@@ -259,6 +312,8 @@ def draw(panel: Axes, timings: Timings, axis: str, peers: list[str]) -> None:
 
 
 def plot(path: Path) -> None:
+    import matplotlib.pyplot as plt
+
     plt.rcParams.update({"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": OURS})
     whole, panels = plt.subplots(
         len(SWEEPS), len(AXES), figsize=(10, 7), sharex=True, sharey=True, layout="constrained"
@@ -274,7 +329,19 @@ def plot(path: Path) -> None:
     whole.savefig(path, metadata={"Date": None})
 
 
+def show(files: list[str]) -> None:
+    if missing := [name for name in files if not (name.endswith(".tsv") and Path(name).is_file())]:
+        sys.exit(f"{missing[0]} is not a .tsv file")
+    for name in files:
+        if timings := read(name, "^(behind/)?sample-"):
+            print(f"{name}\n\n{plain_table(timings)}")
+    print(*(table for table in (sampling_table(files), iamax_table(files)) if table != MISSING), sep="\n")
+
+
 def main() -> None:
+    if files := sys.argv[1:]:
+        show(files)
+        return
     page = DOCS / "performance.md"
     page.write_text(re.sub(r"<!-- (.*?) -->\n(?s:.*?)<!-- end -->", fill, page.read_text()))
     plot(DOCS / "sweep.svg")

@@ -25,13 +25,19 @@ def build(name: str, architecture: str, *options: str) -> ctypes.CDLL:
     return ctypes.CDLL(str(library))
 
 
+def succeed(status: int) -> None:
+    """Checks what one of their functions returned."""
+    if status != 0:
+        raise RuntimeError(f"CUDA error {status}")
+
+
 def peers(architecture: str = "native") -> ctypes.CDLL:
     return build("peers", architecture)
 
 
-def flashinfer(architecture: str = "native") -> ctypes.CDLL | None:
+def flashinfer(architecture: str = "native", name: str = "flashinfer") -> ctypes.CDLL | None:
     if include := os.environ.get("FLASHINFER_INCLUDE"):
-        return build("flashinfer", architecture, f"-I{include}", "-DNDEBUG", "-use_fast_math")
+        return build(name, architecture, f"-I{include}", "-DNDEBUG", "-use_fast_math")
     print("skipping FlashInfer: FLASHINFER_INCLUDE is not set", file=sys.stderr)
     return None
 
@@ -39,3 +45,4 @@ def flashinfer(architecture: str = "native") -> ctypes.CDLL | None:
 if __name__ == "__main__":
     peers(sys.argv[1])
     flashinfer(sys.argv[1])
+    flashinfer(sys.argv[1], "flashinfer_sampling")

@@ -17,9 +17,11 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from bench.cuda import libraries
+from bench.cuda import libraries, sampling
+from bench.cuda.libraries import succeed
 from bench.harness import operations
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
@@ -57,6 +59,12 @@ class Case:
         """The view of each copy."""
         view = self.spec.input
         dtype = getattr(torch, operations.DTYPES[view.dtype])
+
+        if self.spec.draw:
+            # The benchmark has written the distinct rows there.
+            rows = torch.frombuffer(bytearray(Path("logits.f32").read_bytes()), dtype=torch.float32)
+            rows = rows.view(-1, view.shape[1]).cuda().to(dtype)
+            return [rows[torch.arange(view.shape[0], device="cuda") % len(rows)] for _ in range(self.copies)]
 
         def random() -> Any:
             if dtype.is_floating_point:
@@ -100,7 +108,9 @@ class Case:
         # To gather from outside the axis would trap, and so end the timing of every later peer too.
         if op in ("argmax", "topk") and not 0 <= answer.long().min() <= answer.long().max() < x.shape[axis]:
             raise WrongAnswer
-        if op == "argmax":
+        if self.spec.draw:
+            right = sampling.are_kept(answer, x, self.spec.draw)
+        elif op == "argmax":
             right = torch.equal(x.gather(axis, answer.long().reshape(x.amax(axis, True).shape)), x.amax(axis, True))
         elif op == "topk":
             found = x.gather(axis, answer.long())
@@ -161,8 +171,8 @@ class Call(ctypes.Structure):
 
 
 class Peers:
-    def __init__(self, library: ctypes.CDLL, flashinfer: ctypes.CDLL | None) -> None:
-        self.library, self.flashinfer = library, flashinfer
+    def __init__(self, library: ctypes.CDLL, flashinfer: ctypes.CDLL | None, draws: ctypes.CDLL | None) -> None:
+        self.library, self.flashinfer, self.draws = library, flashinfer, draws
         self.library.launch_floor.argtypes = [ctypes.c_uint64] * 4 + [ctypes.c_int] * 2 + [ctypes.c_uint64]
         self.library.launch_lead_in.argtypes = [ctypes.c_uint64] * 2
         self.word = torch.zeros(1, dtype=torch.int32, device="cuda")
@@ -180,7 +190,8 @@ class Peers:
             "torch.compile": lambda clock: self.compiled(case, clock),
             "cub": lambda clock: self.cub(case, clock, fixed=False),
             "cub-fixed": lambda clock: self.cub(case, clock, fixed=True),
-            "flashinfer": lambda clock: self.flashinfer_topk(case, clock),
+            "flashinfer": lambda clock: (self.flashinfer_draw if case.spec.draw else self.flashinfer_topk)(case, clock),
+            "flashinfer-unstable": lambda clock: self.flashinfer_draw(case, clock, stable=False),
             "jax": lambda _: self.jax(case),
         }
         clocks: dict[str, Clock] = {case.name: replayed}
@@ -225,7 +236,7 @@ class Peers:
         if operation is None:
             return None
         # On the views, PyTorch is the only peer, and nothing else of its kind could vouch for it.
-        if case.spec.op == "topk" or not case.name.startswith(("view/", "random/")):
+        if case.spec.op == "topk" or not case.name.startswith(("view/", "random/", "random-iamax/")):
             case.check(operation(case.inputs[0]))
         return clock(lambda call: operation(case.inputs[call % case.copies]))
 
@@ -291,12 +302,13 @@ class Peers:
                 return indices
             return indices.gather(-1, values.sort(dim=-1, descending=True, stable=True).indices)
 
-        faulthandler.dump_traceback_later(TIME_LIMIT, exit=True)
-        try:
-            case.check(launch(0))
-            return clock(launch)
-        finally:
-            faulthandler.cancel_dump_traceback_later()
+        return watched(case, clock, launch)
+
+    def flashinfer_draw(self, case: Case, clock: Clock, stable: bool = True) -> float | None:
+        if not (self.flashinfer and self.draws and case.spec.draw):
+            return None
+        launch = sampling.flashinfer(torch, self.flashinfer, self.draws, case.inputs, case.spec.draw, stable)
+        return watched(case, clock, launch)
 
     def jax(self, case: Case) -> float | None:
         """From the host, 30 calls back to back, so only where a call is long enough to hide that. It has no views."""
@@ -336,9 +348,14 @@ class Peers:
             yield f"step/{case.name}", name, statistics.median(times)
 
 
-def succeed(status: int) -> None:
-    if status != 0:
-        raise RuntimeError(f"CUDA error {status}")
+def watched(case: Case, clock: Clock, launch: Callable[[int], Any]) -> float:
+    """Checks and times a call that may hang."""
+    faulthandler.dump_traceback_later(TIME_LIMIT, exit=True)
+    try:
+        case.check(launch(0))
+        return clock(launch)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def main() -> None:
@@ -346,12 +363,13 @@ def main() -> None:
     with torch.cuda.stream(torch.cuda.Stream()):
         requests = [json.loads(line) for line in sys.stdin]
         # FlashInfer comes last, so that a call that hangs loses no other peer's timings.
-        last = [
-            {**each, "implementations": ["flashinfer"]} for each in requests if "flashinfer" in each["implementations"]
-        ]
+        last = []
         for each in requests:
-            each["implementations"] = [name for name in each["implementations"] if name != "flashinfer"]
-        peers = Peers(libraries.peers(), libraries.flashinfer() if last else None)
+            late = [name for name in each["implementations"] if name.startswith("flashinfer")]
+            each["implementations"] = [name for name in each["implementations"] if name not in late]
+            last += [{**each, "implementations": late}] if late else []
+        draws = libraries.flashinfer(name="flashinfer_sampling") if any(each["draw"] for each in last) else None
+        peers = Peers(libraries.peers(), libraries.flashinfer() if last else None, draws)
         print(f"PyTorch {torch.__version__}, CUB {peers.library.cub_version()}", file=sys.stderr)
         for fields in requests + last:
             spec = operations.Case.of(fields)

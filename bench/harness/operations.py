@@ -25,6 +25,15 @@ class View:
 
 
 @dataclass
+class Draw:
+    temperature: float
+    # 0 is off.
+    top_k: int
+    # 1 is off.
+    top_p: float
+
+
+@dataclass
 class Case:
     op: str
     k: int
@@ -35,12 +44,14 @@ class Case:
     # What `second` is: none, rhs, bools, bits, lengths, segments or giant.
     kind: str
     second: View | None
+    draw: Draw | None
 
     @staticmethod
     def of(fields: dict[str, Any]) -> "Case":
         """Takes its own fields out of a request."""
         own = {name: fields.pop(name) for name in Case.__annotations__}
         own["input"], own["second"] = View(**own["input"]), own["second"] and View(**own["second"])
+        own["draw"] = own["draw"] and Draw(**own["draw"])
         return Case(**own)
 
     @property
@@ -66,15 +77,31 @@ class Case:
         return along.reshape([-1] + [1] * (len(self.input.shape) - axis - 1)) < lengths
 
 
+def torch_sample(logits: Any, draw: Draw, torch: Any) -> Any:
+    """A race of exponential times, which is what `torch.multinomial` runs after it has checked its input."""
+    indices = None
+    if draw.top_k:
+        logits, indices = logits.topk(draw.top_k)
+    elif draw.top_p < 1:
+        logits, indices = logits.sort(descending=True)
+    shares = (logits.float() / draw.temperature).softmax(-1)
+    if draw.top_p < 1:
+        shares = shares.masked_fill_(shares.cumsum(-1).sub_(shares) >= draw.top_p, 0)
+    drawn = shares.div_(torch.empty_like(shares).exponential_()).argmax(-1, keepdim=True)
+    return drawn if indices is None else indices.gather(-1, drawn)
+
+
 def torch_call(case: Case, torch: Any, second: Any) -> Callable[[Any], Any] | None:
     """The call on an input, unless PyTorch can't take the view."""
     if min(case.input.strides) < 0:
         return None
+    if draw := case.draw:
+        return lambda x: torch_sample(x, draw, torch)
     axes, dtype, output = case.axes, getattr(torch, DTYPES[case.input.dtype]), getattr(torch, DTYPES[case.output])
 
     def arg(x: Any) -> Any:
         x, axis = case.merged(x, torch.movedim)
-        return x.argmax(axis) if case.op == "argmax" else x.argmin(axis)
+        return x.argmin(axis) if case.op == "argmin" else x.argmax(axis)
 
     def floats(x: Any) -> Any:
         return x if dtype.is_floating_point else x.to(output)
@@ -82,6 +109,7 @@ def torch_call(case: Case, torch: Any, second: Any) -> Callable[[Any], Any] | No
     calls: dict[str, Callable[[Any], Any]] = {
         "argmax": arg,
         "argmin": arg,
+        "iamax": lambda x: arg(x.abs()),
         "topk": lambda x: x.topk(case.k, axes[0], sorted=case.sorted).indices,
         "sum": lambda x: x.sum(axes, dtype=output),
         "mean": lambda x: x.mean(axes, dtype=output),

@@ -2,6 +2,7 @@
 //!
 //! `argreduce` is a one-shot call, which allocates its output as every peer does, and `floor` allocates too.
 //! `argreduce-plan` and `floor-reused` write to memory that they have written before. `argreduce-fast` is the plain sum.
+//! Sampling is timed only as a plan. `argreduce-argmax` is our argmax of the same view.
 //!
 //! | Flag | Effect |
 //! |---|---|
@@ -18,6 +19,7 @@ mod floor;
 mod huge_pages;
 mod ours;
 mod peers;
+mod sampling;
 mod serving;
 mod setting;
 mod timing;
@@ -81,6 +83,11 @@ fn main() -> Result<()> {
         let timer = timer.for_case(case);
         for setting in all.iter_mut().chain(&mut one) {
             setting.run(|report| -> Result<()> {
+                if case.draw().is_some() {
+                    let floor_time = report.floor.time(timer, &input, true);
+                    report.add(&case.name, "floor", floor_time);
+                    return sampling::time(timer, device, case, report);
+                }
                 for reused in [false, true].into_iter().take(if is_workload { 2 } else { 1 }) {
                     let [ours, floor] =
                         if reused { ["argreduce-plan", "floor-reused"] } else { ["argreduce", "floor"] };

@@ -12,6 +12,7 @@ pub fn time(timer: Timer, input: &Input<'_>, reused: bool) -> Result<f64> {
     match (input.case.dtype, matches!(input.case.op, Op::Binary(_))) {
         (DType::F16, false) => run.reduction::<f16>(),
         (DType::Bf16, false) => run.reduction::<bf16>(),
+        (DType::F32, false) if input.case.op == Op::Iamax => run.iamax(),
         (DType::F32, false) => run.reduction::<f32>(),
         (DType::F64, false) => run.reduction::<f64>(),
         (DType::I8, false) => run.reduction::<i8>(),
@@ -32,13 +33,24 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn reduction<T: Element>(&self) -> Result<f64> {
+        self.with_input(|x: Masked<'_, T>| self.masked(x))
+    }
+
+    fn iamax(&self) -> Result<f64> {
+        let (case, options) = (self.input.case, self.input.case.reduce_options());
+        let iamax = case.own.as_ref().ok_or("the case has no reduction")?;
+        self.with_input(|x| self.one_shot(|| x.reduce_with(iamax, &options)))
+    }
+
+    /// Calls `time` with the view, under its mask.
+    fn with_input<T: Element>(&self, time: impl FnOnce(Masked<'_, T>) -> Result<f64>) -> Result<f64> {
         let (case, x) = (self.input.case, self.input.view::<T>(self.input.data)?);
         match case.second {
-            Second::Bools(_) => self.masked(x.masked().bools(&self.second()?)),
-            Second::Bits => self.masked(x.masked().bits(&self.second()?)),
-            Second::Lengths => self.masked(x.masked().lengths(&self.second::<u32>()?)),
-            Second::Segments { .. } => self.masked(x.masked().segments(&self.second::<u32>()?)),
-            Second::None | Second::Rhs(_) => self.masked(x.masked()),
+            Second::Bools(_) => time(x.masked().bools(&self.second()?)),
+            Second::Bits => time(x.masked().bits(&self.second()?)),
+            Second::Lengths => time(x.masked().lengths(&self.second::<u32>()?)),
+            Second::Segments { .. } => time(x.masked().segments(&self.second::<u32>()?)),
+            Second::None | Second::Rhs(_) => time(x.masked()),
         }
     }
 
@@ -62,7 +74,9 @@ impl Run<'_> {
                 DType::F64 => self.reduce::<T, f64>(x, op),
                 _ => self.reduce::<T, T::Wide>(x, op),
             },
-            (Op::Binary(_), _) => Err(format!("{}: it is no reduction", case.name).into()),
+            (Op::Binary(_) | Op::Sample(_) | Op::Iamax, _) => {
+                Err(format!("{}: it is no built-in reduction", case.name).into())
+            }
         }
     }
 

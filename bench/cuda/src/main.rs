@@ -11,11 +11,13 @@ mod serving;
 
 use argreduce_core::{Backend, Direction};
 use argreduce_cuda::Cuda;
-use harness::{Args, Case, Op, Report, Result, Size};
+use harness::{Args, Case, Op, Pattern, Report, Result, Size};
 use rayon::prelude::*;
 
 fn main() -> Result<()> {
-    let (args, cuda) = (Args::parse(&["--alone", "--floor", "--eager"])?, Cuda::new(0)?);
+    // SAFETY: the functor has no loop, and touches no memory.
+    let iamax = unsafe { argreduce_cuda::version(harness::iamax::CUDA_SOURCE) };
+    let (args, cuda) = (Args::parse(&["--alone", "--floor", "--eager"])?.with_iamax(iamax), Cuda::new(0)?);
     eprintln!("{}", cuda.describe());
     let cases = args.cases(Size::Gpu);
 
@@ -50,7 +52,7 @@ fn time(cuda: &Cuda, cases: &[Case], report: &mut Report) -> Result<()> {
             let time = clock::replayed(cuda, |call| job.run(call))?;
             eprintln!("{}\t{implementation}\t{time:.3}\t{}", case.name, job.plan.kernel());
             report.add(&case.name, implementation, time);
-            if is_decode(case) {
+            if is_timed_behind(case) {
                 let time = clock::behind(cuda, |call| job.run(call))?;
                 report.add(&format!("behind/{}", case.name), implementation, time);
             }
@@ -72,8 +74,16 @@ fn is_decode(case: &Case) -> bool {
     case.name.starts_with("decode")
 }
 
+/// Whether a case is also timed behind another kernel.
+fn is_timed_behind(case: &Case) -> bool {
+    is_decode(case) || case.pattern == Pattern::Logits && case.slices() == 1
+}
+
 /// Whom `peers.py` times on a case. Variations are compared with the floor alone.
 fn implementations(case: &Case) -> Vec<&'static str> {
+    if case.op == Op::Iamax {
+        return vec!["pytorch"];
+    }
     let mut names = vec!["floor"];
     let is_workload = !case.name.contains('/');
     if is_workload || case.name.contains("/f32/plain/") {
@@ -88,6 +98,9 @@ fn implementations(case: &Case) -> Vec<&'static str> {
     }
     if matches!(case.op, Op::TopK(_)) && names.contains(&"pytorch") {
         names.push("flashinfer");
+    }
+    if case.draw().is_some() {
+        names.extend(["flashinfer", "flashinfer-unstable"]);
     }
     names
 }

@@ -3,7 +3,9 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use harness::{Case, Report, Result};
+use argreduce_core::DType;
+use harness::logits::{DISTINCT_ROWS, VOCABULARY};
+use harness::{Case, Data, Pattern, Report, Result};
 
 /// Times the named implementations on each case, with the interpreter that `PYTHON` names, or `python3`.
 pub fn time(requests: &[(&Case, Vec<&str>)], report: &mut Report) -> Result<()> {
@@ -13,11 +15,15 @@ pub fn time(requests: &[(&Case, Vec<&str>)], report: &mut Report) -> Result<()> 
     std::fs::create_dir(&sources)?;
     for (name, text) in [
         ("libraries.py", include_str!("../libraries.py")),
+        ("sampling.py", include_str!("../sampling.py")),
         ("peers.cu", include_str!("../peers.cu")),
         ("flashinfer.cu", include_str!("../flashinfer.cu")),
+        ("flashinfer_sampling.cu", include_str!("../flashinfer_sampling.cu")),
     ] {
         std::fs::write(sources.join(name), text)?;
     }
+    let logits = Data::new(DType::F32, DISTINCT_ROWS * VOCABULARY, Pattern::Logits, 0);
+    std::fs::write(folder.path().join("logits.f32"), logits.bytes())?;
     // The script runs in another folder.
     for name in ["FLASHINFER_INCLUDE", "PEERS_CACHE"] {
         if let Some(path) = std::env::var_os(name) {
@@ -42,7 +48,7 @@ fn request(case: &Case, implementations: &[&str]) -> String {
         ("input_bytes", case.input_bytes().to_string()),
         ("output_bytes", case.output_bytes().to_string()),
         ("copies", crate::clock::copies(case).to_string()),
-        ("behind", crate::is_decode(case).to_string()),
+        ("behind", crate::is_timed_behind(case).to_string()),
         ("implementations", format!("{implementations:?}")),
     ];
     format!(

@@ -3,15 +3,18 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
+use argreduce_core::Reduction;
+use argreduce_core::backend::Version;
+
 use crate::random::{random, random_topk};
 use crate::tables::views;
-use crate::{Case, Op, Result, Size, sweep, variations, workloads};
+use crate::{Case, Op, Result, Size, iamax, sampling, sweep, variations, workloads};
 
-const USAGE: &str = "usage: [--sweep | --random SEED | --random-topk SEED] [--topk] [--statistics] [--sums] [--no-variations] \
-                     [--tsv FILE] [--FLAG ..] [PART-OF-A-CASE-NAME | END-OF-ONE$ ..]";
+const USAGE: &str = "usage: [--sweep | --random SEED | --random-topk SEED | --random-iamax SEED] [--topk] [--statistics] \
+                     [--sums] [--sampling] [--no-variations] [--tsv FILE] [--FLAG ..] [PART-OF-A-CASE-NAME | END-OF-ONE$ ..]";
 
-/// The flags that every benchmark has. The last three each pick a kind of operation.
-const FLAGS: [&str; 5] = ["--sweep", "--no-variations", "--topk", "--statistics", "--sums"];
+/// The flags that every benchmark has. The last four each pick a kind of operation.
+const FLAGS: [&str; 6] = ["--sweep", "--no-variations", "--topk", "--statistics", "--sums", "--sampling"];
 
 #[derive(Debug, Default)]
 pub struct Args {
@@ -22,6 +25,8 @@ pub struct Args {
     random: Option<u64>,
     flags: Vec<String>,
     filters: Vec<String>,
+    /// The reduction that `--random-iamax` times.
+    iamax: Option<Reduction<f32, i64>>,
 }
 
 impl Args {
@@ -32,7 +37,7 @@ impl Args {
         while let Some(arg) = args.next() {
             match arg.as_str() {
                 "--tsv" => parsed.tsv = Some(args.next().ok_or(USAGE)?.into()),
-                "--random" | "--random-topk" => {
+                "--random" | "--random-topk" | "--random-iamax" => {
                     let seed = args.next().and_then(|seed| seed.parse().ok());
                     parsed.random = Some(seed.ok_or(format!("{arg} needs a seed"))?);
                     parsed.flags.push(arg);
@@ -47,6 +52,11 @@ impl Args {
             }
         }
         Ok(parsed)
+    }
+
+    /// Gives `--random-iamax` its version for a GPU.
+    pub fn with_iamax(self, version: Version<f32, i64>) -> Self {
+        Self { iamax: Some(iamax::reduction(Some(version))), ..self }
     }
 
     pub fn has(&self, flag: &str) -> bool {
@@ -64,15 +74,18 @@ impl Args {
         self.has("--sweep") || self.random.is_some()
     }
 
-    /// The cases that were asked for: of one of the sweeps, or else the named ones. Only the workloads of `cases.tsv` have no
-    /// slash in their names.
+    /// The cases that were asked for: of one of the sweeps, or else the named ones. Only the workloads of `cases.tsv` and
+    /// those that sample have no slash in their names.
     pub fn cases(&self, size: Size) -> Vec<Case> {
         let mut cases = match self.random {
             Some(seed) if self.has("--random-topk") => random_topk(seed),
+            Some(seed) if self.has("--random-iamax") => {
+                iamax::cases(seed, &self.iamax.clone().unwrap_or_else(|| iamax::reduction(None)))
+            }
             Some(seed) => random(seed),
             None if self.has("--sweep") => sweep(size),
-            None if self.has("--no-variations") => [workloads(size), views(size)].concat(),
-            None => [workloads(size), views(size), variations(size)].concat(),
+            None if self.has("--no-variations") => [workloads(size), sampling::cases(), views(size)].concat(),
+            None => [workloads(size), sampling::cases(), views(size), variations(size)].concat(),
         };
         cases.retain(|case| self.wants(&case.name) && self.wants_kind(case));
         cases
@@ -84,7 +97,8 @@ impl Args {
     }
 
     fn wants_kind(&self, case: &Case) -> bool {
-        let kinds = [matches!(case.op, Op::TopK(_)), case.is_statistic(), case.is_float_sum()];
+        let kinds =
+            [matches!(case.op, Op::TopK(_)), case.is_statistic(), case.is_float_sum(), case.draw().is_some()];
         !self.picks_kinds() || FLAGS[2..].iter().zip(kinds).any(|(flag, is)| is && self.has(flag))
     }
 }

@@ -2,11 +2,11 @@
 
 use argreduce_core::{
     ArgOptions, BinaryOp, DType, Direction, Layout, MaskedLayout, NanPolicy, Norm, ReduceOp, ReduceOptions,
-    Request,
+    Reduction, Request,
 };
 
 use crate::walks::touched;
-use crate::{Data, Pattern};
+use crate::{Data, Draw, Pattern, sampling};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Op {
@@ -16,12 +16,17 @@ pub enum Op {
     TopK(usize),
     Reduce(ReduceOp),
     Binary(BinaryOp),
+    /// A decode step, which writes a token and a status for each row.
+    Sample(Draw),
+    /// The index of the largest magnitude, as a user's own reduction.
+    Iamax,
 }
 
-/// The names of the operations that have no `k`, in the tables of cases and in `operations.py`.
-const NAMES: [(&str, Op); 15] = [
+/// The names of the operations that have no settings, in the tables of cases and in `operations.py`.
+const NAMES: [(&str, Op); 16] = [
     ("argmax", Op::Arg(Direction::Max)),
     ("argmin", Op::Arg(Direction::Min)),
+    ("iamax", Op::Iamax),
     ("sum", Op::Reduce(ReduceOp::Sum)),
     ("mean", Op::Reduce(ReduceOp::Mean)),
     ("max", Op::Reduce(ReduceOp::Max)),
@@ -43,7 +48,8 @@ impl Op {
     }
 
     pub(crate) fn name(self) -> &'static str {
-        NAMES.iter().find(|known| known.1 == self).map_or("topk", |known| known.0)
+        let with_settings = if let Self::Sample(_) = self { "sample" } else { "topk" };
+        NAMES.iter().find(|known| known.1 == self).map_or(with_settings, |known| known.0)
     }
 }
 
@@ -91,13 +97,16 @@ pub struct Case {
     pub sorted: bool,
     /// Of a float sum or mean.
     pub fast: bool,
+    /// Of [`Op::Iamax`].
+    pub own: Option<Reduction<f32, i64>>,
 }
 
 impl Case {
     /// On random data, with `i64` indices, a sum of the input's type, or any other result's default type.
     pub fn new(name: String, op: Op, dtype: DType, layout: Layout, axes: Vec<usize>) -> Self {
         let output = match op {
-            Op::Arg(_) | Op::TopK(_) | Op::Reduce(ReduceOp::CountNonzero) => DType::I64,
+            Op::Arg(_) | Op::TopK(_) | Op::Iamax | Op::Reduce(ReduceOp::CountNonzero) => DType::I64,
+            Op::Sample(_) => DType::U32,
             Op::Reduce(ReduceOp::Sum | ReduceOp::Max) | Op::Binary(_) => dtype,
             Op::Reduce(_) if !dtype.is_float() => DType::F64,
             Op::Reduce(ReduceOp::Mean) => dtype,
@@ -117,7 +126,13 @@ impl Case {
             pattern: Pattern::Random,
             sorted: true,
             fast: false,
+            own: None,
         }
+    }
+
+    /// Its settings, if it samples.
+    pub fn draw(&self) -> Option<Draw> {
+        if let Op::Sample(draw) = self.op { Some(draw) } else { None }
     }
 
     pub fn is_float_sum(&self) -> bool {
@@ -134,7 +149,11 @@ impl Case {
     pub fn forms(&self) -> Vec<(&'static str, Self)> {
         let has_plain_sum = self.is_float_sum() && self.pattern == Pattern::Random;
         let fast = has_plain_sum.then(|| ("argreduce-fast", Self { fast: true, ..self.clone() }));
-        [("argreduce", self.clone())].into_iter().chain(fast).collect()
+        let argmax = matches!(self.op, Op::Sample(_) | Op::Iamax).then(|| {
+            ("argreduce-argmax", Self { op: Op::Arg(Direction::Max), output: DType::I64, ..self.clone() })
+        });
+        let logprobs = self.draw().into_iter().flat_map(|draw| sampling::with_logprobs(self, draw));
+        [("argreduce", self.clone())].into_iter().chain(fast).chain(argmax).chain(logprobs).collect()
     }
 
     pub fn arg_options(&self) -> ArgOptions {
@@ -160,6 +179,12 @@ impl Case {
             Op::TopK(k) => Request::topk(k, Direction::Max, self.arg_options()),
             Op::Reduce(op) => Request::reduce(self.narrow(op), self.reduce_options()),
             Op::Binary(op) => Request::elementwise(op),
+            Op::Sample(draw) => {
+                draw.logprobs.into_iter().fold(Request::sample_step(self.reduce_options()), Request::logprobs)
+            }
+            Op::Iamax => {
+                Request::custom(self.own.as_ref().expect("it has its reduction"), self.reduce_options())
+            }
         };
         request.output(self.output)
     }
@@ -237,7 +262,7 @@ impl Case {
     pub fn results(&self) -> usize {
         match self.op {
             Op::TopK(k) => k,
-            Op::Reduce(ReduceOp::MeanVar) => 2,
+            Op::Reduce(ReduceOp::MeanVar) | Op::Sample(_) => 2,
             _ => 1,
         }
     }
@@ -296,8 +321,11 @@ impl Case {
         };
         let (input, output, axes) = (view(self.dtype, &self.layout), self.output, &self.axes);
         let second = self.second_layout().map_or("null".into(), |(dtype, layout)| view(dtype, &layout));
+        let draw = self.draw().map_or("null".into(), |Draw { temperature, top_k, top_p, .. }| {
+            format!(r#"{{"temperature": {temperature:?}, "top_k": {top_k}, "top_p": {top_p:?}}}"#)
+        });
         format!(
-            r#""op": "{op}", "k": {k}, "sorted": {sorted}, "input": {input}, "output": "{output}", "axes": {axes:?}, "kind": "{kind}", "second": {second}"#
+            r#""op": "{op}", "k": {k}, "sorted": {sorted}, "input": {input}, "output": "{output}", "axes": {axes:?}, "kind": "{kind}", "second": {second}, "draw": {draw}"#
         )
     }
 }

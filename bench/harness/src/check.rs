@@ -95,6 +95,10 @@ fn is_right(
     let best = |direction| ranks(direction).min().map(|(_, index)| index);
     match (case.op, element(span.start.min(case.reduced_len() - 1)).zip(rhs)) {
         (Op::Arg(direction), _) => found == [best(direction).map_or(ones, |index| index as u64)],
+        (Op::Iamax, _) => {
+            let ranks = elements().map(|(index, bits)| (Reverse(decode(dtype, bits).abs().to_bits()), index));
+            found == [ranks.min().map_or(ones, |(_, index)| index as u64)]
+        }
         (Op::TopK(k), _) => {
             let mut ranks: Vec<_> = ranks(Direction::Max).collect();
             ranks.select_nth_unstable(k - 1);

@@ -26,6 +26,8 @@ pub enum Pattern {
     TieHeavy,
     /// Integers from the first to the second.
     Between(usize, usize),
+    /// Rows of [real logits](crate::logits).
+    Logits,
 }
 
 /// Elements of any type, aligned for it.
@@ -57,6 +59,7 @@ impl Data {
                 Pattern::NanHeavy => normal(random),
                 Pattern::TieHeavy => (random % 16) as f64,
                 Pattern::Between(least, most) => (least as u64 + random % (most - least + 1) as u64) as f64,
+                Pattern::Logits => crate::logits::at(index).into(),
             };
             encode(dtype, value)
         })

@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use argreduce_core::{Arguments, Backend, DType, Dyn, Plan, Tensor, Workspace};
+use argreduce_cpu::Cpu;
 
+use crate::draws::{Drawn, Draws};
 use crate::{Case, Data, Op, Result, Second, check};
 
 /// The elements of an answer that are read back at a time. A large one is read only where it is checked.
@@ -60,6 +62,8 @@ impl<B: Backend> Inputs<B> {
             second_data,
             output: blank(plan.output_dtype())?,
             values: matches!(case.op, Op::TopK(_)).then(|| blank(case.dtype)).transpose()?,
+            draws: case.draw().map(|draw| Draws::new(device, case.slices(), draw)).transpose()?,
+            last_run: 0,
             workspace: plan.workspace()?,
             plan,
         })
@@ -80,16 +84,22 @@ pub struct Job<B: Backend> {
     second_data: Option<Data>,
     output: Tensor<Dyn, B>,
     values: Option<Tensor<Dyn, B>>,
+    draws: Option<Draws<B>>,
+    last_run: usize,
     workspace: Workspace<B>,
 }
 
 impl<B: Backend> Job<B> {
     /// Queues one run, on the copy `number` of the input, counted round.
     pub fn run(&mut self, number: usize) -> argreduce_core::Result<()> {
+        self.last_run = number;
+        let input = &self.inputs[number % self.inputs.len()];
+        if let Some(draws) = &mut self.draws {
+            return draws.run(&self.plan, number, input, &mut self.output, &mut self.workspace);
+        }
         let (mut output, mut values) =
             (self.output.view_mut()?, self.values.as_mut().map(Tensor::view_mut).transpose()?);
-        let input = match (self.inputs[number % self.inputs.len()].masked(), &self.second, &self.case.second)
-        {
+        let input = match (input.masked(), &self.second, &self.case.second) {
             (input, Operand::Bools(mask), _) => input.bools(mask),
             (input, Operand::Words(words), Second::Bits) => input.bits(words),
             (input, Operand::Words(lengths), Second::Lengths) => input.lengths(lengths),
@@ -108,6 +118,9 @@ impl<B: Backend> Job<B> {
 
     /// Checks the answer of the last run, whose input had `data`.
     pub fn check(&self, data: &Data) -> Result<()> {
+        if self.draws.is_some() {
+            return self.check_draws();
+        }
         let (flat, size) = (self.output.reshape(&[self.output.len()])?, self.output.dtype().size());
         // The places of one slice's top-k can lie all over the output.
         let page = if matches!(self.case.op, Op::TopK(_)) { 16 * PAGE } else { PAGE };
@@ -121,5 +134,19 @@ impl<B: Backend> Job<B> {
             });
             bytes[(index - start) * size..][..size].iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
         })
+    }
+
+    /// Holds the last run to the same one on the CPU. That has its narrowest vectors, so it also checks the CPU's widest.
+    fn check_draws(&self) -> Result<()> {
+        let narrowest =
+            Cpu::new().variants().into_iter().find(|(name, _)| name == "sse2" || name == "portable");
+        let cpu = narrowest.map_or_else(Cpu::new, |(_, cpu)| cpu);
+        let mut reference = Inputs::new(&cpu, &self.case, 1)?.job(&self.case, 1)?;
+        reference.run(self.last_run)?;
+        self.drawn()?.check(&self.case.name, &reference.drawn()?)
+    }
+
+    fn drawn(&self) -> Result<Drawn> {
+        self.draws.as_ref().ok_or("the case draws nothing")?.read(&self.output)
     }
 }

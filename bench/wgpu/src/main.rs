@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! cargo build --release --manifest-path wgpu/burn/Cargo.toml --target-dir target
-//! cargo run --release -p bench-wgpu -- [--burn] [--sweep | --random SEED | --random-topk SEED] [--tsv FILE] [PART-OF-A-CASE-NAME ..]
+//! cargo run --release -p bench-wgpu -- [--burn] [--sweep | --random SEED | ..] [--tsv FILE] [PART-OF-A-CASE-NAME ..]
 //! ```
 
 mod clock;
@@ -21,7 +21,7 @@ use crate::clock::Clock;
 use crate::floor::{Floor, copies};
 
 fn main() -> Result<()> {
-    let args = Args::parse(&["--burn"])?;
+    let args = Args::parse(&["--burn"])?.with_iamax(argreduce_wgpu::version(harness::iamax::WGSL_SOURCE));
     let cases = args.cases(Size::Gpu);
     let mut report = Report::default();
     time(&cases, if args.is_sweep() { clock::QUICK } else { clock::CAREFUL }, &mut report)?;
@@ -58,7 +58,9 @@ fn time(cases: &[Case], effort: (usize, f64), report: &mut Report) -> Result<()>
                     report.add(&case.name, implementation, time);
                     jobs.push(job);
                 }
-                report.add(&case.name, "floor", floor.time(case)?);
+                if case.op != Op::Iamax {
+                    report.add(&case.name, "floor", floor.time(case)?);
+                }
             }
             clock.aside(|| jobs.into_par_iter().try_for_each(|job| job.check(&inputs.data)))?;
         }

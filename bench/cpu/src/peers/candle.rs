@@ -31,7 +31,7 @@ pub fn run<const PARALLEL: bool>(timer: Timer, input: &Input<'_>) -> Option<Outc
     Some((microseconds, super::from_bytes(bytes, size)))
 }
 
-fn tensor(case: &Case, data: &Data) -> Option<Tensor> {
+pub(super) fn tensor(case: &Case, data: &Data) -> Option<Tensor> {
     let dtype = match case.dtype {
         DType::F16 => Candle::F16,
         DType::Bf16 => Candle::BF16,

@@ -2,6 +2,9 @@
 
 #[cfg(feature = "candle")]
 mod candle;
+mod iamax;
+#[cfg(feature = "candle")]
+mod logits_processor;
 pub mod python;
 mod rust;
 mod select_nth;
@@ -25,6 +28,8 @@ const SERIAL: &[(&str, Peer)] = &[
     ("ndarray-stats", rust::ndarray_stats),
     ("ndarray", rust::ndarray),
     ("ndarray", statistics::ndarray),
+    ("fold_axis", iamax::ndarray::<false>),
+    ("map_axis", iamax::ndarray::<true>),
     ("xsum", statistics::xsum),
     ("select_nth", select_nth::run::<false>),
     #[cfg(feature = "candle")]
@@ -43,9 +48,9 @@ pub fn is_view(case: &Case) -> bool {
 }
 
 /// Whether the peers in Rust run a case, and answers are checked. Only NumPy and PyTorch can take the views, and what they make of
-/// an empty slice or a narrow float is their own. A top-k has neither trouble.
+/// an empty slice or a narrow float is their own. A top-k has neither trouble, nor has the peers' `iamax`.
 fn is_checked(case: &Case) -> bool {
-    !is_view(case) || matches!(case.op, Op::TopK(_))
+    !is_view(case) || matches!(case.op, Op::TopK(_) | Op::Iamax)
 }
 
 pub fn time(
@@ -54,6 +59,16 @@ pub fn time(
     [mut all, one]: [Option<&mut Setting>; 2],
     mut python: Option<&mut python::Python>,
 ) -> Result<()> {
+    #[cfg(feature = "candle")]
+    if let (Some(draw), true) = (input.case.draw(), one.is_some()) {
+        let microseconds = logits_processor::time(timer, input, draw)?;
+        for setting in [all, one].into_iter().flatten() {
+            setting.timings.add(&input.case.name, "candle", microseconds);
+        }
+        return Ok(());
+    }
+    // The script has no calls for these.
+    python = python.filter(|_| !matches!(input.case.op, Op::Sample(_) | Op::Iamax));
     let record = |name: &str, outcome: Option<Outcome>, settings: [Option<&mut Setting>; 2]| {
         let Some((microseconds, answer)) = outcome else { return };
         // A wrong answer keeps its time, so that no peer drops out of the comparison.

@@ -35,7 +35,7 @@ fn main() -> Result<()> {
     let client = cubecl::Device::wgpu(Default::default())?.client();
     let mut cases = args.cases(Size::Gpu);
     cases.retain(|case| {
-        !matches!(case.op, Op::Binary(_)) && (args.has("--sweep") || !case.name.contains('/'))
+        !matches!(case.op, Op::Binary(_) | Op::Sample(_)) && (args.has("--sweep") || !case.name.contains('/'))
     });
     // Uploads take longer than timings, so cases with the same data share them.
     let key =
