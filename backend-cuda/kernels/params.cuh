@@ -48,9 +48,17 @@ struct Fields {
     u64 flip;      // makes the element's bits an unsigned number in the right order
     u64 tie;       // all ones if the first of equals wins, else 0
     u64 infinity;  // a greater magnitude is a NaN
-    u64 scalar;    // the right side, the bits that an element keeps, the value of no winner, or a correction
-    u32 op;        // which of the operator's operations this is, or a packed shard's offset
-    u32 step;      // which of a run's launches of this kernel it is
+    union {
+        u64 scalar;         // the right side of an elementwise operation
+        u64 kept_bits;      // those of an element that count, such as all but a float's sign
+        u64 filler;         // the value of a place that has no element
+        double correction;  // what a variance takes from the count
+    };
+    union {
+        u32 op;            // which of the operator's operations this is
+        u32 shard_offset;  // what a packed shard adds to its index
+    };
+    u32 step;  // which of a run's launches of this kernel it is
 
     Operand input, output;
     Operand other;  // values, or the right side

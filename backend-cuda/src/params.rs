@@ -75,6 +75,7 @@ pub(crate) struct Fields {
     pub(crate) flip: u64,
     pub(crate) tie: u64,
     pub(crate) infinity: u64,
+    /// This and `op` are unions in C++, where each use has a name.
     pub(crate) scalar: u64,
     pub(crate) op: u32,
     pub(crate) step: u32,

@@ -4,12 +4,14 @@ use argreduce::{
     Arguments, DType, Device, NanPolicy, Plan, ReduceOp, ReduceOptions, Request, Result, SamplePlan,
     Sampling, Tensor, bf16, f16,
 };
+use safetensors::SafeTensors;
 
 use crate::errors::refused;
 use crate::statistics::assert_near;
-use crate::{Test, tests};
+use crate::{Test, setting, tests};
 
 pub(crate) const TESTS: &[Test] = tests![
+    real_logits,
     only_the_row_matters,
     a_mixed_batch_that_varies,
     log_probabilities,
@@ -20,6 +22,40 @@ pub(crate) const TESTS: &[Test] = tests![
 /// Multiples of 1/8 below 16, which every type of logit holds.
 fn logits(len: usize) -> Vec<f32> {
     (0..len as u32).map(|at| (at.wrapping_mul(0x9e37_79b9) >> 25) as f32 / 8.0).collect()
+}
+
+/// A batch with mixed settings draws what the CPU does for each row alone.
+fn real_logits(device: &Device) -> Result<()> {
+    let file = SafeTensors::deserialize(include_bytes!("../../samples/logits-bf16.safetensors")).unwrap();
+    let load =
+        |device| Tensor::<bf16>::from_bytes(file.tensor("logits").unwrap().data(), &[5, 50_257], device);
+    let (cpu, count) = (Device::cpu(), setting("ARGREDUCE_DRAWS", 105_usize).unwrap().next_multiple_of(5));
+    let (stored, on_cpu) = (load(device)?, load(&cpu)?);
+
+    // The lengths have no common factor, so the settings meet in every combination.
+    fn cycle<T: Copy>(values: &[T], count: usize) -> Vec<T> {
+        values.iter().copied().cycle().take(count).collect()
+    }
+    let temperatures = cycle(&[1.0_f32, 0.7, 2.0, 0.0, 0.3, 1.3, 0.9], count);
+    let top_ps = cycle(&[1.0_f32, 0.9, 0.99, 0.3], count);
+    let top_ks = cycle(&[0_u32, 50, 0, 2, 0, 1000, 0, 20, 40_000], count);
+    let min_ps = cycle(&[0.0_f32, 0.0, 0.05, 0.0, 0.0, 1e-4, 0.0, 0.0, 0.5, 0.0, 0.0], count);
+    let seeds: Vec<u64> = (0..count as u64).collect();
+    let alone = |row: usize| {
+        let sampling = Sampling::new(seeds[row]).step(3).temperature(temperatures[row]).min_p(min_ps[row]);
+        on_cpu.select(0, row % 5)?.sample(&sampling.top_k(top_ks[row] as usize).top_p(top_ps[row]), 0)?.item()
+    };
+    let expected = (0..count).map(alone).collect::<Result<Vec<_>>>()?;
+
+    let shape = [count / 5, 5];
+    let [temperatures, min_ps, top_ps] =
+        [temperatures, min_ps, top_ps].map(|values| Tensor::from_vec(values, &shape, device).unwrap());
+    let (seeds, top_ks) =
+        (Tensor::from_vec(seeds, &shape, device)?, Tensor::from_vec(top_ks, &shape, device)?);
+    let sampling = Sampling::new(&seeds).step(3).temperature(&temperatures).min_p(&min_ps);
+    let batch = stored.broadcast(&[count / 5, 5, 50_257])?;
+    assert_eq!(batch.sample(&sampling.top_k(&top_ks).top_p(&top_ps), -1)?.to_vec()?, expected);
+    Ok(())
 }
 
 fn only_the_row_matters(device: &Device) -> Result<()> {

@@ -122,14 +122,14 @@ template <class Format, bool LONG = false> struct Arg : Operator<typename Format
     INLINE u64 with_extras(const Output& output, u64 index) const {
         if (p.status) write(output.address + p.output.along.stride, read<u32>(p.status));
         if (!p.other.address && !p.has(PACKED)) return index;
-        Bits bits = Bits(p.scalar);
+        Bits bits = Bits(p.filler);
         if (index != ~0ull) {
             const u64 position = p.has(PERMUTED) ? position_of(p.dims, p.indices, p.len, index) : index;
             bits = written(read<Bits>(p.address(p.input, output.slice) + p.offset(p.input.along, position)));
         }
         if (p.other.address) write(p.address(p.other, output.slice) + output.segment * p.other.along.stride, bits);
         if (SIZE > 4 || !p.has(PACKED)) return index;
-        const u32 global = u32(index) + p.op;
+        const u32 global = u32(index) + p.shard_offset;
         const u64 word = index == ~0ull ? 0 : u64(stable_key(bits)) << 32 | (p.tie ? ~global : global + 1);
         return word ^ SIGN<u64>;  // less 2^63, which makes it an i64 of the same order
     }

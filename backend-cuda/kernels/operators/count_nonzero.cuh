@@ -1,4 +1,4 @@
-// How many elements differ from 0. `p.scalar` drops a float's sign.
+// How many elements differ from 0. `p.kept_bits` drops a float's sign.
 //
 // Built for: CountNonzero of WIDTHS
 #pragma once
@@ -11,7 +11,7 @@ template <class B> struct CountNonzero : Operator<B> {
     using Accumulator = u64;
 
     INLINE u32 identity() const { return 0; }
-    INLINE u32 lift(const Vector& vector, u32 lane, u32) const { return (vector.get<B>(lane) & Word<B>(p.scalar)) != 0; }
+    INLINE u32 lift(const Vector& vector, u32 lane, u32) const { return (vector.get<B>(lane) & Word<B>(p.kept_bits)) != 0; }
     INLINE u32 combine(u32 a, u32 b) const { return a + b; }
     template <class IndexOf> INLINE u64 widen(u32 count, IndexOf) const { return count; }
     INLINE u64 merge(u64 a, u64 b) const { return a + b; }

@@ -32,7 +32,7 @@ template <class B> struct Extremes : Operator<B> {
     INLINE Partial identity() const { return {ONES<B>, 0}; }
 
     INLINE Lifted lift(const Vector& vector, u32 lane, u32) const {
-        const Key bits = vector.get<B>(lane) & Key(p.scalar);
+        const Key bits = vector.get<B>(lane) & Key(p.kept_bits);
         return {bits ^ Key(p.flip) & ONES<B> ^ (bits & SIGN<B> ? magnitude : 0), (bits & magnitude) > limit};
     }
 

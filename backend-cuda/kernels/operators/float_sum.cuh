@@ -25,7 +25,7 @@ template <class Format> struct FloatSum : RealOperator<Format> {
 
     INLINE Partial lift(const Vector& vector, u32 lane, u32) const {
         using Bits = typename Format::Bits;
-        const Real value = Format::decode(vector.get<Bits>(lane) & Word<Bits>(p.scalar));
+        const Real value = Format::decode(vector.get<Bits>(lane) & Word<Bits>(p.kept_bits));
         return this->is_ignored(value) ? Partial{0, 1} : Partial{value, 0};
     }
 

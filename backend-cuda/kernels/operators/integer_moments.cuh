@@ -96,7 +96,7 @@ template <class B> struct IntegerMoments : Operator<B> {
         if (p.op == MEAN) return;
         using Product = Wide<SQUARE_WORDS + 2>;
         const double numerator = Product::product(counted, acc.squares).plus(Product::product(acc.sum, acc.sum), true).nearest();
-        const double divisor = double(count) - bit_cast<double>(p.scalar);
+        const double divisor = double(count) - p.correction;
         const double variance = divisor > 0 ? numerator / (double(count) * divisor) : Reals<double>::nan();
         put(output.address + (p.op == MEAN_VAR ? p.output.along.stride : 0), p.op == STD ? sqrt(variance) : variance);
     }

@@ -53,7 +53,7 @@ template <class Format> struct MeanVar : RealOperator<Format> {
     }
 
     INLINE void finish(const Output& output, Accumulator acc, u64) const {
-        const Real nan = Reals<Real>::nan(), unit = acc.unit.value, divisor = double(acc.count) - bit_cast<double>(p.scalar);
+        const Real nan = Reals<Real>::nan(), unit = acc.unit.value, divisor = double(acc.count) - p.correction;
         // `high - high` is NaN for an infinite mean.
         const Real mean = acc.count > 0 ? (acc.high + (acc.high - acc.high)) * unit : nan;
         const Real variance = divisor > 0 && mean == mean ? most(acc.squares, Real(0)) / divisor : nan;

@@ -36,6 +36,6 @@ template <class Op> INLINE void topk_merge(const Params& p, const Lists& l) {
     const Entry a = entry(left, low), b = entry(right, own.place - low), winner = most(a, b);
     write<u64>(p.address(p.output, own.slice) + own.place * p.output.along.stride, winner.exists() ? winner.untied(p.tie) - 1 : NOWHERE);
     if (!p.other.address) return;
-    const Bits bits = !winner.exists() ? Bits(p.scalar) : a < b ? value(right, own.place - low) : value(left, low);
+    const Bits bits = !winner.exists() ? Bits(p.filler) : a < b ? value(right, own.place - low) : value(left, low);
     write(p.address(p.other, own.slice) + own.place * p.other.along.stride, bits);
 }

@@ -51,7 +51,7 @@ template <class Op> struct Winners {
 
     // A key doesn't keep a NaN's payload or a zero's sign, so the element is read again.
     INLINE Winner load(u64 position) const {
-        Winner winner{position, Bits(op.p.scalar), position != NOWHERE};
+        Winner winner{position, Bits(op.p.filler), position != NOWHERE};
         if (winner.exists && values) winner.bits = read<Bits>(input + position * op.p.input.along.stride);
         if (winner.exists && indices) winner.index = l.index_at(indices + position * l.indices.along.stride);
         return winner;

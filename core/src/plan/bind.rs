@@ -140,7 +140,7 @@ impl<B: Backend> Plan<B> {
         launch: impl FnOnce(&Operands<'_, B::Handle>) -> Result<()>,
     ) -> Result<()> {
         let list = |view| binder.list(view, self.axes.first(), self.whole.problem.k());
-        let own = list(indices);
+        let own = if self.form.places.is_some() { list(indices) } else { binder.lone(indices, self.form) };
         let (right, other_indices);
         let mut operands = operands.try_map(Some).expect("every handle is kept");
         operands.index_dtype = indices.dtype;
@@ -228,6 +228,13 @@ impl<'a> Binder<'a> {
         for axis in [form.places, form.last].into_iter().flatten().filter(|&axis| lens[axis] > 1) {
             bound.along.push(Dim::new(lens[axis], strides[axis]));
         }
+        bound
+    }
+
+    /// An argument of an output's form, with one element for each slice, as lists of one.
+    fn lone<B: Backend>(&self, view: &'a RawView<B>, form: OutputForm) -> Bound<'a, B::Handle> {
+        let mut bound = self.output(view, form);
+        bound.along.push(Dim::new(1, 0));
         bound
     }
 

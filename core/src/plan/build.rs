@@ -76,8 +76,12 @@ impl<B: Backend> Plan<B> {
         let normalizer =
             normalizer.map(|first| Self::new(device, dtype, input, &first).map(Box::new)).transpose()?;
         let followers = request.followers(whole.problem.output).into_iter();
-        let followers =
+        let mut followers =
             followers.map(|later| Self::new(device, dtype, input, &later)).collect::<Result<Vec<_>>>()?;
+        if let Some(of_drawn) = followers.first_mut() {
+            // It reads the drawn tokens where they lie, and its results have their shape.
+            of_drawn.form = OutputForm { last: None, ..form };
+        }
         let id = if workspace_size > 0 || normalizer.is_some() {
             NEXT_ID.fetch_add(1, Ordering::Relaxed)
         } else {

@@ -6,8 +6,6 @@
 use super::bind::Pairs;
 use super::check::at_least_one_axis;
 use super::{Arguments, OutputForm, Plan, Workspace};
-use crate::backend::Capability;
-use crate::tensor::RawView;
 use crate::{Backend, Layout, Result};
 
 impl<B: Backend> Plan<B> {
@@ -27,14 +25,7 @@ impl<B: Backend> Plan<B> {
         workspaces: &[Workspace<B>],
     ) -> Result<()> {
         let (input, Some(logprobs)) = (arguments.input, arguments.logprobs) else { return Ok(()) };
-        let tokens = match self.whole.problem.needs(Capability::Status) {
-            true => arguments.output.layout.select(-1, 0)?,
-            false => arguments.output.layout.clone(),
-        };
-        let tokens = self.as_lists(arguments.output, tokens)?;
-        let logprobs = self.as_lists(logprobs, logprobs.layout.clone())?;
-
-        let drawn = (Some(&tokens), &logprobs);
+        let drawn = (Some(arguments.output), logprobs);
         let top = arguments.top.map(|[tokens, logprobs]| [(None, tokens), (Some(tokens), logprobs)]);
         let runs = [drawn].into_iter().chain(top.into_iter().flatten());
         for ((plan, workspace), (indices, output)) in self.followers.iter().zip(workspaces).zip(runs) {
@@ -44,11 +35,5 @@ impl<B: Backend> Plan<B> {
             unsafe { plan.launch_own(batch, &arguments, workspace, pairs) }?;
         }
         Ok(())
-    }
-
-    /// Views the memory of `view` as a list of one for each row, where `rows` has an element for each.
-    fn as_lists(&self, view: &RawView<B>, rows: Layout) -> Result<RawView<B>> {
-        let has_axis = rows.rank() == self.input.rank().max(1);
-        Ok(view.relaid(if has_axis { rows } else { rows.unsqueeze(self.axes.first())? }))
     }
 }
