@@ -28,6 +28,37 @@ pub(crate) struct Pick {
 }
 
 #[derive(Args)]
+pub(crate) struct Sample {
+    #[command(flatten)]
+    pub(crate) tensors: Tensors,
+    /// The seed; one number has each row's number mixed in
+    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    pub(crate) seed: PathBuf,
+    /// Which draw of its seed this is, such as the token's position
+    #[arg(long, value_name = "N", default_value = "0", allow_negative_numbers = true)]
+    pub(crate) step: PathBuf,
+    /// What to divide the logits by; 0 gives the argmax
+    #[arg(long, value_name = "T", default_value = "1", allow_negative_numbers = true)]
+    pub(crate) temperature: PathBuf,
+    /// Keep the tokens that have at least this share of the largest probability
+    #[arg(long, value_name = "M", default_value = "0", allow_negative_numbers = true)]
+    pub(crate) min_p: PathBuf,
+    /// Keep so many of the best tokens; 0 keeps all
+    #[arg(long, value_name = "K", default_value = "0", allow_negative_numbers = true)]
+    pub(crate) top_k: PathBuf,
+    /// Keep the fewest best tokens that have this share of the probability that is left
+    #[arg(long, value_name = "P", default_value = "1", allow_negative_numbers = true)]
+    pub(crate) top_p: PathBuf,
+    /// Also write the tokens' log-probabilities, from before the temperature and the filters
+    #[arg(long, value_name = "OUT.npy")]
+    pub(crate) logprobs: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) kept: Kept,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+#[derive(Args)]
 pub(crate) struct Reduce {
     #[command(flatten)]
     pub(crate) source: Source,
@@ -141,6 +172,23 @@ pub(crate) struct Source {
     /// Keep the reduced axes, with length 1
     #[arg(long)]
     pub(crate) keepdim: bool,
+    #[command(flatten)]
+    pub(crate) kept: Kept,
+    /// Cut the one axis at these ascending offsets, and give each segment a result; not for topk
+    #[arg(long, value_name = "OFFSETS.npy", conflicts_with = "lengths")]
+    pub(crate) segments: Option<PathBuf>,
+}
+
+impl Source {
+    /// Every file that is read.
+    pub(crate) fn files(&self) -> Vec<&Path> {
+        [&*self.tensors.file].into_iter().chain(self.kept.files()).chain(self.segments.as_deref()).collect()
+    }
+}
+
+/// Which elements count.
+#[derive(Args)]
+pub(crate) struct Kept {
     /// What NaNs do
     #[arg(long, default_value = "propagate")]
     pub(crate) nan: Nan,
@@ -150,16 +198,11 @@ pub(crate) struct Source {
     /// Keep only so many elements of each row along the one axis
     #[arg(long, value_name = "L.npy")]
     pub(crate) lengths: Option<PathBuf>,
-    /// Cut the one axis at these ascending offsets, and give each segment a result; not for topk
-    #[arg(long, value_name = "OFFSETS.npy", conflicts_with = "lengths")]
-    pub(crate) segments: Option<PathBuf>,
 }
 
-impl Source {
-    /// Every file that is read.
-    pub(crate) fn files(&self) -> Vec<&Path> {
-        let others = [&self.mask, &self.lengths, &self.segments].into_iter().filter_map(Option::as_deref);
-        [&*self.tensors.file].into_iter().chain(others).collect()
+impl Kept {
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
+        [&self.mask, &self.lengths].into_iter().filter_map(Option::as_deref)
     }
 }
 

@@ -3,14 +3,14 @@
 use argreduce::{Direction, ReduceOp};
 use clap::Parser;
 
-use crate::args::{Fast, Info, Map, Ord, Pick, Printing, Reduce, Spread, Total, Verify};
+use crate::args::{Fast, Info, Map, Ord, Pick, Printing, Reduce, Sample, Spread, Total, Verify};
 use crate::compute::{self, Settings, Top};
-use crate::{Result, hardware, info};
+use crate::{Result, hardware, info, sample};
 
 /// Reductions of .npy, .npz and .safetensors files, on CPU, CUDA or wgpu.
 ///
 /// Answers have the same bits on all three, but for the last bits of float products, `--fast`, var, std, the 1- and 2-norms,
-/// logsumexp and means of integers.
+/// logsumexp, log-probabilities and means of integers.
 #[derive(Parser)]
 #[command(name = "argreduce", version)]
 pub(crate) enum Command {
@@ -34,6 +34,10 @@ pub(crate) enum Command {
         #[arg(long)]
         unsorted: bool,
     },
+    /// Draw a token from each row of logits, along the last axis
+    ///
+    /// Each setting is a number, or a .npy with a value for each row.
+    Sample(Sample),
     /// The sum, as i64, u64, or at least f32
     Sum {
         #[command(flatten)]
@@ -92,6 +96,7 @@ impl Command {
                 let direction = if smallest { Direction::Min } else { Direction::Max };
                 return compute::pick(&pick, direction, Some(Top { k, unsorted }));
             }
+            Self::Sample(args) => return sample::sample(&args),
             Self::Map(map) => return compute::map(&map),
             Self::Info(args) => return info::info(&args),
             Self::Devices(printing) => return hardware::devices(printing.format),

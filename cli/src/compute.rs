@@ -13,7 +13,7 @@ use crate::arithmetic::{check_divisor, check_totals};
 use crate::exclusions::Exclusions;
 use crate::input::{Catalog, Input, is_standard_input};
 use crate::operand::{Operand, Scalar};
-use crate::output::{Answer, Format, Output, check_destinations, deliver};
+use crate::output::{Answer, Flagged, Format, Output, check_destinations, deliver};
 use crate::progress::Progress;
 
 /// The options that only a top-k has.
@@ -35,19 +35,19 @@ pub(crate) struct Settings {
 pub(crate) fn pick(args: &Pick, direction: Direction, top: Option<Top>) -> Result<()> {
     let Pick { source, target, .. } = args;
     let (path, values_path) = (target.output.as_deref(), args.values.as_deref());
-    let input = open(&source.tensors, &source.files(), path, values_path)?;
+    let input = open(&source.tensors, &source.files(), path, values_path.map(|path| ("--values", path)))?;
     let options = match (&source.axis[..], top) {
         ([], Some(_)) => ArgOptions::axis(-1),
         ([], None) => ArgOptions::all(),
         (axes, _) => ArgOptions::axes(axes),
     };
-    let options = options.keepdim(source.keepdim).nan(source.nan.into()).tie(args.tie.into());
+    let options = options.keepdim(source.keepdim).nan(source.kept.nan.into()).tie(args.tie.into());
     let request = match top {
         Some(Top { k, unsorted }) => Request::topk(k, direction, options.sorted(!unsorted)),
         None => Request::arg(direction, options),
     };
     let (device, request) = (Device::open(&target.backend)?, request.output(args.index.into()));
-    let exclusions = Exclusions::read(source, &device)?;
+    let exclusions = Exclusions::read(&source.kept, source.segments.as_deref(), &device)?;
     let progress = Progress::spinner("computing");
     let (view, format) = (input.view(&device)?, target.printing.format);
     let masked = exclusions.apply(&view);
@@ -81,7 +81,8 @@ pub(crate) fn reduce(
     }
     let options =
         if source.axis.is_empty() { ReduceOptions::all() } else { ReduceOptions::axes(&source.axis) };
-    let options = options.keepdim(source.keepdim).nan(source.nan.into()).fast(fast).correction(correction);
+    let options =
+        options.keepdim(source.keepdim).nan(source.kept.nan.into()).fast(fast).correction(correction);
     let request = match (op, wrap, widen) {
         (ReduceOp::Sum, true, false) => Request::reduce(ReduceOp::WrappingSum, options),
         (ReduceOp::Prod, true, false) => Request::reduce(ReduceOp::WrappingProd, options),
@@ -92,7 +93,7 @@ pub(crate) fn reduce(
     };
 
     let device = Device::open(&target.backend)?;
-    let exclusions = Exclusions::read(source, &device)?;
+    let exclusions = Exclusions::read(&source.kept, source.segments.as_deref(), &device)?;
     let progress = Progress::spinner("computing");
     let view = input.view(&device)?;
     let result = evaluate(&view, exclusions.apply(&view), &request)?;
@@ -146,7 +147,12 @@ pub(crate) fn map(args: &Map) -> Result<()> {
 }
 
 /// Opens a command's main input, given that no output would overwrite it or the other `inputs`.
-fn open(tensors: &Tensors, inputs: &[&Path], output: Option<&Path>, values: Option<&Path>) -> Result<Input> {
+pub(crate) fn open(
+    tensors: &Tensors,
+    inputs: &[&Path],
+    output: Option<&Path>,
+    values: Option<Flagged<'_>>,
+) -> Result<Input> {
     Input::read(list(tensors, inputs, output, values)?.only("choose a tensor with --tensor")?)
 }
 
@@ -155,7 +161,7 @@ pub(crate) fn list(
     tensors: &Tensors,
     inputs: &[&Path],
     output: Option<&Path>,
-    values: Option<&Path>,
+    values: Option<Flagged<'_>>,
 ) -> Result<Catalog> {
     if inputs.iter().filter(|path| is_standard_input(path)).count() > 1 {
         return Err("standard input can be read only once, so only one file may be -".into());

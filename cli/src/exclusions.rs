@@ -5,7 +5,7 @@ use std::path::Path;
 use argreduce::{DType, Device, Dyn, Masked, Tensor, View};
 
 use crate::Result;
-use crate::args::Source;
+use crate::args::Kept;
 use crate::input::Input;
 use crate::output::Output;
 
@@ -17,11 +17,11 @@ pub(crate) struct Exclusions {
 }
 
 impl Exclusions {
-    pub(crate) fn read(source: &Source, device: &Device) -> Result<Self> {
+    pub(crate) fn read(kept: &Kept, segments: Option<&Path>, device: &Device) -> Result<Self> {
         Ok(Self {
-            mask: source.mask.as_deref().map(|path| mask(path, device)).transpose()?,
-            lengths: source.lengths.as_deref().map(|path| lengths(path, device)).transpose()?,
-            offsets: source.segments.as_deref().map(|path| offsets(path, device)).transpose()?,
+            mask: kept.mask.as_deref().map(|path| mask(path, device)).transpose()?,
+            lengths: kept.lengths.as_deref().map(|path| lengths(path, device)).transpose()?,
+            offsets: segments.map(|path| offsets(path, device)).transpose()?,
         })
     }
 

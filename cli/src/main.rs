@@ -11,6 +11,7 @@ mod input;
 mod operand;
 mod output;
 mod progress;
+mod sample;
 mod statistics;
 mod text;
 

@@ -24,6 +24,7 @@ fn main() {
             ("totals_are_wide", totals_are_wide),
             ("sums_are_exact", sums_are_exact),
             ("statistics", statistics),
+            ("sampling", sampling),
             ("a_total_past_64_bits_is_refused", a_total_past_64_bits_is_refused),
             ("a_division_by_zero_is_refused", a_division_by_zero_is_refused),
         ];
@@ -54,6 +55,26 @@ fn real_logits(backend: &str) {
     assert_eq!(cases.len(), 14);
     for (command, answer) in cases {
         assert_eq!(scratch.ok(&format!("{command} --backend {backend}")), answer, "{command}");
+    }
+}
+
+/// The draws that the manual gives to check an implementation with, from numbers and from files.
+fn sampling(backend: &str) {
+    let scratch = Scratch::new();
+    let logits: Vec<_> = (0..6000).map(|at| (37 * (at % 1000) % 101) as f32 / 16.0 - 3.0).collect();
+    scratch.write("x.npy", npy("'<f4'", "(6, 1000)", &bytes(&logits)));
+    for (name, value) in [("t.npy", 0.8), ("m.npy", 0.3), ("p.npy", 0.6_f64)] {
+        scratch.write(name, vector("<f", &[value; 6]));
+    }
+    for (name, value) in [("n.npy", 3), ("k.npy", 120_i64)] {
+        scratch.write(name, vector("<i", &[value; 6]));
+    }
+    for settings in [
+        "--step 3 --temperature 0.8 --min-p 0.3 --top-k 120 --top-p 0.6",
+        "--step n.npy --temperature t.npy --min-p m.npy --top-k k.npy --top-p p.npy --logprobs l.npy",
+    ] {
+        let tokens = scratch.ok(&format!("sample x.npy --seed 7 {settings} --backend {backend}"));
+        assert_eq!(tokens, "494 696 191 382 232 150\n", "{settings}");
     }
 }
 

@@ -56,17 +56,19 @@ fn named_descriptor(path: &Path) -> io::Result<Option<File>> {
     Ok(Some(unsafe { BorrowedFd::borrow_raw(number) }.try_clone_to_owned()?.into()))
 }
 
+/// A flag, and the path that was given to it.
+pub(crate) type Flagged<'a> = (&'a str, &'a Path);
+
 /// Refuses an output that can't be opened, or is the same file as an input or as the other output.
 ///
-/// `output` and `values` are the paths of `-o` and `--values`; without `output`, the result is printed. Call
-/// this before anything is opened, so that `/dev/fd/N` can't name one of the program's own descriptors.
+/// `output` is the path of `-o`, without which the result is printed, and `values` that of `--values` or `--logprobs`.
+/// Call this before anything is opened, so that `/dev/fd/N` can't name one of the program's own descriptors.
 pub(crate) fn check_destinations(
     inputs: &[&Path],
     output: Option<&Path>,
-    values: Option<&Path>,
+    values: Option<Flagged<'_>>,
 ) -> Result<()> {
-    let named =
-        [("-o", output), ("--values", values)].into_iter().filter_map(|(flag, path)| Some((flag, path?)));
+    let named = output.map(|path| ("-o", path)).into_iter().chain(values);
     for (_, path) in named.clone() {
         writing(path, || Destination::of(path))?;
     }

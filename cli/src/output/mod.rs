@@ -16,8 +16,8 @@ use same_file::Handle;
 pub(crate) use answer::Answer;
 pub(crate) use array::Output;
 pub(crate) use cell::{Cell, Format};
-pub(crate) use destination::check_destinations;
 use destination::{Destination, is_regular};
+pub(crate) use destination::{Flagged, check_destinations};
 pub(crate) use table::print_table;
 
 use crate::Result;
@@ -35,7 +35,7 @@ pub(crate) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Res
     }
 }
 
-/// Writes an answer to the path of `-o`, or prints it if there is none, and its values to the path of `--values`.
+/// Writes an answer to the path of `-o`, or prints it if there is none, and its values to that of `--values` or `--logprobs`.
 /// [`check_destinations`] has passed the paths.
 ///
 /// Regular files come last, so they are untouched if a stream fails, or is interrupted while it waits for
