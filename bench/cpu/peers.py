@@ -1,4 +1,4 @@
-"""Times NumPy, SciPy and PyTorch for the CPU benchmark, which starts this script.
+"""Times NumPy, SciPy, PyTorch and our Python package for the CPU benchmark, which starts this script.
 
 Each line of input is JSON, and gets one line in reply. It loads the input or the second operand from a file, or
 gives a case over them, or names a library to time on that case. The reply to the last is the
@@ -16,7 +16,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from bench.harness.operations import DTYPES, Case, View, numpy_call, torch_call
+from bench.harness.operations import DTYPES, Case, View, argreduce_call, numpy_call, torch_call
 
 
 def optional(module: str, purpose: str) -> Any:
@@ -31,6 +31,7 @@ np = optional("numpy", "NumPy and PyTorch")
 torch = np and optional("torch", "PyTorch")
 scipy = np and optional("scipy.special", "SciPy")
 ml_dtypes = np and optional("ml_dtypes", "bf16 in NumPy")
+ar = np and optional("argreduce", "our Python package")
 
 
 def numpy_view(view: View | None, data: Any) -> Any:
@@ -68,7 +69,11 @@ def run(case: Case, sides: list[Any], request: dict[str, Any]) -> str:
     if in_scipy and not (scipy and case.op == "logsumexp"):
         return ""
     if view is numpy_view and (case.input.dtype != "bf16" or ml_dtypes):
-        call = numpy_call(case, np, view(case.second, sides[1]), in_scipy and scipy)
+        second = view(case.second, sides[1])
+        if request["library"] == "argreduce-python":
+            call = ar and argreduce_call(case, ar, second)
+        else:
+            call = numpy_call(case, np, second, in_scipy and scipy)
     elif view is torch_view and torch:
         torch.set_num_threads(request["threads"])
         call = torch_call(case, torch, view(case.second, sides[1]))

@@ -7,7 +7,7 @@ and prints the timings as TSV. It needs nvcc, PyTorch and JAX.
 import ctypes
 import faulthandler
 import functools
-import importlib
+import importlib.util
 import json
 import math
 import os
@@ -82,6 +82,15 @@ class Case:
     @functools.cached_property
     def operation(self) -> Callable[[Any], Any] | None:
         return operations.torch_call(self.spec, torch, self.second())
+
+    def ours(self) -> Callable[[Any], Any] | None:
+        """The same in our Python package, if that is installed and PyTorch can make the view."""
+        if min(self.spec.input.strides) < 0 or not importlib.util.find_spec("argreduce"):
+            return None
+        call = operations.argreduce_call(self.spec, importlib.import_module("argreduce"), self.second())
+        # The first call loads the kernel, and a clock would take that for its time.
+        call(self.inputs[0])
+        return call
 
     def second(self) -> Any:
         """The second operand, drawn as `Case::second` of the harness draws it."""
@@ -187,6 +196,7 @@ class Peers:
         methods: dict[str, Callable[[Clock], float | None]] = {
             "floor": lambda clock: self.floor(case, clock),
             "pytorch": lambda clock: self.eager(case, clock, case.operation),
+            "argreduce-python": lambda clock: self.eager(case, clock, case.ours()),
             "torch.compile": lambda clock: self.compiled(case, clock),
             "cub": lambda clock: self.cub(case, clock, fixed=False),
             "cub-fixed": lambda clock: self.cub(case, clock, fixed=True),

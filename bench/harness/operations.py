@@ -1,8 +1,9 @@
-"""A case as the calls that a user of PyTorch or NumPy would make.
+"""A case as the calls that a user of PyTorch, NumPy or our Python package would make.
 
 A mask comes ready in the form that suits the library, and so do lengths, as a mask. Making it is not timed.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -75,6 +76,18 @@ class Case:
             return (second[:, along // 32] >> along % 32) & 1 == 1
         lengths = second.reshape([*second.shape[:axis], 1, *second.shape[axis:]])
         return along.reshape([-1] + [1] * (len(self.input.shape) - axis - 1)) < lengths
+
+
+def argreduce_call(case: Case, ar: Any, second: Any) -> Callable[[Any], Any]:
+    """The call of our Python package on an input, for a case of the random sweep."""
+    options: dict[str, Any] = {"axis": tuple(case.axes)}
+    if case.kind != "none":
+        options[{"bools": "where", "bits": "bitmask", "lengths": "lengths"}[case.kind]] = second
+    if case.op in ("mean", "mean_var", "var", "std"):
+        options["dtype"] = DTYPES[case.output]
+    if case.op in NORMS:
+        return functools.partial(ar.vector_norm, ord=NORMS[case.op], **options)
+    return functools.partial(getattr(ar, case.op), **options)
 
 
 def torch_sample(logits: Any, draw: Draw, torch: Any) -> Any:

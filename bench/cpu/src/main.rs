@@ -67,7 +67,8 @@ fn main() -> Result<()> {
     let device = &device(args.has("--avx2"));
     let mut all = (!args.has("--one-thread")).then(Setting::all_threads);
     let mut one = (!args.has("--all-threads")).then(Setting::one_thread).transpose()?;
-    let mut python = if with_peers { Python::start()? } else { None };
+    let most_threads = if all.is_some() { rayon::current_num_threads() } else { 1 };
+    let mut python = if with_peers { Python::start(most_threads)? } else { None };
 
     let (rounds, cases) = (args.rounds.map_or(1, usize::from), args.cases(Size::Cpu));
     let mut data = None;

@@ -96,6 +96,9 @@ fn implementations(case: &Case) -> Vec<&'static str> {
     } else if case.name.starts_with("view/") || case.name.starts_with("random") {
         names.push("pytorch");
     }
+    if case.name.starts_with("random/") {
+        names.push("argreduce-python");
+    }
     if matches!(case.op, Op::TopK(_)) && names.contains(&"pytorch") {
         names.push("flashinfer");
     }

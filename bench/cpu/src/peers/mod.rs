@@ -56,7 +56,7 @@ fn is_checked(case: &Case) -> bool {
 pub fn time(
     timer: Timer,
     input: &Input<'_>,
-    [mut all, one]: [Option<&mut Setting>; 2],
+    [mut all, mut one]: [Option<&mut Setting>; 2],
     mut python: Option<&mut python::Python>,
 ) -> Result<()> {
     #[cfg(feature = "candle")]
@@ -84,6 +84,11 @@ pub fn time(
     python.as_mut().map(|python| python.load(input)).transpose()?;
     let mut in_python =
         |library, threads| python.as_mut().map_or(Ok(None), |python| python.run(timer, library, threads));
+    if input.case.name.starts_with("random/") {
+        // Its threads are fixed when Python starts, at the most that any setting has.
+        let setting = all.as_deref_mut().or(one.as_deref_mut());
+        record("argreduce-python", in_python("argreduce-python", 0)?, [setting, None]);
+    }
     if let Some(one) = one {
         for (name, peer) in SERIAL.iter().filter(|_| is_checked(input.case)) {
             record(name, peer(timer, input), [all.as_deref_mut(), Some(one)]);

@@ -20,11 +20,12 @@ pub struct Python {
 
 impl Python {
     /// Starts the interpreter that `PYTHON` names, or `python3`. Gives `None`, and says so, if there is none.
-    pub fn start() -> Result<Option<Self>> {
+    /// Our Python package gets `threads` threads.
+    pub fn start(threads: usize) -> Result<Option<Self>> {
         let folder = TempDir::new()?;
         let mut command = harness::python(include_str!("../../peers.py"), folder.path())?;
         // NumPy asks for huge pages unbidden, also under the inputs of PyTorch. This has PyTorch ask for its own.
-        command.env("THP_MEM_ALLOC_ENABLE", "1");
+        command.env("THP_MEM_ALLOC_ENABLE", "1").env("RAYON_NUM_THREADS", threads.to_string());
         match command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() {
             Ok(mut child) => {
                 let replies = BufReader::new(child.stdout.take().ok_or("the output is piped")?);
