@@ -42,10 +42,11 @@ pub(crate) const PART_BLOCK: usize = 256;
 /// The block of teams that are a warp or less: four warps, one for each scheduler. It was not varied.
 pub(crate) const WARP_ROWS_BLOCK: usize = 128;
 
-/// The threads of a block that samples one of many rows. With few rows it has the most, since one block applies the filters alone.
+/// The threads of a block that samples. One block applies the filters alone, so a small one is slow, and a large one spends longer at
+/// its barriers. H200, `sample-1-k50-p90`: 20.9 µs with 256, 15.0 with 512, and 15.8 with 1024.
 pub(crate) const SAMPLE_BLOCK: usize = 512;
 
-/// The fewest pieces in a part of a row that is sampled.
+/// The fewest pieces in a part of a row that is sampled. H200, `sample-1`: 7.1 µs with 16, and 9.6 with 128.
 pub(crate) const SHORTEST_SAMPLED_PART: usize = 16;
 
 /// The waves that long rows are split into, so that the last, half empty, is short. `sum-flat-f32`: 346.6 at 16

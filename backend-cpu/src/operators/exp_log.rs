@@ -20,7 +20,7 @@ const INVERSE_FACTORIALS: [f64; 13] = {
 /// e^x for x up to 0, and 1 above that. A result too small to matter beside 1 is raised, so far that even its square is
 /// not subnormal, since those are slow on some processors.
 #[inline(always)]
-pub(super) fn exp<S: Simd, R: Real>(simd: S, x: Floats<R, S>) -> Floats<R, S> {
+pub(crate) fn exp<S: Simd, R: Real>(simd: S, x: Floats<R, S>) -> Floats<R, S> {
     let (least, degree) = if size_of::<R>() == 4 { (-40.0, 6) } else { (-300.0, 12) };
     let (least, zero) = (R::all(simd, least), R::all(simd, 0.0));
     let x = x.simd_lt(least).select(least, x);

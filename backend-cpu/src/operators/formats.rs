@@ -7,7 +7,7 @@ use crate::simd::x86::from_halves;
 use crate::simd::{Vector, Word, splat};
 
 /// A type that floats are accumulated in.
-pub(super) trait Real: SimdFloatElement + Into<f64> {
+pub(crate) trait Real: SimdFloatElement + Into<f64> {
     type Word: Word;
 
     const FRACTION_BITS: u32;
@@ -107,7 +107,7 @@ pub(super) trait Format<const N: usize>: Copy + Sync {
     fn decode<S: Simd>(self, simd: S, raw: Vector<Self::Word, S>) -> [Floats<Self::Real, S>; N];
 }
 
-pub(super) type Floats<R, S> = <R as SimdFloatElement>::Native<S>;
+pub(crate) type Floats<R, S> = <R as SimdFloatElement>::Native<S>;
 pub(super) type Bits<R, S> = <Floats<R, S> as SimdFloat<S>>::Bits;
 
 macro_rules! formats {

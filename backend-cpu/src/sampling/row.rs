@@ -113,10 +113,12 @@ impl<'a> Row<'a> {
         prefetch_all(bytes.as_ptr().wrapping_add(lead()), bytes.len());
 
         let mut keys = [EXCLUDED; SAMPLED_PIECE];
-        let key_of = |bits: i32| match bits & i32::MAX {
-            magnitude if magnitude > LARGEST + 1 => self.nan_key,
-            magnitude if bits < 0 => -magnitude,
-            magnitude => magnitude,
+        // A load of the field in the loop would keep that scalar.
+        let nan_key = self.nan_key;
+        let key_of = move |bits: i32| {
+            let magnitude = bits & i32::MAX;
+            let key = if bits < 0 { -magnitude } else { magnitude };
+            if magnitude > LARGEST + 1 { nan_key } else { key }
         };
         match self.dtype {
             DType::F32 => {

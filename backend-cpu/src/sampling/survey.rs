@@ -3,15 +3,22 @@
 //! Vectors of floats rule out nearly every token, with a margin, and add up the mass. The [integers](super::rule) that define the draw
 //! are worked out only for the few tokens that are left, and for the mass only where the floats are too close to call.
 
-use fearless_simd::Simd;
+use std::f32::consts::LN_2;
+
+use fearless_simd::prelude::*;
 
 use super::row::{FINITE, Rank, Row, logit_of, pieces_reaching};
 use super::rule::{OCTAVE, Rule, weight};
+use crate::operators::exp_log::exp;
+use crate::operators::formats::{Floats, Real};
 use crate::simd::isa::dispatch;
 use crate::tuning::SAMPLED_PIECE;
 
 /// A bound on the relative error of a mass that floats have added up, with room to spare.
 const MASS_MARGIN: f64 = 1.0 / (1 << 16) as f64;
+
+/// Twice the most that an exact weight is cut short by, as a share of the best token's.
+const WEIGHT_MARGIN: f64 = 1.0 / (1_u64 << 38) as f64;
 
 /// The octaves for each unit of a logit at which floats neither overflow nor lose a difference that matters.
 const TRUSTED: std::ops::Range<f64> = 1e-12..1e12;
@@ -46,13 +53,21 @@ impl Draw<'_> {
 
     /// The token that is drawn from those that reach `floor`.
     pub(super) fn above(&self, floor: Rank) -> Rank {
-        let Survey { mut winner, mass: total } = self.survey(floor);
+        let Survey { mut winner, mut mass } = self.survey(floor);
         let Some(share) = self.rule.top_p else { return winner };
-        let (limit, mut exact_limit) = (total * f64::from(share) / (1_u64 << 32) as f64, None);
+        let (limit, mut exact_limit) = (mass * f64::from(share) / (1_u64 << 32) as f64, None);
+        let doubt = |mass: f64| match self.octaves() {
+            0.0 => f64::INFINITY,
+            _ => MASS_MARGIN * (mass + limit) + WEIGHT_MARGIN * self.row.len as f64,
+        };
         while winner != self.best {
+            // It is kept for sure if all the others together are within the limit.
+            let own = weight(self.gap(winner.key())) as f64 / weight(0) as f64;
+            if mass - own + doubt(mass) < limit {
+                break;
+            }
             let ahead = self.survey(winner.next());
-            let is_clear =
-                self.octaves() > 0.0 && (ahead.mass - limit).abs() > MASS_MARGIN * (ahead.mass + limit);
+            let is_clear = (ahead.mass - limit).abs() > doubt(ahead.mass);
             let is_kept = if is_clear {
                 ahead.mass < limit
             } else {
@@ -63,7 +78,7 @@ impl Draw<'_> {
             if is_kept {
                 break;
             }
-            winner = ahead.winner;
+            Survey { winner, mass } = ahead;
         }
         winner
     }
@@ -89,36 +104,39 @@ impl Draw<'_> {
 }
 
 #[inline(always)]
-fn survey_kernel(_: impl Simd, draw: &Draw<'_>, floor: Rank) -> Survey {
+fn survey_kernel<S: Simd>(simd: S, draw: &Draw<'_>, floor: Rank) -> Survey {
     let (rule, half_best, twice_octaves) = (draw.rule, 0.5 * logit_of(draw.best.key()), 2.0 * draw.octaves());
+    // In octaves. The logits are halved so that their difference can't overflow.
+    let rough_gap = |key: i32| (half_best - 0.5 * logit_of(key)) * twice_octaves;
     let (mut survey, mut score) = (Survey { winner: draw.best, mass: 0.0 }, rule.noise(draw.best.index()));
     for piece in pieces_reaching(draw.maxima, floor) {
-        let (keys, first) = (draw.row.keys(piece), (piece * SAMPLED_PIECE) as u32);
-        let (mut gaps, mut bounds) = ([0.0; SAMPLED_PIECE], [0.0; SAMPLED_PIECE]);
-        let (needed, mut any) = (score as f32 / OCTAVE as f32, false);
+        // Most pieces would lose even if their greatest logit had their greatest noise. That is known without reading them.
+        let (first, mut least_bits) = ((piece * SAMPLED_PIECE) as u32, u32::MAX);
+        for lane in 0..SAMPLED_PIECE as u32 {
+            least_bits = least_bits.min(rule.bits(first + lane));
+        }
+        let needed = score as f32 / OCTAVE as f32;
+        let may_win = noise_bound(least_bits) - rough_gap(draw.maxima[piece]) >= needed;
+        if !may_win && rule.top_p.is_none() {
+            continue;
+        }
+
+        let (keys, mut logits) = (draw.row.keys(piece), [0.0; SAMPLED_PIECE]);
         for lane in 0..SAMPLED_PIECE {
-            let index = first + lane as u32;
-            let reaches = keys[lane] >= floor.key() + i32::from(index > floor.index() as u32);
-            gaps[lane] = if reaches {
-                (half_best - 0.5 * logit_of(keys[lane])) * twice_octaves
-            } else {
-                f32::INFINITY
-            };
-            bounds[lane] = noise_bound(rule.bits(index)) - gaps[lane];
-            any |= bounds[lane] >= needed;
+            let reaches = keys[lane] >= floor.key() + i32::from(first + lane as u32 > floor.index() as u32);
+            logits[lane] = if reaches { logit_of(keys[lane]) } else { f32::NEG_INFINITY };
         }
         if rule.top_p.is_some() {
-            let mut sums = [0.0; 16];
-            for gaps in gaps.as_chunks::<16>().0 {
-                sums.iter_mut().zip(gaps).for_each(|(sum, &gap)| *sum += half_to_the(gap));
+            let mut sums = f32::all(simd, 0.0);
+            for logits in logits.chunks_exact(sums.as_slice().len()) {
+                let halved = Floats::<f32, S>::from_slice(simd, logits) * 0.5 - half_best;
+                sums += exp::<S, f32>(simd, halved * (twice_octaves * LN_2));
             }
-            survey.mass += f64::from(
-                (0..4).map(|n| (sums[n] + sums[n + 4]) + (sums[n + 8] + sums[n + 12])).sum::<f32>(),
-            );
+            survey.mass += f64::from(sums.as_slice().iter().sum::<f32>());
         }
-        for lane in 0..if any { SAMPLED_PIECE } else { 0 } {
+        for lane in (0..if may_win { SAMPLED_PIECE } else { 0 }).filter(|&lane| logits[lane].is_finite()) {
             let index = first as usize + lane;
-            if bounds[lane] >= score as f32 / OCTAVE as f32 {
+            if noise_bound(rule.bits(index as u32)) - rough_gap(keys[lane]) >= score as f32 / OCTAVE as f32 {
                 let own = rule.noise(index) - draw.gap(keys[lane]);
                 if own > score || own == score && index < survey.winner.index() {
                     (survey.winner, score) = (Rank::new(keys[lane], index), own);
@@ -136,17 +154,4 @@ fn survey_kernel(_: impl Simd, draw: &Draw<'_>, floor: Rank) -> Survey {
 fn noise_bound(bits: u32) -> f32 {
     let halved = (bits >> 1).cast_signed() as f32;
     (8.0 + 31.0 + 127.0) - halved.to_bits().cast_signed() as f32 / (1 << 23) as f32
-}
-
-/// 2^-`octaves` within a millionth, or next to nothing from 100 octaves on.
-#[inline(always)]
-fn half_to_the(octaves: f32) -> f32 {
-    /// Adding this leaves the nearest integer in a float's low bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
-    let octaves = if octaves < 100.0 { octaves } else { 100.0 };
-    let whole = octaves + ROUNDER;
-    let power = ((whole - ROUNDER) - octaves) * std::f32::consts::LN_2;
-    let terms = [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
-    let series = terms.into_iter().fold(1.0 / 720.0, |rest: f32, term| term + rest * power);
-    f32::from_bits(series.to_bits().wrapping_sub(whole.to_bits() << 23))
 }

@@ -1,4 +1,5 @@
-// The integer arithmetic that defines a draw, for one row's settings. docs/sampling.md has the same steps, and they never change.
+// The integer arithmetic that defines a draw, for one row's settings. docs/sampling.md has the same steps, and they
+// never change.
 #pragma once
 
 #include "sampling/settings.cuh"
@@ -22,7 +23,7 @@ INLINE u64 mix(u64 bits) {
 }
 
 // -2^56 * log2(`fraction` / 2^32), for a fraction that is not 0.
-OUTLINE u64 minus_log2(u32 fraction) {
+INLINE u64 minus_log2(u32 fraction) {
     const u32 halvings = __clz(fraction), shortfall = -(fraction << halvings);
     u32 series = 0;
 #pragma unroll
@@ -32,9 +33,14 @@ OUTLINE u64 minus_log2(u32 fraction) {
 
 // The Gumbel noise of a token: 8 - log2(-log2(1 - u)) octaves, for its random bits as a fraction u.
 INLINE i32 noise_of(u32 bits) {
-    const u64 wait = minus_log2(-(bits | 1));
-    const u32 zeros = __clzll(wait);
-    return zeros * OCTAVE + u32(minus_log2(wait << zeros >> 32) >> 32);
+    // The two logarithms share their code.
+    u32 fraction = -(bits | 1), zeros = 0;
+#pragma unroll 1
+    for (bool is_inner = true;; is_inner = false) {
+        const u64 logarithm = minus_log2(fraction);
+        if (!is_inner) return zeros * OCTAVE + u32(logarithm >> 32);
+        zeros = __clzll(logarithm), fraction = logarithm << zeros >> 32;
+    }
 }
 
 // 2^39 times a token's probability over that of the best.
@@ -60,10 +66,19 @@ struct Rule {
     u32 top_p;
     bool has_top_p;
 
-    INLINE Rule(const Params& p, const Settings& s, u64 row) {
-        const u64 seed = s.seed.of(p, row), step = s.step.of(p, row), k = s.top_k.of(p, row);
-        const auto real = [&](const Setting& setting) { return bit_cast<float>(u32(setting.of(p, row))); };
-        const float temperature = real(s.temperature), least_share = real(s.min_p), share = real(s.top_p);
+    // The block's first warp calls it. Each of six lanes reads one setting, so that no load waits for another.
+    INLINE void read(const Params& p, const Settings& s, u64 row) {
+        Setting own = s.seed;
+        if (threadIdx.x == 1) own = s.step;
+        if (threadIdx.x == 2) own = s.top_k;
+        if (threadIdx.x == 3) own = s.temperature;
+        if (threadIdx.x == 4) own = s.min_p;
+        if (threadIdx.x == 5) own = s.top_p;
+        const u64 value = own.of(p, row);
+        const auto integer = [&](u32 lane) { return __shfl_sync(~0u, value, lane); };
+        const auto real = [&](u32 lane) { return bit_cast<float>(__shfl_sync(~0u, u32(value), lane)); };
+        const u64 seed = integer(0), step = integer(1), k = integer(2);
+        const float temperature = real(3), least_share = real(4), share = real(5);
 
         const u64 bits = mix(mix((s.seed.size ? seed : seed ^ mix(row)) + GOLDEN) + step * GOLDEN);
         stream[0] = bits, stream[1] = bits >> 32;
@@ -78,6 +93,9 @@ struct Rule {
         const double significand = u32(divisor >> 29) & 0x7fffff | 0x800000;
         scale = trunc(__ddiv_rd(LOG2_E * 0x1p16, significand)) * bit_cast<double>(2047 - (divisor >> 52) << 52);
     }
+
+    INLINE bool has_floor() const { return top_k || min_p; }
+    INLINE bool is_filtered() const { return has_floor() || has_top_p; }
 
     // The random bits of a token.
     INLINE u32 bits(u32 index) const {

@@ -10,12 +10,12 @@ struct Setting {
     Walk across;
     u32 size, is_signed;  // of an element; the size is 0 for a scalar
 
-    INLINE u64 address(const Params& p, u64 row) const { return value + p.offset(across, row); }
-
     INLINE u64 of(const Params& p, u64 row) const {
         if (size == 0) return value;
-        if (size == 8) return read<u64>(address(p, row));
-        const u32 word = read<u32>(address(p, row));
+        const u64 address = value + p.offset(across, row);
+        await_previous_kernel();
+        if (size == 8) return read<u64>(address);
+        const u32 word = read<u32>(address);
         return is_signed ? i64(i32(word)) : word;
     }
 };

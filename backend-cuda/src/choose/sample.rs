@@ -1,8 +1,8 @@
-//! The launch of a draw: a block for each part of each row. `kernels/sampling/` has the words.
+//! The launch of a draw: a block for each part of each row. `kernels/sampling/` explains pieces and cells.
 
 use argreduce_core::backend::Geometry;
 
-use super::{Force, LARGEST_BLOCK, Shape, Target, Traversal, floor_power_of_two};
+use super::{Force, Shape, Target, Traversal, floor_power_of_two};
 use crate::tuning;
 
 /// The constants of `kernels/sampling/pieces.cuh`.
@@ -23,17 +23,18 @@ pub(crate) struct Cells {
 pub(super) fn shape(geometry: &Geometry, target: Target) -> Shape {
     // An unaligned row starts up to 7 elements into its first piece.
     let (rows, pieces) = (geometry.slices(), (geometry.len() + 7).div_ceil(PIECE));
-    let largest = if rows > target.multiprocessors / 2 { tuning::SAMPLE_BLOCK } else { LARGEST_BLOCK };
     let (block, parts, most_cells) = match target.force {
-        Force::Split | Force::SmallTiles if rows <= 1000 => (64, pieces.min(70), 5),
+        Force::Split if rows <= 1000 => (64, pieces.min(70), 140),
+        Force::SmallTiles if rows <= 1000 => (64, pieces.min(3), 5),
         Force::Full => (32, 1, MOST_CELLS),
         _ => {
-            let block = floor_power_of_two(pieces * PIECE_TEAM).clamp(32, largest);
+            let block = floor_power_of_two(pieces * PIECE_TEAM).clamp(32, tuning::SAMPLE_BLOCK);
             let for_device = target.threads() / block / rows;
             (block, for_device.min(pieces / tuning::SHORTEST_SAMPLED_PART).max(1), MOST_CELLS)
         }
     };
-    let (part_len, shift) = (pieces.div_ceil(parts), pieces.div_ceil(most_cells).next_power_of_two().ilog2());
+    let shift = pieces.div_ceil(most_cells).next_power_of_two().ilog2();
+    let part_len = pieces.div_ceil(parts).next_multiple_of(1 << shift);
     Shape {
         block,
         parts: pieces.div_ceil(part_len),
