@@ -34,10 +34,10 @@ mod manual;
 pub mod ndarray;
 
 pub use argreduce_core::{
-    ArgOptions, ArgReduce, Arguments, AsView, Axis, Backend, BinaryOp, DType, Determinism, Direction, Dyn,
-    Element, Error, ExactSum, Float, IndexType, Integer, Layout, LengthType, MAX_RANK, MaskedLayout,
-    NanPolicy, Norm, Order, Partial, ReduceOp, ReduceOptions, Reducer, Reduction, Request, Result, Rhs,
-    Setting, TensorView, TensorViewMut, TieBreak, backend, bf16, broadcast_shapes, f16, unravel,
+    ArgOptions, ArgReduce, AsView, Axis, Backend, BinaryOp, DType, Determinism, Direction, Dyn, Element,
+    Error, ExactSum, Float, IndexType, Integer, Layout, LengthType, MAX_RANK, MaskedLayout, NanPolicy, Norm,
+    Order, Partial, ReduceOp, ReduceOptions, Reducer, Reduction, Request, Result, Rhs, TensorView,
+    TensorViewMut, TieBreak, backend, bf16, broadcast_shapes, f16, unravel,
 };
 #[cfg(feature = "cpu")]
 pub use argreduce_cpu as cpu;
@@ -111,6 +111,12 @@ pub type SamplePlan<T, B = Device> = argreduce_core::SamplePlan<T, B>;
 
 /// The settings of a draw; see [`argreduce_core::Sampling`].
 pub type Sampling<'a, B = Device> = argreduce_core::Sampling<'a, B>;
+
+/// One setting of a draw; see [`argreduce_core::Setting`].
+pub type Setting<'a, S, B = Device> = argreduce_core::Setting<'a, S, B>;
+
+/// What one run of a [`Plan`] reads and writes; see [`argreduce_core::Arguments`].
+pub type Arguments<'a, B = Device> = argreduce_core::Arguments<'a, B>;
 
 /// Tokens with their log-probabilities; see [`argreduce_core::Sampled`].
 pub type Sampled<B = Device> = argreduce_core::Sampled<B>;

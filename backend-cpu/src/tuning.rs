@@ -248,6 +248,11 @@ pub(crate) const BLOCKS: usize = 64;
 /// The bytes by which a filter's prefetches lead it.
 pub(crate) const FILTERED: usize = 4096;
 
+/// The bytes of one position, and of all, of a panel whose slices are added in digits. Each slice of each panel clears and reads
+/// its bins, so the panel is tall.
+pub(crate) const DIGITS_PANEL_WIDTH: usize = 256;
+pub(crate) const DIGITS_PANEL_BYTES: usize = 256 << 10;
+
 /// The most bytes of a tile that are gathered at a time. The planner aims for [`CHUNK_BYTES`].
 pub(crate) const GATHERED_BYTES: usize = 32 << 10;
 

@@ -88,7 +88,7 @@ unsafe impl Backend for Cuda {
         use Capability::*;
         match capability {
             Lengths | BoolMask | BitMask | Segments | MaskedReduce | LengthTypes | Status | Packed
-            | Unsorted | TopKShard | Apart | ExactSum | SumShard => true,
+            | Unsorted | TopKShard | SplitLogSumExp | ExactSum | SumShard => true,
         }
     }
 

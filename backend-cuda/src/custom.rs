@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex};
 
 use argreduce_core::backend::{Custom, Problem, Version};
-use argreduce_core::{DType, Error, Result};
+use argreduce_core::{DType, Element, Error, Result};
 
 use crate::archive::{Code, Module};
 use crate::choose::Traversal;
@@ -43,7 +43,7 @@ const SOURCE_NAME: &str = "your source";
 ///
 /// The functions end for any arguments, and have no undefined behaviour. They touch no memory but their own, and don't
 /// synchronise threads.
-pub unsafe fn version<T, O>(source: impl Into<String>) -> Version<T, O> {
+pub unsafe fn version<T: Element, O: Element>(source: &str) -> Version<T, O> {
     Version::new(Source(source.into()))
 }
 

@@ -126,7 +126,7 @@ impl<'a> Operator<'a> {
             Var => 5,
             Std => 6,
             MeanVar => 7,
-            _ if problem.needs(Capability::Apart) => 8,
+            _ if problem.needs(Capability::SplitLogSumExp) => 8,
             _ if problem.needs(Capability::SumShard) => 9,
             _ => 0,
         };

@@ -154,7 +154,7 @@ const CAPABILITIES: [(Capability, u32); 7] = [
     (Capability::BitMask, option::BIT_MASK),
     (Capability::Status, option::STATUS),
     (Capability::Packed, option::PACKED),
-    (Capability::Apart, option::APART),
+    (Capability::SplitLogSumExp, option::APART),
     (Capability::SumShard, option::SUM_SHARD),
 ];
 

@@ -37,3 +37,8 @@ pub use argreduce::{self, ArgOptions, NanPolicy, Norm, ReduceOp, ReduceOptions, 
 pub use masked::Masked;
 pub use sampling::{Sampling, Setting};
 pub use tensor_ext::TensorExt;
+
+/// The manual's page, whose snippet is a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/candle.md")]
+struct Manual;

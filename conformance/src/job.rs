@@ -390,7 +390,7 @@ impl Job {
             (select.is_some_and(Select::is_top_shard), Capability::TopKShard),
             (sum.is_some() && !is_inexact(self), Capability::ExactSum),
             (matches!(sum, Some(Summation::Words | Summation::Shards(_))), Capability::SumShard),
-            (matches!(self.op, Op::Gather(Gather { log_softmax: true, .. })), Capability::Apart),
+            (matches!(self.op, Op::Gather(Gather { log_softmax: true, .. })), Capability::SplitLogSumExp),
         ];
         options.into_iter().filter_map(|(needed, capability)| needed.then_some(capability)).collect()
     }

@@ -45,7 +45,7 @@ pub struct ExactSum<'a> {
 
 impl<'a> ExactSum<'a> {
     /// How many words a sum of floats of type `dtype` has.
-    pub const fn words(dtype: DType) -> usize {
+    pub const fn word_count(dtype: DType) -> usize {
         COUNTS + if matches!(dtype, DType::F64) { LONG } else { SHORT }
     }
 

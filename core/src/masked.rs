@@ -90,7 +90,8 @@ impl<'a, T, B: Backend> Masked<'a, T, B> {
     /// Cuts the one reduced axis at `m + 1` ascending `offsets`, and gives each of the `m` segments a result.
     ///
     /// The axis stays, with length `m`. A segment may be empty, and an offset outside the axis is clamped. An index
-    /// counts from the start of the axis. Offsets that descend give unspecified values. Top-k takes no segments.
+    /// counts from the start of the axis. Offsets that descend give unspecified values. Top-k, sampling, gathers,
+    /// greedy steps and packed shards take no segments.
     pub fn segments<L: LengthType>(mut self, offsets: &'a impl AsView<L, B>) -> Self {
         let offsets = &offsets.as_view().raw;
         (self.raw.lengths, self.raw.exclusions.segments) =

@@ -122,9 +122,15 @@ fn plans_describe_themselves(device: &Device) -> Result<()> {
 fn no_option_is_lacking(device: &Device) -> Result<()> {
     use Capability::*;
     let exclusions = [Lengths, LengthTypes, BoolMask, BitMask, Segments, MaskedReduce];
-    for capability in
-        exclusions.into_iter().chain([Status, Packed, Unsorted, TopKShard, Apart, ExactSum, SumShard])
-    {
+    for capability in exclusions.into_iter().chain([
+        Status,
+        Packed,
+        Unsorted,
+        TopKShard,
+        SplitLogSumExp,
+        ExactSum,
+        SumShard,
+    ]) {
         assert!(device.supports(capability), "{capability:?}");
     }
     Ok(())

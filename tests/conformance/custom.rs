@@ -221,6 +221,18 @@ pub(crate) fn wgsl_errors(device: &Device) -> Result<()> {
         "as `u32`"
     );
     refused!(with("fn identity", "var<workgroup> all: u32; fn identity"), InvalidArgument, "no resources");
+    let aligned = "fn identity() -> vec3<f64> { return vec3<f64>(); }";
+    refused!(with("fn identity() -> f32 { return 0.0; }", aligned), InvalidArgument, "at most 16 bytes");
+    match with("return a + b;", "return f32(f64(a) + f64(b));") {
+        Ok(doubled) => assert!((doubled.item()? - 1.0).abs() < 1e-5),
+        lacking => refused!(lacking, Unsupported, "SHADER_F64"),
+    }
+    let padded = "struct Sum { @align(32) all: f32 }
+        fn identity() -> Sum { return Sum(); }
+        fn lift(element: f32, index: u32) -> Sum { return Sum(element); }
+        fn merge(a: Sum, b: Sum) -> Sum { return Sum(a.all + b.all); }
+        fn finish(sum: Sum, count: u32) -> f32 { return sum.all; }";
+    assert_eq!(with(LOG_MEAN_WGSL, padded)?.item()?, 5.0);
     let looped =
         with("return a + b;", "var sum = a; for (var i = 0; i < 2; i++) { sum += b / 2.0; } return sum;")?;
     assert!((looped.item()? - 1.0).abs() < 1e-5);

@@ -62,7 +62,7 @@ fn wrong_arguments(device: &Device) -> Result<()> {
     );
     refused!(run(DType::I32, sum, Arguments::new(&x, wide).rhs(1)), InvalidArgument, "no right side");
 
-    let (greedy, add) = (&Request::greedy(0), &Request::elementwise(BinaryOp::Add));
+    let (greedy, add) = (&Request::greedy_step(0), &Request::elementwise(BinaryOp::Add));
     refused!(run(DType::I32, greedy, Arguments::new(&x, pair)), InvalidArgument, "needs a status word");
     refused!(
         run(DType::I32, &greedy.clone().output(DType::I64), Arguments::new(&x, wide)),

@@ -12,6 +12,7 @@ use crate::{Test, setting, tests};
 
 pub(crate) const TESTS: &[Test] = tests![
     real_logits,
+    long_rows_of_ties,
     only_the_row_matters,
     a_mixed_batch_that_varies,
     log_probabilities,
@@ -55,6 +56,23 @@ fn real_logits(device: &Device) -> Result<()> {
     let sampling = Sampling::new(&seeds).step(3).temperature(&temperatures).min_p(&min_ps);
     let batch = stored.broadcast(&[count / 5, 5, 50_257])?;
     assert_eq!(batch.sample(&sampling.top_k(&top_ks).top_p(&top_ps), -1)?.to_vec()?, expected);
+    Ok(())
+}
+
+/// These take the most passes over a row, and a software adapter silently cuts loops short.
+fn long_rows_of_ties(device: &Device) -> Result<()> {
+    let len = 1 << 19;
+    for row in [vec![1.0; 2 * len], logits(2 * len)] {
+        let draws = |device: &Device| -> Result<Vec<_>> {
+            let x = Tensor::from_slice(&row, &[2 * len], device)?.slice(0, .., 2)?.broadcast(&[3, len])?;
+            let draw = |(temperature, top_p)| {
+                let sampling = Sampling::new(7).temperature(temperature).min_p(1e-9);
+                x.sample(&sampling.top_k(len - 9).top_p(top_p), 1)?.to_vec()
+            };
+            [(1e30, 1.0), (1e30, 0.5), (1e30, 1e-5), (1.0, 0.5), (1.0, 1e-5)].into_iter().map(draw).collect()
+        };
+        assert_eq!(draws(device)?, draws(&Device::cpu())?);
+    }
     Ok(())
 }
 
@@ -220,7 +238,7 @@ fn bad_settings(device: &Device) -> Result<()> {
     refused!(x.sample(&seven().top_p(&bytes), 1), TypeMismatch, "top-p");
     refused!(x.sample(&seven(), ..), InvalidAxis, "sampling");
     refused!(x.masked().segments(&three).sample(&seven(), 1), InvalidArgument, "takes no segments");
-    refused!(x.sample_with_logprobs(&seven(), 4, 1), InvalidArgument, "k is 4");
+    refused!(x.sample_with_logprobs(&seven(), 4, 1), InvalidArgument, "the best 4 tokens");
     refused!(Tensor::<f64>::zeros(&[3], device)?.sample(&seven(), 0), InvalidArgument, "f16, bf16 or f32");
     refused!(
         x.slice(1, ..1, 1)?.broadcast(&[2, (1 << 24) + 1])?.sample(&seven(), 1),

@@ -10,11 +10,11 @@ mod compiled;
 mod count_nonzero;
 pub(crate) mod custom;
 pub(crate) mod exact;
-mod exp_log;
+pub(crate) mod exp_log;
 mod extremes;
 mod float_product;
 mod float_sum;
-mod formats;
+pub(crate) mod formats;
 mod integer;
 mod integer_moments;
 mod logsumexp;
@@ -212,7 +212,7 @@ pub(crate) fn with_operator<L: Launch>(isa: Isa, op: ReduceOp, problem: &Problem
         (Op::Prod, true) => by_format!(format => using!(FloatProduct(format))),
         (Op::Norm(Norm::Two), _) => by_format!(format => using!(norm::Norm(format))),
         (Op::LogSumExp, _) => {
-            by_format!(format => using!(LogSumExp { format, apart: problem.needs(Capability::Apart) }))
+            by_format!(format => using!(LogSumExp { format, apart: problem.needs(Capability::SplitLogSumExp) }))
         }
         (Op::Var | Op::Std | Op::MeanVar, true) => {
             by_format!(format => using!(MeanVar::new(format, op, problem.correction())))

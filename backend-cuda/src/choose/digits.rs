@@ -32,7 +32,7 @@ impl Digits {
         problem.needs(Capability::ExactSum).then_some(())?;
         // The operator in floats has too few digits for a wider output, such as those of a shard.
         let too_wide = problem.output_dtype() != dtype && problem.output_dtype() != DType::F32;
-        let word_bytes = ExactSum::words(dtype) * size_of::<i64>();
+        let word_bytes = ExactSum::word_count(dtype) * size_of::<i64>();
         let block = floor_power_of_two(SHARED_BYTES / word_bytes).min(BLOCK);
         let (results, len, abreast) =
             (geometry.slices() * segments, geometry.len() / segments, lie_abreast(geometry));

@@ -69,11 +69,15 @@ fn rough_noise(bits: u32) -> f32 {
 }
 
 fn better(rule: Rule, a: Candidate, b: Candidate) -> Candidate {
-    let rough_lead = octaves_between(rule, a.key, b.key) + (a.noise - b.noise);
+    var octaves = octaves_between(rule, a.key, b.key);
+    if !is_trusted(rule) {
+        octaves = f32(gap_between(rule, a.key, b.key)) * 0x1p-24f;
+    }
+    let rough_lead = octaves + (a.noise - b.noise);
     var wins = rough_lead > 0.0;
     if a.key == NO_KEY || b.key == NO_KEY {
         wins = b.key == NO_KEY;
-    } else if !is_trusted(rule) || abs(rough_lead) < SCORE_MARGIN {
+    } else if abs(rough_lead) < SCORE_MARGIN {
         let bits = random_bits(rule, vec4(a.index, b.index, 0u, 0u));
         let lead = gap_between(rule, a.key, b.key) + (noise_of(bits.x) - noise_of(bits.y));
         wins = lead > 0 || (lead == 0 && a.index < b.index);

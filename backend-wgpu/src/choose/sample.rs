@@ -1,4 +1,4 @@
-//! The dispatches of a draw, and the records of its rows. `shaders/sampling/` has the words.
+//! The dispatches of a draw, and the records of its rows. `shaders/sampling/` explains pieces, cells and surveys.
 
 use argreduce_core::backend::Problem;
 use argreduce_core::{Error, Result};

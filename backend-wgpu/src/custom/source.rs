@@ -5,6 +5,7 @@
 
 use argreduce_core::DType;
 use naga::common::wgsl::TypeContext;
+use naga::proc::{Alignment, Layouter};
 use naga::valid::{Capabilities, TypeFlags, ValidationFlags, Validator};
 use naga::{AddressSpace, Function, Module, SourceLocation};
 
@@ -12,6 +13,12 @@ use super::types::{from_bits, to_bits};
 
 /// What a user's source may take for granted. It comes last, so the lines keep their numbers.
 const PRELUDE: &str = "\nvar<private> constants: array<u32, 8>;\n";
+
+/// What lets it use `f64`. It goes on the first line, for the same reason.
+const DIRECTIVES: &str = "enable wgpu_f64; ";
+
+/// That of an accumulator in `simple.wgsl`.
+const STATE_ALIGNMENT: Alignment = Alignment::SIXTEEN;
 
 /// The names that keep a meaning, after the prefix `users_`.
 const KNOWN_NAMES: [&str; 5] = ["identity", "lift", "merge", "finish", "constants"];
@@ -28,7 +35,7 @@ pub(super) struct Checked {
 impl Checked {
     /// The error is one line that says what is wrong.
     pub(super) fn new(source: &str, input: DType, output: DType) -> Result<Self, String> {
-        let source = source.to_owned() + PRELUDE;
+        let source = [DIRECTIVES, source, PRELUDE].concat();
         let mut module = naga::front::wgsl::parse_str(&source)
             .map_err(|error| located(&source, error.location(&source), &error))?;
         let validate = |capabilities| Validator::new(ValidationFlags::all(), capabilities).validate(&module);
@@ -51,6 +58,11 @@ impl Checked {
         let state = function(&module, "identity")?.result.as_ref().ok_or("`identity` must give a state")?.ty;
         if !info[state].contains(TypeFlags::HOST_SHAREABLE) {
             return Err("a state is kept in buffers, so it can't have a `bool`".into());
+        }
+        let mut layouter = Layouter::default();
+        layouter.update(module.to_ctx()).map_err(|error| error.to_string())?;
+        if layouter[state].alignment > STATE_ALIGNMENT {
+            return Err("a state can be aligned to at most 16 bytes; write a long vector of 64-bit numbers as an array".into());
         }
         let (decoded, encoded) =
             check_signatures(&module, &module.to_ctx().type_to_string(state), input, output)?;
@@ -83,7 +95,7 @@ fn is_needed(thread: u32) -> bool {{
 fn located(source: &str, location: Option<SourceLocation>, cause: &dyn std::fmt::Display) -> String {
     let Some(SourceLocation { line_number, .. }) = location else { return cause.to_string() };
     let line = source.lines().nth(line_number as usize - 1).unwrap_or_default();
-    format!("line {line_number}: {cause}, in: {}", line.trim())
+    format!("line {line_number}: {cause}, in: {}", line.trim_start_matches(DIRECTIVES).trim())
 }
 
 fn function<'m>(module: &'m Module, name: &str) -> Result<&'m Function, String> {

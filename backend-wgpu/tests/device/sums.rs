@@ -39,7 +39,7 @@ fn agree<T: Float, O: Float + Into<f64>>(gpu: &Wgpu, len: usize, narrow: fn(f64)
     let sums = rows.reduce::<O>(ReduceOp::Sum, 1)?.to_vec()?;
     let means = rows.reduce::<O>(ReduceOp::Mean, 1)?.to_vec()?;
     let bits = |results: [O; 2]| results.map(|result| result.into().to_bits());
-    for (row, words) in words.chunks(ExactSum::words(T::DTYPE)).enumerate() {
+    for (row, words) in words.chunks(ExactSum::word_count(T::DTYPE)).enumerate() {
         let exact = ExactSum::from_words(words)?;
         let (found, wanted) = (bits([sums[row], means[row]]), bits([exact.sum(), exact.mean()]));
         assert_eq!(found, wanted, "row {row} of {len} {} as {}", T::DTYPE, O::DTYPE);

@@ -7,7 +7,7 @@ use crate::data::decode;
 
 /// The bits of a sum or a mean that is rounded once. The terms are added in the digits of an [`ExactSum`] of `f64`.
 pub(crate) fn exact(op: ReduceOp, output: DType, terms: impl ParallelIterator<Item = f64>) -> u64 {
-    const WORDS: usize = ExactSum::words(DType::F64);
+    const WORDS: usize = ExactSum::word_count(DType::F64);
     const COUNT: usize = WORDS - 5;
     let add = |mut sums: Vec<i128>, term: f64| {
         let bits = term.abs().to_bits();

@@ -35,7 +35,7 @@ pub(super) const SHARE: Rule<f32> = Rule {
 };
 
 /// A setting that has passed its rule.
-pub(super) enum Given<T> {
+pub(super) enum Given<T: 'static> {
     Scalar(T),
     Rows(Tensor<T>),
 }
@@ -72,7 +72,7 @@ impl<T: Element> Rule<T> {
     }
 }
 
-impl<T: Copy> Given<T> {
+impl<T: Copy + 'static> Given<T> {
     /// It as the library takes it. `scalar` converts a number to the type that the library has for this setting.
     pub(super) fn setting<'a, S>(&'a self, scalar: fn(T) -> S) -> Setting<'a, S, Device>
     where

@@ -95,7 +95,7 @@ fn dynamic_plan<B: Backend>(
                 Request::topk_shard(offset, k, direction, options)
             }
             (direction, options, Form::Merge) => Request::merge_topk(direction, options),
-            (_, options, Form::Greedy) => Request::greedy(options),
+            (_, options, Form::Greedy) => Request::greedy_step(options),
             (direction, options, &Form::Packed { offset }) => Request::packed(offset, direction, options),
         },
         Op::Reduce(sum) if sum.summation == Summation::Words => Request::sum_shard(sum.options()),

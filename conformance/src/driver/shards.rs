@@ -60,7 +60,7 @@ pub(super) fn sum<B: Backend>(device: &B, round: &Round, reduction: &Reduction, 
         let added = |at| shards.iter().map(|words| words.get(at).cast_signed()).fold(0, i64::wrapping_add);
         let words: Vec<_> = (0..shards[0].layout.len()).map(added).collect();
         let totals: Vec<_> =
-            words.chunks(ExactSum::words(dtype)).map(ExactSum::from_words).collect::<Result<_>>()?;
+            words.chunks(ExactSum::word_count(dtype)).map(ExactSum::from_words).collect::<Result<_>>()?;
         let rounded = |at: usize| {
             dispatch!(O = output, in floats => {
                 if op == ReduceOp::Mean { totals[at].mean::<O>() } else { totals[at].sum() }.to_raw()

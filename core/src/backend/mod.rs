@@ -26,12 +26,15 @@ pub use crate::layout::{Dim, Walk};
 pub use arg::{ArgProblem, ArgReduce};
 pub use custom::{Custom, Version};
 pub use geometry::{Class, Geometry};
+// The planner of loops and tiles that our backends share. It changes as they are tuned, so it is no promise to others.
+#[doc(hidden)]
 pub use nest::{Loop, Nest, Offsets};
 pub use operand::{Operand, Operands};
 pub use operation::{BinaryOp, Norm, Operation, ReduceOp};
 pub use prepared::Prepared;
 pub use problem::{Capability, Problem};
 pub use setting::{SampleSetting, SettingValue};
+#[doc(hidden)]
 pub use tile::{Budget, Side, Sizes, Tile};
 
 pub(crate) use crate::layout::Dims;

@@ -33,7 +33,7 @@ pub enum Operation {
     },
     /// As [`Take`](Self::Take), but each element `x` becomes `(x - reference) - log`, or 0 if that is positive. Those two
     /// are positions 0 and 1 of [`Operands::rhs`](super::Operands::rhs), which a launch with
-    /// [`Capability::Apart`](super::Capability::Apart) has just written. An element that is excluded, or an ignored NaN,
+    /// [`Capability::SplitLogSumExp`](super::Capability::SplitLogSumExp) has just written. An element that is excluded, or an ignored NaN,
     /// gives -∞.
     LogSoftmaxAt {
         /// The indices of each slice.

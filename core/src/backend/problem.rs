@@ -41,7 +41,7 @@ pub enum Capability {
     /// Logsumexp only: it has two results, whose sum is the usual one. The first is a *reference*, an element near the
     /// greatest, or -∞ if there is none. The second is log Σ exp(x - reference), and is not NaN or -∞ unless an element
     /// is NaN.
-    Apart,
+    SplitLogSumExp,
     /// A sum or mean of floats is the true value, rounded once. Every one has this unless it is
     /// [fast](crate::ReduceOptions::fast).
     ExactSum,
@@ -65,7 +65,7 @@ impl Capability {
             Packed,
             Unsorted,
             TopKShard,
-            Apart,
+            SplitLogSumExp,
             ExactSum,
             SumShard,
         ]
@@ -196,10 +196,12 @@ impl Problem {
     #[inline]
     pub(crate) fn last_axis(&self) -> Option<usize> {
         if self.needs(Capability::SumShard) {
-            return Some(ExactSum::words(self.dtype));
+            return Some(ExactSum::word_count(self.dtype));
         }
-        (self.operation.gives_pairs() || self.needs(Capability::Status) || self.needs(Capability::Apart))
-            .then_some(2)
+        (self.operation.gives_pairs()
+            || self.needs(Capability::Status)
+            || self.needs(Capability::SplitLogSumExp))
+        .then_some(2)
     }
 
     /// What a variance takes from its count.

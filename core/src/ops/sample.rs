@@ -22,8 +22,9 @@ pub struct Sampled<B: Backend> {
 methods! {
     /// Draws a token from each row of `f16`, `bf16` or `f32` logits, along one axis; see [`Sampling`](crate::Sampling).
     ///
-    /// The token is a function of the row's values, its settings, its seed and its step, and is the same on every device. If the
-    /// row's argmax is NaN or infinite, that is the token. A row with nothing left gives -1.
+    /// The token is a function of the row's values, its settings, its seed and its step, and is the same on every device. A
+    /// scalar seed has the row's number mixed in. If the row's argmax is NaN or infinite, that is the token. A row with
+    /// nothing left gives -1.
     ///
     /// ```
     /// # use argreduce::{Sampling, View};
@@ -45,6 +46,10 @@ methods! {
     }
 
     /// [`sample`](Self::sample) with the tokens' log-probabilities, and the `top` best tokens of each row with theirs.
+    ///
+    /// # Errors
+    ///
+    /// As for [`sample`](Self::sample), or `top` is above the length of the axis.
     pub fn sample_with_logprobs(
         &self,
         sampling: &Sampling<'_, B>,

@@ -188,7 +188,7 @@ impl<T: Element, B: ArgReduce<T>> GreedyPlan<T, B> {
         logits: impl Into<MaskedLayout<'a>>,
         over: impl Into<ArgOptions>,
     ) -> Result<Self> {
-        Self::build(Entry::arg::<T>(), device, logits.into(), Request::greedy(over))
+        Self::build(Entry::arg::<T>(), device, logits.into(), Request::greedy_step(over))
     }
 
     /// Queues one step. `status` has one element.

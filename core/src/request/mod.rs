@@ -46,7 +46,7 @@ enum Form {
         offset: u64,
     },
     SumShard,
-    Apart,
+    SplitLogSumExp,
     /// A `log_softmax_at` whose normalizer is that of a draw.
     Follower,
 }
@@ -95,7 +95,7 @@ impl Request {
     }
 
     /// The decode step of a [`GreedyPlan`](crate::GreedyPlan).
-    pub fn greedy(over: impl Into<ArgOptions>) -> Self {
+    pub fn greedy_step(over: impl Into<ArgOptions>) -> Self {
         Self { form: Form::WithStatus, ..Self::arg(Direction::Max, over) }
     }
 
@@ -189,8 +189,9 @@ impl Request {
     pub(crate) fn normalizer(&self) -> Option<Self> {
         let is_gather =
             matches!(self.operation, Operation::LogSoftmaxAt { .. }) && self.form != Form::Follower;
-        (is_gather || self.logprobs.is_some())
-            .then(|| self.related(Operation::Reduce(ReduceOp::LogSumExp), Form::Apart, self.order.nan))
+        (is_gather || self.logprobs.is_some()).then(|| {
+            self.related(Operation::Reduce(ReduceOp::LogSumExp), Form::SplitLogSumExp, self.order.nan)
+        })
     }
 
     /// What has to run after a draw whose tokens have the type `index`, for its log-probabilities.

@@ -50,6 +50,12 @@ impl Request {
         };
         self.add_form(&mut problem, axes)?;
         self.check_length(&problem, axes)?;
+        let len = problem.geometry.len();
+        if let Some(top) = self.logprobs.filter(|&top| top > len) {
+            return Err(Error::InvalidArgument(format!(
+                "a row of {len} logits doesn't have the best {top} tokens"
+            )));
+        }
         if problem.needs != Capabilities::NONE {
             self.check_options(&mut problem, device, axes)?;
         }
@@ -77,7 +83,7 @@ impl Request {
     #[inline]
     fn output_dtype(&self, input: DType) -> Result<DType> {
         let (what, only) = match self.form {
-            Form::Plain | Form::Apart | Form::Follower => match &self.custom {
+            Form::Plain | Form::SplitLogSumExp | Form::Follower => match &self.custom {
                 Some(custom) => ("this reduction", custom.output),
                 None => return self.operation.output_dtype(input, self.output),
             },
@@ -121,7 +127,7 @@ impl Request {
             Form::Plain | Form::Follower => return Ok(()),
             Form::WithStatus => (Capability::Status, 0),
             Form::SumShard => (Capability::SumShard, 0),
-            Form::Apart => (Capability::Apart, 0),
+            Form::SplitLogSumExp => (Capability::SplitLogSumExp, 0),
             Form::Packed { offset } => {
                 axes.single("a packed shard")?;
                 check_packable(problem.dtype, end(offset))?;

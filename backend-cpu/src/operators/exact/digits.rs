@@ -50,7 +50,7 @@ fn kernel<S: Simd, F: Format<N>, const N: usize, const BINS: usize, const COPIES
     words: &mut [i64],
 ) {
     let (is_double, per_word) = (size_of::<F::Real>() == 8, bins_per_word::<F::Real>());
-    let len = ExactSum::words(if is_double { DType::F64 } else { DType::F32 });
+    let len = ExactSum::word_count(if is_double { DType::F64 } else { DType::F32 });
     let (words, digits, elements) = (&mut words[..len], len - COUNTS, run.len() / size_of::<F::Word>());
     let (groups, lanes) = (Groups::<F::Word>::new(run, included), lanes::<F::Word, S>());
     let (mut floats, mut places) = ([F::Real::of(0.0); GROUP], [0_u8; GROUP]);

@@ -66,7 +66,7 @@ pub(crate) unsafe fn run(outputs: Outputs<'_>, sharing: Sharing, mut scratch: Sc
         input,
         exclusions,
         batches: batches(problem),
-        words: ExactSum::words(problem.dtype()),
+        words: ExactSum::word_count(problem.dtype()),
     };
     let (threads, segments, count) =
         (sharing.threads(), problem.segments().unwrap_or(1), pass.batches.count());

@@ -14,7 +14,7 @@ use crate::memory::scratch::{Scratch, Uninit, filled};
 use crate::operators::exact::digits;
 use crate::simd::isa::Isa;
 use crate::simd::scan::GROUP;
-use crate::tuning::{CHUNK_BYTES, GATHERED_BYTES, PANEL_WIDTH, TILE_SLICES};
+use crate::tuning::{CHUNK_BYTES, DIGITS_PANEL_BYTES, DIGITS_PANEL_WIDTH, GATHERED_BYTES, TILE_SLICES};
 
 /// Whether the slices of a batch are read by panels. A few short ones are not worth planning those for.
 pub(super) fn by_panels(problem: &Problem) -> bool {
@@ -25,7 +25,8 @@ pub(super) fn by_panels(problem: &Problem) -> bool {
 
 pub(super) fn batches(problem: &Problem) -> Batches {
     let (geometry, size) = (problem.geometry(), problem.dtype().size());
-    let most = if by_panels(problem) { PANEL_WIDTH / size } else { CHUNK_BYTES / geometry.len().max(1) };
+    let most =
+        if by_panels(problem) { DIGITS_PANEL_WIDTH / size } else { CHUNK_BYTES / geometry.len().max(1) };
     Batches::new(geometry, most.clamp(1, GROUP))
 }
 
@@ -44,13 +45,14 @@ impl<'s> Buffers<'s> {
     pub(crate) fn new(scratch: &mut Scratch<'s>, isa: Isa, problem: &Problem) -> Self {
         let (geometry, size, by_panels) = (problem.geometry(), problem.dtype().size(), by_panels(problem));
         let width = if by_panels { batches(problem).width } else { 1 };
-        let height = (GATHERED_BYTES / (width * size)).min(TILE_SLICES).min(geometry.len()).max(1);
+        let bytes = if by_panels { DIGITS_PANEL_BYTES } else { GATHERED_BYTES };
+        let height = (bytes / (width * size)).min(TILE_SLICES).min(geometry.len()).max(1);
         Self {
             height,
             panel: by_panels.then(|| Panel::new(scratch, isa, size, (width, height), RowIs::Slice)),
             copy: scratch.take(if geometry.along().linear() == Some(1) { 0 } else { height * size }),
             included: scratch.take(if problem.is_masked() { height.div_ceil(GROUP) } else { 0 }),
-            words: scratch.take(width * ExactSum::words(problem.dtype())),
+            words: scratch.take(width * ExactSum::word_count(problem.dtype())),
         }
     }
 }
