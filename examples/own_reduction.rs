@@ -1,6 +1,6 @@
 //! A reduction of your own on all three backends: the index of the largest magnitude, which BLAS calls `iamax`.
 //!
-//! `cargo run --example own_reduction --features cuda,wgpu` verifies it on each backend that this machine has.
+//! `cargo run --release --example own_reduction --features cuda,wgpu` verifies it on each backend that this machine has.
 
 use argreduce::{Backend, Device, Error, Reducer, Reduction, Tensor, cpu, cuda, wgpu};
 use argreduce_conformance::{OwnReduction, Suite};

@@ -35,12 +35,12 @@ pub(super) struct Draw<'a> {
 /// What the tokens above a floor have.
 struct Survey {
     winner: Rank,
-    /// Their probabilities over that of the best, if there is a top-p.
+    /// The sum of their probabilities over that of the best, if there is a top-p.
     mass: f64,
 }
 
 impl Draw<'_> {
-    /// The floor of min-p. It is never below a token that has any chance.
+    /// The floor of min-p. Without one, it leaves out only tokens that have no chance.
     pub(super) fn min_p_floor(&self) -> Rank {
         let (mut low, mut high) = (i64::from(*FINITE.start()), i64::from(self.best.key()));
         while low < high {
@@ -97,7 +97,7 @@ impl Draw<'_> {
         self.row.ranks(self.maxima, floor).map(|rank| weight(self.gap(rank.key()))).sum::<u64>().into()
     }
 
-    /// The best token reaches `floor`.
+    /// The best token must reach `floor`.
     fn survey(&self, floor: Rank) -> Survey {
         dispatch!(self.row.isa, survey_kernel(self, floor))
     }

@@ -5,7 +5,7 @@
 #include "memory/prefix_sum.cuh"
 #include "sampling/row.cuh"
 
-// The `k`-th highest of the ranks from `low` to `high` that `visit` gives its argument, or some rank that at most
+// The `k`-th highest of the ranks from `low` to `high` that `visit` passes to its callback, or some rank that at most
 // `slack` more reach. If there are fewer, it is `low`. Each round counts them in a bin for each thread, and narrows the
 // range to one bin.
 template <class Visit> INLINE u64 kth_rank(u32 k, u32 slack, u64 low, u64 high, Visit visit) {
@@ -33,15 +33,15 @@ template <class Visit> INLINE u64 kth_rank(u32 k, u32 slack, u64 low, u64 high, 
     return low;
 }
 
-// The lowest key of a finite logit whose gap to `greatest` is within `reach`. Each round, the lanes of a warp try 32
+// The lowest key of a finite logit whose gap to `greatest` is at most `widest`. Each round, the lanes of a warp try 32
 // keys.
-OUTLINE u32 lowest_key(double scale, float greatest, i32 reach) {
+OUTLINE u32 lowest_key(double scale, float greatest, i32 widest) {
     const u32 top = key_of(greatest), span = top - key_of(-0x1.fffffep127f);
     u32 depth = 0;
 #pragma unroll 1
     for (i32 shift = 30; shift >= 0; shift -= 5) {
         const u64 tried = depth + (u64(threadIdx.x % 32) << shift);
-        const bool is_within = tried <= span && gap_between(scale, greatest, logit_of(top - tried)) <= reach;
+        const bool is_within = tried <= span && gap_between(scale, greatest, logit_of(top - tried)) <= widest;
         depth += __popc(__ballot_sync(~0u, is_within)) - 1 << shift;
     }
     return top - depth;

@@ -1,4 +1,4 @@
-// A row of logits as *pieces* of 128. A team of 8 threads reads a piece, in whole cache lines.
+// A row of logits as *pieces* of 128. A team of 8 threads reads a piece, 128 neighbouring bytes at a time.
 #pragma once
 
 #include "memory/mask.cuh"

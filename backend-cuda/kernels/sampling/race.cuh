@@ -1,6 +1,7 @@
 // The race of the tokens: the one whose logit and noise add up to the highest *score* wins.
 //
-// Floats decide wherever they are clear by a margin. The integers of rule.cuh are worked out only for a near tie.
+// Floats decide wherever they are clear by a margin. The integers of rule.cuh are worked out only for a near tie, or at
+// an extreme temperature.
 #pragma once
 
 #include "operators/operator.cuh"

@@ -84,7 +84,7 @@ template <class Format> OUTLINE void list_cells(u64 floor) {
 template <class Format, class Visit> INLINE void each_listed(u64 floor, Visit visit) {
 #pragma unroll 1
     for (u32 n = threadIdx.x / PIECE_TEAM; n < row.listed_pieces(); n += blockDim.x / PIECE_TEAM) {
-        bool saw_nan;
+        bool saw_nan = false;
         auto own = Pieces<Format>{row.logits}.load(row.listed_piece(n), saw_nan);
         Ranks<Format>::drop_below(floor, own);
         for (u32 left = own.finite(); left; left &= left - 1)

@@ -63,6 +63,7 @@ struct Rule {
     u32 stream[2];
     // Each is 0 if it is off. A greedy row has a k of 1. Shares are over 2^32.
     u32 top_k, min_p;
+    // Top-p has a flag instead, since a share of 0 keeps one token.
     u32 top_p;
     bool has_top_p;
 

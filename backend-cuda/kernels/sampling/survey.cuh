@@ -8,7 +8,7 @@ INLINE float ratio(float logit, float greatest) { return fast_exp2(fmaxf((logit 
 
 struct Survey {
     Candidate winner;
-    // The greatest logit, which is +∞ after a NaN that propagates, and the probabilities over its own.
+    // The greatest logit, which is +∞ after a NaN that propagates, and the sum of the probabilities over its own.
     float greatest, mass;
 
     static INLINE Survey none() { return {{minus_infinity()}, minus_infinity(), 0}; }

@@ -24,6 +24,7 @@ pub(super) fn shape(geometry: &Geometry, target: Target) -> Shape {
     // An unaligned row starts up to 7 elements into its first piece.
     let (rows, pieces) = (geometry.slices(), (geometry.len() + 7).div_ceil(PIECE));
     let (block, parts, most_cells) = match target.force {
+        // For tests: more parts than a block has threads, and then cells of many pieces.
         Force::Split if rows <= 1000 => (64, pieces.min(70), 140),
         Force::SmallTiles if rows <= 1000 => (64, pieces.min(3), 5),
         Force::Full => (32, 1, MOST_CELLS),

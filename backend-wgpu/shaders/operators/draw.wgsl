@@ -124,9 +124,16 @@ fn noise_of(bits: u32) -> i32 {
 // 2^39 times a token's probability over that of the best.
 fn weight_of(gap: i32) -> vec2u {
     let power = high_product(u32(gap) << 8u, LN_2);
-    var series = SIGN;
-    for (var term = 10u; term > 0u; term--) {
-        series = SIGN - high_product(series, power) / term;
-    }
+    // The terms are written out. A loop for each token would use up the trips that lavapipe allows a thread.
+    var series = SIGN - high_product(SIGN, power) / 10u;
+    series = SIGN - high_product(series, power) / 9u;
+    series = SIGN - high_product(series, power) / 8u;
+    series = SIGN - high_product(series, power) / 7u;
+    series = SIGN - high_product(series, power) / 6u;
+    series = SIGN - high_product(series, power) / 5u;
+    series = SIGN - high_product(series, power) / 4u;
+    series = SIGN - high_product(series, power) / 3u;
+    series = SIGN - high_product(series, power) / 2u;
+    series = SIGN - high_product(series, power);
     return shr64(shl64(vec2(series, 0u), 8u), min(u32(gap) >> 24u, 63u));
 }
