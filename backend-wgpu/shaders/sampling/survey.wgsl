@@ -56,6 +56,11 @@ fn octaves_between(rule: Rule, a: u32, b: u32) -> f32 {
     return clamp(0.5 * logit_of(a) - 0.5 * logit_of(b), -0x1p64f, 0x1p64f) * (2.0 * octaves_of(rule));
 }
 
+// The same from the integers, up to 64 either way.
+fn exact_octaves(rule: Rule, a: u32, b: u32) -> f32 {
+    return f32(gap_between(rule, a, b)) * 0x1p-24f;
+}
+
 // The probability of a token over that of a `greatest` one.
 fn ratio(rule: Rule, key: u32, greatest: u32) -> f32 {
     return select(exp2(max(octaves_between(rule, key, greatest), -100.0)), 0.0, key == NO_KEY);
@@ -71,7 +76,7 @@ fn rough_noise(bits: u32) -> f32 {
 fn better(rule: Rule, a: Candidate, b: Candidate) -> Candidate {
     var octaves = octaves_between(rule, a.key, b.key);
     if !is_trusted(rule) {
-        octaves = f32(gap_between(rule, a.key, b.key)) * 0x1p-24f;
+        octaves = exact_octaves(rule, a.key, b.key);
     }
     let rough_lead = octaves + (a.noise - b.noise);
     var wins = rough_lead > 0.0;
@@ -113,7 +118,13 @@ fn race(rule: Rule, own: OwnKeys, winner: Candidate) -> Candidate {
         let bits = random_bits(rule, indices_of(own.first, group));
         // For bits that are a fraction u, the noise is below -log2(u) by half an octave.
         let most_noise = 32.0 - log2(f32(min(min(bits.x, bits.y), min(bits.z, bits.w)) | 1u));
-        if logit_of(greatest_of(own.groups[group])) + max(most_noise, 0.0) * per_octave >= needed {
+        let greatest = greatest_of(own.groups[group]);
+        var may_win = logit_of(greatest) + max(most_noise, 0.0) * per_octave >= needed;
+        if !is_trusted(rule) && winner.key != NO_KEY {
+            // There is no bar then, and to try every token would use up the trips that lavapipe allows a thread.
+            may_win = exact_octaves(rule, greatest, winner.key) + most_noise >= winner.noise;
+        }
+        if may_win {
             hopeful |= bits_of(own.groups[group] != vec4(NO_KEY)) << (4u * group);
         }
     }

@@ -19,7 +19,7 @@ const SETTING_WORDS: u64 = 16;
 const SURVEY_WORDS: u64 = 5;
 
 /// The longest row on a software adapter. Lavapipe silently ends a thread's loops after 65,535 trips in all, and one workgroup applies
-/// the filters to a row. A thread then has 2048 tokens, and makes a trip for each in up to about 25 passes.
+/// the filters to a row. A thread then has 2048 tokens, and makes a trip for each in about a dozen passes at most.
 const LONGEST_SOFTWARE_ROW: u64 = 1 << 19;
 
 #[derive(Debug)]
