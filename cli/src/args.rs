@@ -32,22 +32,22 @@ pub(crate) struct Sample {
     #[command(flatten)]
     pub(crate) tensors: Tensors,
     /// The seed; one number has each row's number mixed in
-    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    #[arg(long, value_name = "S", allow_hyphen_values = true)]
     pub(crate) seed: PathBuf,
     /// Which draw of its seed this is, such as the token's position
-    #[arg(long, value_name = "N", default_value = "0", allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", default_value = "0", allow_hyphen_values = true)]
     pub(crate) step: PathBuf,
     /// What to divide the logits by; 0 gives the argmax
-    #[arg(long, value_name = "T", default_value = "1", allow_negative_numbers = true)]
+    #[arg(long, value_name = "T", default_value = "1", allow_hyphen_values = true)]
     pub(crate) temperature: PathBuf,
     /// Keep the tokens that have at least this share of the largest probability
-    #[arg(long, value_name = "M", default_value = "0", allow_negative_numbers = true)]
+    #[arg(long, value_name = "M", default_value = "0", allow_hyphen_values = true)]
     pub(crate) min_p: PathBuf,
     /// Keep so many of the best tokens; 0 keeps all
-    #[arg(long, value_name = "K", default_value = "0", allow_negative_numbers = true)]
+    #[arg(long, value_name = "K", default_value = "0", allow_hyphen_values = true)]
     pub(crate) top_k: PathBuf,
     /// Keep the fewest best tokens that have this share of the probability that is left
-    #[arg(long, value_name = "P", default_value = "1", allow_negative_numbers = true)]
+    #[arg(long, value_name = "P", default_value = "1", allow_hyphen_values = true)]
     pub(crate) top_p: PathBuf,
     /// Also write the tokens' log-probabilities, from before the temperature and the filters
     #[arg(long, value_name = "OUT.npy")]

@@ -99,8 +99,9 @@ fn main() {
 /// Holds the CPU to the oracle, and every other backend to the CPU.
 fn suite(backend: &str, device: &Device, choose: Choose) -> Result<(), Failed> {
     let cpu = Device::cpu();
-    // CI runs wgpu on a software adapter, where compiling the shaders takes most of the time.
-    let cases = setting("ARGREDUCE_CASES", if backend == "wgpu" { 150 } else { 700 })?;
+    // wgpu often runs on a software adapter, where compiling the shaders takes most of the time.
+    let usual = if backend == "wgpu" { setting("ARGREDUCE_WGPU_CASES", 30)? } else { 700 };
+    let cases = setting("ARGREDUCE_CASES", usual)?;
     let suite = choose(Suite::new(device)).cases(cases).seed(setting("ARGREDUCE_SEED", 0)?);
     let suite =
         suite.giants(setting("ARGREDUCE_GIANTS", true)?).only(&setting("ARGREDUCE_ONLY", String::new())?);

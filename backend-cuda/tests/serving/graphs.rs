@@ -88,11 +88,11 @@ fn masks_and_lengths_change_between_replays(cuda: &Cuda) -> Outcome {
 
 fn top_k_is_replayed(cuda: &Cuda) -> Outcome {
     let mut logits = Tensor::<f32, _>::zeros(&[LEN], cuda)?;
-    for k in [1, 50, 1024, 2000] {
+    for k in [1, 50, 128, 1024, 2000] {
         let plan = ArgPlan::topk(cuda, logits.layout(), k, Direction::Max, ArgOptions::axis(0))?;
         let (mut tokens, mut workspace) = (Tensor::<u32, _>::zeros(&[k], cuda)?, plan.workspace()?);
         let graph = cuda.capture(|| plan.run(&logits, &mut tokens.view_mut()?, &mut workspace))?;
-        assert_eq!(graph.nodes() == 1, k <= 1024);
+        assert_eq!(graph.nodes() == 1, k <= 128);
         for peak in [5000, LEN - 1] {
             logits.view_mut()?.copy_from_slice(&peaked(&[peak], LEN))?;
             graph.launch()?;
