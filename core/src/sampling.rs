@@ -80,7 +80,7 @@ impl<'a, B: Backend> Sampling<'a, B> {
                 Some(view) if is_real && view.dtype != DType::F32 => {
                     return Err(Error::TypeMismatch { what: name, expected: DType::F32, found: view.dtype });
                 }
-                Some(view) if !is_real && !(view.dtype.is_integer() && view.dtype.size() >= 4) => {
+                Some(view) if !is_real && (!view.dtype.is_integer() || view.dtype.size() < 4) => {
                     format!("the type of the {name} is {}, but i32, u32, i64 or u64 is needed", view.dtype)
                 }
                 Some(view) if view.layout.check_broadcasts_to(rows).is_err() => {

@@ -282,7 +282,8 @@ pub(crate) fn faulty_merges_are_reported(device: &Device) -> Result<()> {
         );
         Suite::new(device).custom(own).cases(50).run().unwrap_err().to_string()
     };
-    let faults: [(fn(i64, i64) -> i64, _); 3] = [
+    type Merge = fn(i64, i64) -> i64;
+    let faults: [(Merge, _); 3] = [
         (|a, b| if a == 0 { b } else { a }, "depends on the order"),
         (|a, b| if a == 0 || b == 0 { a + b } else { (a + b) / 2 }, "how the states are grouped"),
         (|a, b| a.min(b), "the identity changes"),

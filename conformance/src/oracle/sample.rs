@@ -24,9 +24,11 @@ pub(super) fn sample(sample: &Sample, round: &Round) -> [Vec<u64>; 2] {
     };
     let settings: Vec<Vec<u64>> = round.settings.iter().enumerate().map(values_of).collect();
 
+    let settings_of = |row: usize| [0, 1, 2, 3, 4, 5].map(|number| settings[number][row]);
+
     let [mut tokens, mut values] = [Vec::new(), Vec::new()];
     for row in 0..groups.len() {
-        let [seed, step, top_k, reals @ ..] = [0, 1, 2, 3, 4, 5].map(|number| settings[number][row]);
+        let [seed, step, top_k, reals @ ..] = settings_of(row);
         let [temperature, min_p, top_p] = reals.map(|bits| f32::from_bits(bits as u32));
         let mut logits: Vec<_> =
             groups.elements(row).map(|(index, bits)| (index, to_float(dtype, bits) as f32)).collect();
