@@ -26,7 +26,9 @@ pub(crate) enum Method {
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel {
+    /// The instruction set of the operator, and the widest that the device has.
     pub(crate) isa: Isa,
+    pub(crate) widest: Isa,
     pub(crate) method: Method,
     pub(crate) forced: Forced,
     pub(crate) sharing: Sharing,
@@ -35,9 +37,9 @@ pub struct Kernel {
 }
 
 #[inline]
-pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Kernel> {
-    let (class, geometry, size) = (class(isa, problem), problem.geometry(), problem.dtype().size());
-    let isa = isa.within(class.widest()).unwrap_or(isa);
+pub(crate) fn choose(widest: Isa, forced: Forced, problem: &Problem) -> Prepared<Kernel> {
+    let (class, geometry, size) = (class(widest, problem), problem.geometry(), problem.dtype().size());
+    let isa = widest.within(class.widest()).unwrap_or(widest);
     let operation = if is_arg(problem) { Operation::Arg } else { problem.operation() };
     let slice = geometry.len().saturating_mul(size);
     // How long a slice takes, as the bytes that could be read in that time.
@@ -97,7 +99,7 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
             // Tiles have the deepest frames, so even the smallest gets a workspace.
             Scratch::measure(|scratch| {
                 accumulators::<LargestAccumulator>(scratch, tiles::capacity(problem), sharing);
-                tiles::Buffers::new(scratch, isa, problem);
+                tiles::Buffers::new(scratch, widest, problem);
             })
             .max(ON_STACK + 1),
         ),
@@ -106,7 +108,7 @@ pub(crate) fn choose(isa: Isa, forced: Forced, problem: &Problem) -> Prepared<Ke
         true => scratch.max(Scratch::measure(|scratch| _ = exact::Buffers::new(scratch, isa, problem))),
         false => scratch,
     };
-    Prepared::new(name, Kernel { isa, method, forced, sharing, scratch })
+    Prepared::new(name, Kernel { isa, widest, method, forced, sharing, scratch })
         .uninit_workspace(workspace_size(scratch))
 }
 

@@ -161,8 +161,14 @@ impl<'a> Reduction<'a> {
     fn by_tiles<A: Copy + Send + Sync + 'static>(self, kernels: &dyn Kernels<A>, jobs: usize) -> Result<()> {
         let limits =
             if self.kernel.forced == Forced::SmallTiles { TileLimits::SMALL } else { TileLimits::USUAL };
-        let tiling =
-            Tiling::new(self.input, self.exclusions, self.outputs, limits, self.kernel.sharing.fewest_jobs());
+        let tiling = Tiling::new(
+            self.input,
+            self.exclusions,
+            self.outputs,
+            (self.kernel.widest, kernels.class()),
+            limits,
+            self.kernel.sharing.fewest_jobs(),
+        );
         let capacity = tiles::capacity(self.outputs.problem);
         self.pass(&Tiles(&tiling, kernels), kernels, jobs, capacity)
     }

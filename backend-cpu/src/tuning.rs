@@ -54,10 +54,14 @@ pub(crate) const LIKELIEST: usize = 8;
 /// than 4, a float sum would pass through more additions than its error bound allows.
 pub(crate) const BAND: usize = 4;
 
-/// Rows of columns up to this many bytes, with no gaps between them, are prefetched in order of address and not
-/// as a stream each. On a Zen 4, in order and as streams, 192 MiB take 17 and 37 ms in rows of 256 bytes, 15 and 42 in
-/// rows of 1200, 23 and 24 in rows of 4096, and 24 and 20 in rows of 8192.
-pub(crate) const ONE_STREAM_UP_TO: usize = 4 << 10;
+/// The same for a heavy operator, whose partials are slow to combine. On a Zen 4, the variance of 256 columns takes 4.1× with 4
+/// and 3.5× with 8, and the logsumexp of 400 `f64` 10.3× and 7.4×. With 16, rows that are whole pages apart take up to twice as long.
+pub(crate) const HEAVY_BAND: usize = 8;
+
+/// Rows of columns that start fewer bytes apart are prefetched in order of address and not as a stream each. On a Zen 4, in
+/// order and as streams, 192 MiB take 17 and 37 ms in rows of 256 bytes, 15 and 42 in rows of 1200, and 24 and 20 in rows of
+/// 8192. Rows of 4096 take 3.1× and 2.7×.
+pub(crate) const ONE_STREAM_BELOW: usize = 4 << 10;
 
 /// The bytes of a row of a tile of columns. 8192 columns take 1.9× with 2 KiB, 1.7× with 4 KiB, 1.5× with 8 KiB
 /// and 1.4× with 16 KiB.
@@ -106,14 +110,19 @@ pub(crate) const COVERED_RUNS: [usize; 3] = [16, 32, 64];
 /// The same for an elementwise operation, whose tiles have no steps to make their runs longer.
 pub(crate) const ELEMENTWISE_RUNS: [usize; 4] = [32, 64, 128, 256];
 
-/// From this many bytes of input for each result, a tile need not cover a run of the output.
-pub(crate) const SHORT_SLICE: usize = 512;
+/// From this many bytes of input for each result, a tile need not cover a run of the output. Where that lets it be read in place,
+/// slices of 224 and 400 bytes take about half as long on a Zen 4.
+pub(crate) const SHORT_SLICE: usize = 128;
 
 /// The steps that a slab has for a mask whose rows are near each other where the input's are not.
 pub(crate) const MASK_STEPS: usize = 32;
 
-/// Contiguous slots of this many bytes are gathered by a plain copy. Without AVX-512, an eighth as many are.
-pub(crate) const LONG_RUN: usize = 128;
+/// The fewest steps of a share of a contiguous slice under a mask of bools. On a Zen 4, sums of rows of 1000 take from 0.5 to 0.9 of
+/// the time with shares. With no mask, or with a heavy operator, as many cases lose as gain.
+pub(crate) const MASKED_ROW_STEPS: usize = 12;
+
+/// Without AVX-512, contiguous slots of this many bytes are gathered by a plain copy.
+pub(crate) const SHORTEST_RUN: usize = 16;
 
 // Rows or tiles.
 

@@ -8,9 +8,9 @@ use super::loops::columns::{self, Block, Partials, Slots};
 use super::loops::rows;
 use super::{Class, Operator, excludes_nans};
 use crate::memory::output::Results;
-use crate::simd::Word;
 use crate::simd::isa::{Isa, base};
 use crate::simd::matrix::Matrix;
+use crate::simd::{Word, keep_rolled};
 
 /// An accumulator, and the number of elements in it.
 #[derive(Clone, Copy)]
@@ -101,12 +101,14 @@ impl<O: Operator> Kernels<O::Accumulator> for Compiled<O> {
 
     fn merge_each(&self, accumulators: &mut [Counted<O::Accumulator>], others: &[Counted<O::Accumulator>]) {
         for (accumulator, &other) in accumulators.iter_mut().zip(others) {
+            keep_rolled();
             accumulator.merge(self.op, other);
         }
     }
 
     fn merge_all(&self, accumulator: &mut Counted<O::Accumulator>, others: &[Counted<O::Accumulator>]) {
         for &other in others {
+            keep_rolled();
             accumulator.merge(self.op, other);
         }
     }

@@ -30,9 +30,16 @@ pub(crate) fn exp<S: Simd, R: Real>(simd: S, x: Floats<R, S>) -> Floats<R, S> {
     let shift = R::all(simd, (3_u64 << (R::FRACTION_BITS - 1)) as f64 + f64::from(R::BIAS));
     let shifted = x.mul_add(R::of(LOG2_E), shift);
     let rest = (shifted - shift).mul_add(R::of(-LN_2), x);
-    let mut series = R::all(simd, INVERSE_FACTORIALS[degree]);
-    for n in 1..=degree {
-        series = series.mul_add(rest, R::of(INVERSE_FACTORIALS[degree - n]));
+
+    // The series is a polynomial in rest^4, whose coefficients are cubics. Those don't wait for each other.
+    let (term, square) = (|n: usize| R::of(INVERSE_FACTORIALS[n]), rest * rest);
+    let mut series = match degree {
+        6 => square.mul_add(term(6), rest.mul_add(term(5), term(4))),
+        _ => R::all(simd, INVERSE_FACTORIALS[12]),
+    };
+    for n in (0..degree / 4).rev().map(|cubic| 4 * cubic) {
+        let [low, high] = [rest.mul_add(term(n + 1), term(n)), rest.mul_add(term(n + 3), term(n + 2))];
+        series = series.mul_add(square * square, high.mul_add(square, low));
     }
     series * Floats::<R, S>::from_bits(shifted.to_bits() << R::FRACTION_BITS)
 }

@@ -101,7 +101,7 @@ fn numerator(Sums { sum, squares }: Sums, count: u64) -> f64 {
 fn to_float(wide: i128) -> f64 {
     let magnitude = wide.unsigned_abs();
     let value = (magnitude >> 64) as u64 as f64 * (1_u128 << 64) as f64 + magnitude as u64 as f64;
-    if wide < 0 { -value } else { value }
+    value.copysign(f64::from_bits((wide >> 64) as u64))
 }
 
 impl<W: Word, L: Word, const N: usize, const K: usize> Operator for IntegerMoments<W, L, N, K> {

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 use super::compensated::Compensated;
 use super::exp_log::{exp, ln};
 use super::formats::{Floats, Format, Real};
-use super::{Class, Operator, Step, Steps};
+use super::{Class, Operator, Step, Steps, after};
 use crate::simd::{Mask, Vector, Word, lane_of};
 
 #[derive(Clone, Copy)]
@@ -48,11 +48,16 @@ impl<F: Format<N>, const N: usize> Operator for LogSumExp<F, N> {
         ordinals: Vector<F::Word, S>,
         included: Option<Mask<F::Word, S>>,
     ) -> Self::Partial<S> {
-        self.fold(simd, &mut Step { raw, ordinals, included })
+        self.fold(simd, None, &mut Step { raw, ordinals, included })
     }
 
     #[inline(always)]
-    fn fold<S: Simd>(self, simd: S, steps: &mut impl Steps<F::Word, S>) -> Self::Partial<S> {
+    fn fold<S: Simd, T: Steps<F::Word, S>>(
+        self,
+        simd: S,
+        before: Option<&Self::Partial<S>>,
+        steps: &mut T,
+    ) -> Self::Partial<S> {
         let (none, mut reference) = (F::INFINITY | F::Word::MIN, [F::Real::all(simd, f64::NEG_INFINITY); N]);
         steps.preview(
             #[inline(always)]
@@ -73,7 +78,7 @@ impl<F: Format<N>, const N: usize> Operator for LogSumExp<F, N> {
                 }
             },
         );
-        Exponentials { reference, sum }
+        after(self, simd, before, Exponentials { reference, sum })
     }
 
     #[inline(always)]

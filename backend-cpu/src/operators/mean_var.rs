@@ -1,8 +1,10 @@
 //! The mean, the variance and the standard deviation of floats, from one pass over memory.
 //!
 //! A group of elements has a count, a mean, and the sum of the squared differences from that mean, all in a
-//! [unit](super::units) that follows its greatest magnitude. The steps of a partial are read three times from the cache: for
-//! the unit, for the mean and for the squares. Groups are merged by the formula of Chan, Golub and LeVeque.
+//! [unit](super::units) that follows its greatest magnitude. Steps that join a group are read twice from the cache:
+//! for the unit, and for their differences d from the group's mean. If it then has n elements, its mean moves by Σd / n, and its
+//! squares grow by Σd² - (Σd)² / n. An empty group has no mean, so a few steps are measured from one of them, and many are
+//! read once more for their own mean. Groups are merged by the formula of Chan, Golub and LeVeque.
 //!
 //! The mean is held as an offset from one of the group's elements. Differences of means are then as accurate as the
 //! spread, so a mean far from zero costs no digits.
@@ -28,16 +30,41 @@ impl<F: Format<N>, const N: usize> MeanVar<F, N> {
         Self { format, op, correction }
     }
 
-    /// 1 in the lanes that are included, and 0 in the others.
+    /// Adds the differences of a step from the mean of `group`. `scale` turns its elements into the group's unit.
     #[inline(always)]
-    fn weights<S: Simd>(self, simd: S, step: Step<F::Word, S>) -> [Floats<F::Real, S>; N] {
-        match step.included {
+    fn add<S: Simd>(
+        self,
+        simd: S,
+        differences: &mut Differences<[Floats<F::Real, S>; N]>,
+        step: Step<F::Word, S>,
+        group: &Lanes<F::Real, S, N>,
+        scale: [Floats<F::Real, S>; N],
+    ) {
+        let weights = match step.included {
             Some(_) => {
                 self.format.decode(simd, or_else(simd, splat(simd, F::ONE), step.included, F::Word::ZERO))
             }
             None => [F::Real::all(simd, 1.0); N],
+        };
+        let values = self.format.decode(simd, step.or(simd, F::Word::ZERO));
+        for n in 0..N {
+            let apart = (values[n].mul_sub(scale[n], group.origin[n]) - group.offset[n]) * weights[n];
+            differences.count[n] += weights[n];
+            differences.sum[n] += apart;
+            differences.squares[n] = apart.mul_add(apart, differences.squares[n]);
         }
     }
+}
+
+/// Up to this many steps may be measured from one of them. Σd² is then at most so many times the squares that they add, so
+/// the subtraction loses no more than four bits.
+const FEW_STEPS: usize = 16;
+
+/// The differences of some elements from one value: how many there are, their sum, and that of their squares.
+struct Differences<T> {
+    count: T,
+    sum: T,
+    squares: T,
 }
 
 /// A group of elements, or one in each lane. Its mean is `origin + offset`. An empty one has zeros for those.
@@ -82,11 +109,16 @@ impl<F: Format<N>, const N: usize> Operator for MeanVar<F, N> {
         ordinals: Vector<F::Word, S>,
         included: Option<Mask<F::Word, S>>,
     ) -> Self::Partial<S> {
-        self.fold(simd, &mut Step { raw, ordinals, included })
+        self.fold(simd, None, &mut Step { raw, ordinals, included })
     }
 
     #[inline(always)]
-    fn fold<S: Simd>(self, simd: S, steps: &mut impl Steps<F::Word, S>) -> Self::Partial<S> {
+    fn fold<S: Simd, T: Steps<F::Word, S>>(
+        self,
+        simd: S,
+        before: Option<&Self::Partial<S>>,
+        steps: &mut T,
+    ) -> Self::Partial<S> {
         let [mut greatest, mut last] = [splat(simd, F::Word::ZERO); 2];
         steps.preview(
             #[inline(always)]
@@ -99,38 +131,45 @@ impl<F: Format<N>, const N: usize> Operator for MeanVar<F, N> {
                 greatest = greatest.max(last & F::Word::MAX);
             },
         );
-        let (unit, mut origin) = (units(simd, self.format, greatest), self.format.decode(simd, last));
-        let [mut scale, mut count, mut offset, mut squares] = [[F::Real::all(simd, 0.0); N]; 4];
-        for n in 0..N {
-            scale[n] = inverse::<S, F::Real>(simd, unit[n]);
-            origin[n] *= scale[n];
-        }
-        steps.preview(
-            #[inline(always)]
-            |step| {
-                let (values, weights) =
-                    (self.format.decode(simd, step.or(simd, F::Word::ZERO)), self.weights(simd, step));
-                for n in 0..N {
-                    count[n] += weights[n];
-                    offset[n] += values[n].mul_sub(scale[n], origin[n]) * weights[n];
-                }
-            },
+        let (unit, origin, zeros) = (
+            units(simd, self.format, greatest),
+            self.format.decode(simd, last),
+            [F::Real::all(simd, 0.0); N],
         );
+        let mut all = match before {
+            Some(&before) => before,
+            None => Moments { count: zeros, unit, origin: zeros, offset: zeros, squares: zeros },
+        };
+        let mut scale = zeros;
         for n in 0..N {
-            offset[n] /= count[n].max(F::Real::of(1.0));
+            let unit = unit[n].max(all.unit[n]);
+            rescale::<S, F::Real, N>(simd, &mut all, n, unit);
+            scale[n] = inverse::<S, F::Real>(simd, unit);
+            all.origin[n] =
+                all.count[n].simd_eq(F::Real::of(0.0)).select(origin[n] * scale[n], all.origin[n]);
         }
+        if const { T::MOST > FEW_STEPS } && before.is_none() {
+            let mut own = Differences { count: zeros, sum: zeros, squares: zeros };
+            steps.preview(
+                #[inline(always)]
+                |step| self.add(simd, &mut own, step, &all, scale),
+            );
+            for n in 0..N {
+                all.offset[n] = own.sum[n] / own.count[n].max(F::Real::of(1.0));
+            }
+        }
+        let mut own = Differences { count: zeros, sum: zeros, squares: zeros };
         steps.each(
             #[inline(always)]
-            |step| {
-                let (values, weights) =
-                    (self.format.decode(simd, step.or(simd, F::Word::ZERO)), self.weights(simd, step));
-                for n in 0..N {
-                    let apart = values[n].mul_sub(scale[n], origin[n]) - offset[n];
-                    squares[n] = apart.mul_add(apart * weights[n], squares[n]);
-                }
-            },
+            |step| self.add(simd, &mut own, step, &all, scale),
         );
-        Moments { count, unit, origin, offset, squares }
+        for n in 0..N {
+            all.count[n] += own.count[n];
+            let shift = own.sum[n] / all.count[n].max(F::Real::of(1.0));
+            all.squares[n] += (own.squares[n] - own.sum[n] * shift).max(F::Real::of(0.0));
+            all.offset[n] += shift;
+        }
+        all
     }
 
     #[inline(always)]

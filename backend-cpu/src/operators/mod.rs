@@ -102,9 +102,15 @@ pub(crate) trait Operator: Copy + Sync {
     /// The partial of the elements of both.
     fn combine<S: Simd>(self, simd: S, a: Self::Partial<S>, b: Self::Partial<S>) -> Self::Partial<S>;
 
-    /// The partial of some steps. An operator replaces this where it is quicker to read them more than once.
+    /// The partial of some steps, and of the elements `before` them. An operator replaces this where it is quicker to read
+    /// the steps more than once.
     #[inline(always)]
-    fn fold<S: Simd>(self, simd: S, steps: &mut impl Steps<Self::Word, S>) -> Self::Partial<S> {
+    fn fold<S: Simd, T: Steps<Self::Word, S>>(
+        self,
+        simd: S,
+        before: Option<&Self::Partial<S>>,
+        steps: &mut T,
+    ) -> Self::Partial<S> {
         let first = steps.first();
         let mut partial = self.lift(simd, first.raw, first.ordinals, first.included);
         steps.rest(
@@ -113,7 +119,7 @@ pub(crate) trait Operator: Copy + Sync {
                 partial = self.combine(simd, partial, self.lift(simd, step.raw, step.ordinals, step.included))
             },
         );
-        partial
+        after(self, simd, before, partial)
     }
 
     /// The accumulator of one lane. `index_of` gives the index of the element that has an ordinal.
@@ -260,6 +266,20 @@ pub(crate) fn class(isa: Isa, problem: &Problem) -> Class {
 pub(crate) fn excludes_nans(problem: &Problem) -> bool {
     let adds = problem.rounds() || problem.needs(Capability::ExactSum);
     problem.nan() == NanPolicy::Ignore && problem.dtype().is_float() && adds
+}
+
+/// `partial`, combined with the one `before` it if there is one.
+#[inline(always)]
+fn after<S: Simd, O: Operator>(
+    op: O,
+    simd: S,
+    before: Option<&O::Partial<S>>,
+    partial: O::Partial<S>,
+) -> O::Partial<S> {
+    match before {
+        Some(&before) => op.combine(simd, before, partial),
+        None => partial,
+    }
 }
 
 /// `raw` in the lanes that are `included`, and `neutral` in the others.

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::compensated::Compensated;
 use super::formats::{Floats, Format, Real};
 use super::units::{common, inverse, ratio, units};
-use super::{Class, Operator, Step, Steps};
+use super::{Class, Operator, Step, Steps, after};
 use crate::simd::{Mask, Vector, Word, lane_of, splat};
 
 #[derive(Clone, Copy)]
@@ -34,11 +34,16 @@ impl<F: Format<N>, const N: usize> Operator for Norm<F, N> {
         ordinals: Vector<F::Word, S>,
         included: Option<Mask<F::Word, S>>,
     ) -> Self::Partial<S> {
-        self.fold(simd, &mut Step { raw, ordinals, included })
+        self.fold(simd, None, &mut Step { raw, ordinals, included })
     }
 
     #[inline(always)]
-    fn fold<S: Simd>(self, simd: S, steps: &mut impl Steps<F::Word, S>) -> Self::Partial<S> {
+    fn fold<S: Simd, T: Steps<F::Word, S>>(
+        self,
+        simd: S,
+        before: Option<&Self::Partial<S>>,
+        steps: &mut T,
+    ) -> Self::Partial<S> {
         let mut greatest = splat(simd, F::Word::ZERO);
         steps.preview(
             #[inline(always)]
@@ -55,7 +60,7 @@ impl<F: Format<N>, const N: usize> Operator for Norm<F, N> {
                 }
             },
         );
-        Squares { unit, sum }
+        after(self, simd, before, Squares { unit, sum })
     }
 
     #[inline(always)]

@@ -24,6 +24,9 @@ impl<W: Word, S: Simd> Step<W, S> {
 /// One or more steps, which are few enough to stay in the cache. Each is *taken* once, which also asks for the memory
 /// that is read next. The closures must be `#[inline(always)]`.
 pub(crate) trait Steps<W: Word, S: Simd> {
+    /// The most steps that there may be.
+    const MOST: usize;
+
     /// Takes the first.
     fn first(&mut self) -> Step<W, S>;
 
@@ -42,6 +45,8 @@ pub(crate) trait Steps<W: Word, S: Simd> {
 }
 
 impl<W: Word, S: Simd> Steps<W, S> for Step<W, S> {
+    const MOST: usize = 1;
+
     #[inline(always)]
     fn first(&mut self) -> Self {
         *self

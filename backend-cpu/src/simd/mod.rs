@@ -127,3 +127,14 @@ pub(crate) fn lane_of<S: Simd, V: SimdBase<S>>(vectors: &[V], lane: usize) -> V:
 pub(crate) fn zero_extend<W: Word>(word: W) -> u64 {
     word.into() as u64 & u64::MAX >> (64 - W::BITS)
 }
+
+/// Keeps the compiler from unrolling the loop around it, unless that has a constant length. It is for loops that
+/// are compiled many times over, and are too short or too slow to gain from that. x86-64 has the most kernels to compile.
+#[inline(always)]
+pub(crate) fn keep_rolled() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: it has no instruction.
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags));
+    }
+}

@@ -14,7 +14,7 @@ use crate::memory::operand::{Sink, Source, runs};
 use crate::memory::output::Outputs;
 use crate::simd::isa::Isa;
 use crate::simd::key::Keying;
-use crate::simd::{Word, with_word, zero_extend};
+use crate::simd::{Word, keep_rolled, with_word, zero_extend};
 
 pub(super) struct Selection<'a> {
     pub(super) isa: Isa,
@@ -148,12 +148,14 @@ impl<'a> Selection<'a> {
                     match (step, stride) {
                         (1, 1) => (0..len).for_each(|n| to.add(n).write(map(*from.get_unchecked(n)))),
                         _ => (0..len).for_each(|n| {
+                            keep_rolled();
                             to.offset(n as isize * stride).write(map(*from.get_unchecked(n * step)))
                         }),
                     }
                 }
                 for place in self.k..self.problem.k() {
                     (0..lens[0]).for_each(|n| {
+                        keep_rolled();
                         start
                             .offset(n as isize * strides[0] + place as isize * strides[1])
                             .write(W::wrap(none))

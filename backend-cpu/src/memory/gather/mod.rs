@@ -22,8 +22,8 @@ use super::places::{Dims, Places, repeat, sort_by_key};
 use super::scratch::{Scratch, Table, Uninit};
 use crate::simd::isa::{Isa, dispatch};
 use crate::simd::prefetch::prefetch;
-use crate::simd::{LINE, Word, lanes, with_word};
-use crate::tuning::{LONG_RUN, PREFETCHED_LINES};
+use crate::simd::{LINE, Word, lanes, load, splat, store, with_word};
+use crate::tuning::{PREFETCHED_LINES, SHORTEST_RUN};
 use squares::Squares;
 use windows::Windows;
 
@@ -92,7 +92,8 @@ impl<'s> Gather<'s> {
     /// Sets the slots of a row, which is padded to a multiple of `unit` slots. Those make whole vectors.
     pub(crate) fn set_slots(&mut self, dims: Dims, unit: usize, dense_end: Option<usize>) {
         let (size, padded) = (self.size, dims.count().next_multiple_of(unit));
-        let long = if Windows::exist(self.isa) { LONG_RUN } else { LONG_RUN / 8 };
+        // Windows are quicker for runs that don't fill a vector.
+        let long = if Windows::exist(self.isa) { self.isa.bytes() } else { SHORTEST_RUN };
         self.places.set(&dims, |len, stride| (stride == 0 || stride == size as isize) && len * size >= long);
         self.windows.clear();
         if self.places.runs().len == 1 {
@@ -224,7 +225,8 @@ unsafe fn kernel<S: Simd, W: Word>(
                 match method {
                     Method::Runs => {
                         for (from, to) in each_row {
-                            copy_run(
+                            copy_run::<S, W>(
+                                simd,
                                 from.wrapping_offset(runs.starts[turn]).cast(),
                                 runs.stride,
                                 to.add(turn * runs.len),
@@ -278,18 +280,28 @@ impl Gather<'_> {
     }
 }
 
-/// Copies `len` contiguous words or, if `stride` is 0, one word `len` times.
+/// Copies `len` contiguous words or, if `stride` is 0, one word `len` times. They fill at least half a vector.
 ///
 /// # Safety
 ///
 /// Those words can be read, and written.
 #[inline(always)]
-unsafe fn copy_run<W: Word>(from: *const W, stride: isize, to: *mut W, len: usize) {
+unsafe fn copy_run<S: Simd, W: Word>(simd: S, from: *const W, stride: isize, to: *mut W, len: usize) {
+    let lanes = lanes::<W, S>();
     // SAFETY: the caller's contract.
     unsafe {
-        match stride {
-            0 => std::slice::from_raw_parts_mut(to.cast(), len).fill(std::mem::MaybeUninit::new(*from)),
-            _ => to.copy_from_nonoverlapping(from, len),
+        // The last piece ends where the run does. A call of `memcpy` would take longer than a short run.
+        if len >= lanes {
+            for start in (0..len).step_by(lanes).map(|start| start.min(len - lanes)) {
+                let vector = if stride == 0 { splat(simd, *from) } else { load(simd, from.add(start)) };
+                store::<W, S>(vector, to.add(start));
+            }
+        } else if stride == 0 {
+            std::slice::from_raw_parts_mut(to.cast(), len).fill(std::mem::MaybeUninit::new(*from));
+        } else {
+            let half = lanes / 2;
+            to.copy_from_nonoverlapping(from, half);
+            to.add(len - half).copy_from_nonoverlapping(from.add(len - half), half);
         }
     }
 }

@@ -9,7 +9,8 @@ use super::columns::{Ahead, Block};
 use crate::operators::{Operator, Step, Steps};
 use crate::simd::prefetch::prefetch;
 use crate::simd::scan::GROUP;
-use crate::simd::{Mask, Vector, Word, lanes, load, splat};
+use crate::simd::{Mask, Vector, Word, keep_rolled, lanes, load, splat};
+use crate::tuning::GATHERED_BAND;
 
 /// `height` rows of a block from row `top` on, which have `padded` slots each.
 #[derive(Clone, Copy)]
@@ -24,7 +25,7 @@ pub(super) struct Band<'a, S, W> {
 }
 
 impl<S: Simd, W: Word> Band<'_, S, W> {
-    /// Adds the rows to the partials of the block's vectors and, if the leaf is `MASKED`, to their counts.
+    /// Adds the rows to the partials of the block's vectors and, if the block is `MASKED`, to their counts.
     ///
     /// # Safety
     ///
@@ -38,14 +39,16 @@ impl<S: Simd, W: Word> Band<'_, S, W> {
         counts: &mut [MaybeUninit<Vector<W, S>>],
     ) {
         let (simd, lanes, first) = (self.simd, lanes::<W, S>(), self.block.first && self.top == 0);
+        let has_counts = MASKED && (self.top > 0 || !self.block.first_masked);
         for (number, (above, counted)) in partials.iter_mut().zip(counts).enumerate() {
             let slot = ((self.block.vectors.start + number) * lanes).min(self.padded - lanes);
-            // SAFETY: unless these are the first rows, those above have left partials and counts.
+            // SAFETY: the rows above have left partials, and the masked ones counts.
             unsafe {
-                let counts = if first || !MASKED { splat(simd, W::ZERO) } else { counted.assume_init() };
+                let counts = if has_counts { counted.assume_init() } else { splat(simd, W::ZERO) };
                 let mut column = Column::<S, W, MASKED> { band: self, number, slot, counts };
-                let partial = op.fold(simd, &mut column);
-                above.write(if first { partial } else { op.combine(simd, above.assume_init(), partial) });
+                let partial =
+                    op.fold(simd, if first { None } else { Some(above.assume_init_ref()) }, &mut column);
+                above.write(partial);
                 if MASKED {
                     counted.write(column.counts);
                 }
@@ -67,6 +70,7 @@ impl<S: Simd, W: Word, const MASKED: bool> Column<'_, S, W, MASKED> {
     fn read(&self, row: usize) -> Step<W, S> {
         let Band { simd, block, top, padded, limit, .. } = self.band;
         let (row, slot) = (top + row, self.slot);
+        keep_rolled();
         // SAFETY: the contract of `Band::fold`, and `columns::fold` saw to the lengths of the tables.
         unsafe {
             let raw =
@@ -75,9 +79,13 @@ impl<S: Simd, W: Word, const MASKED: bool> Column<'_, S, W, MASKED> {
             if !MASKED {
                 return Step { raw, ordinals, included: None };
             }
-            let [low, high] =
-                *block.included.as_ptr().add(row * padded.div_ceil(GROUP) + slot / GROUP).cast::<[u64; 2]>();
-            let bits = ((u128::from(high) << GROUP | u128::from(low)) >> (slot % GROUP)) as u64;
+            let words = block.included.as_ptr().add(row * padded.div_ceil(GROUP));
+            let bits = if const { cfg!(target_endian = "little") && lanes::<W, S>() < GROUP } {
+                words.byte_add(slot / 8).read_unaligned() >> (slot % 8)
+            } else {
+                let [low, high] = *words.add(slot / GROUP).cast::<[u64; 2]>();
+                ((u128::from(high) << GROUP | u128::from(low)) >> (slot % GROUP)) as u64
+            };
             let included = <Mask<W, S>>::from_bitmask(simd, bits) & (raw & W::MAX).simd_le(limit);
             Step { raw, ordinals, included: Some(included) }
         }
@@ -88,7 +96,7 @@ impl<S: Simd, W: Word, const MASKED: bool> Column<'_, S, W, MASKED> {
         let (Ahead { start, rows, pace }, step) = (self.band.block.ahead, self.read(row));
         // SAFETY: `columns::fold` saw to the length of the table.
         let offset = unsafe { *rows.get_unchecked(self.band.top + row) };
-        prefetch(start.wrapping_add(self.number * pace).wrapping_offset(offset));
+        prefetch(start.wrapping_offset(self.number as isize * pace).wrapping_offset(offset));
         if let Some(included) = step.included {
             self.counts = included.select(self.counts + W::wrap(1), self.counts);
         }
@@ -97,6 +105,8 @@ impl<S: Simd, W: Word, const MASKED: bool> Column<'_, S, W, MASKED> {
 }
 
 impl<S: Simd, W: Word, const MASKED: bool> Steps<W, S> for Column<'_, S, W, MASKED> {
+    const MOST: usize = GATHERED_BAND;
+
     #[inline(always)]
     fn first(&mut self) -> Step<W, S> {
         self.take(0)

@@ -17,7 +17,7 @@ use crate::memory::scratch::{Scratch, Uninit, cast};
 use crate::operators::{Counted, Operator, PARTIAL_BYTES};
 use crate::simd::isa::{Isa, dispatch};
 use crate::simd::scan::GROUP;
-use crate::simd::{LINE, Vector, Word, lanes, splat, zero_extend};
+use crate::simd::{LINE, Vector, Word, keep_rolled, lanes, splat, zero_extend};
 use crate::tuning::BAND;
 
 /// The most rows of a leaf: few enough that an ordinal and a count fit in a byte. Folded in bands of at least
@@ -27,13 +27,13 @@ pub(crate) const LEAF_ROWS: usize = 252;
 /// The partials of a leaf.
 pub(crate) struct Partials<'a> {
     pub(super) partials: &'a mut Uninit,
-    /// If the leaf is `masked`: the elements in each lane.
+    /// If some block of the leaf has been `masked`: the elements that such blocks gave each lane.
     pub(super) counts: &'a mut Uninit,
     /// The slots of a row, and how many it has with its padding, which fill a vector.
     pub(crate) slots: usize,
     pub(crate) padded: usize,
-    /// The rows of the leaf.
-    pub(crate) rows: usize,
+    /// The rows of the leaf's other blocks, in which every element counts.
+    pub(crate) whole_rows: usize,
     pub(crate) masked: bool,
 }
 
@@ -41,7 +41,7 @@ impl<'a> Partials<'a> {
     /// For up to `slots` slots, which make whole groups, of elements of `size` bytes.
     pub(crate) fn new(scratch: &mut Scratch<'a>, slots: usize, size: usize) -> Self {
         let (partials, counts) = (scratch.take(slots * PARTIAL_BYTES), scratch.take(slots * size));
-        Self { partials, counts, slots: 0, padded: 0, rows: 0, masked: false }
+        Self { partials, counts, slots: 0, padded: 0, whole_rows: 0, masked: false }
     }
 
     /// The partial and the counts of the `number`-th vector, and the slot of its first lane.
@@ -58,10 +58,10 @@ impl<'a> Partials<'a> {
         let lanes = lanes::<O::Word, S>();
         // SAFETY: the caller's contract.
         unsafe {
-            let counts = match self.masked {
-                true => *self.counts.as_ptr().cast::<Vector<O::Word, S>>().add(number),
-                false => splat(simd, O::Word::wrap(self.rows as i64)),
-            };
+            let mut counts = splat(simd, O::Word::wrap(self.whole_rows as i64));
+            if self.masked {
+                counts += *self.counts.as_ptr().cast::<Vector<O::Word, S>>().add(number);
+            }
             (
                 &*self.partials.as_ptr().cast::<O::Partial<S>>().add(number),
                 counts,
@@ -82,11 +82,12 @@ pub(crate) struct Block<'a> {
     pub(crate) row_indices: &'a [isize],
     pub(crate) slot_indices: &'a [isize],
     pub(crate) vectors: Range<usize>,
-    /// Whether these are the leaf's first rows.
+    /// Whether these are the leaf's first rows, and whether no block above them was masked.
     pub(crate) first: bool,
-    /// The rows that are combined with each other before they are with the partials.
+    pub(crate) first_masked: bool,
+    /// The rows that are combined with each other before they are with the partials: at most [`GATHERED_BAND`](crate::tuning::GATHERED_BAND).
     pub(crate) band: usize,
-    /// If the leaf is masked: a bit for each slot, in whole groups for each row, and one more group at the end.
+    /// If the block is *masked*: a bit for each slot, in whole groups for each row, and one more group at the end. Otherwise it is empty.
     pub(crate) included: &'a [u64],
     pub(crate) ahead: Ahead<'a>,
 }
@@ -96,15 +97,15 @@ pub(crate) struct Block<'a> {
 pub(crate) struct Ahead<'a> {
     pub(crate) start: *const u8,
     pub(crate) rows: &'a [isize],
-    pub(crate) pace: usize,
+    pub(crate) pace: isize,
 }
 
-/// Adds a block to the partials. In a masked leaf, it excludes elements whose magnitude is above `limit` too.
+/// Adds a block to the partials. If the block is masked, it excludes elements whose magnitude is above `limit` too.
 ///
 /// # Safety
 ///
 /// Each row has `partials.padded` elements that can be read. Unless the block is the first, its vectors have been
-/// folded for the rows before it, by this operator.
+/// folded for the rows before it, by this operator, and some of those were masked unless it is the `first_masked`.
 #[inline]
 pub(crate) unsafe fn fold<O: Operator>(
     isa: Isa,
@@ -114,7 +115,10 @@ pub(crate) unsafe fn fold<O: Operator>(
     partials: &mut Partials<'_>,
 ) {
     assert!(block.ordinals.len() == block.rows.len() && block.ahead.rows.len() >= block.rows.len());
-    assert!(!partials.masked || block.included.len() > block.rows.len() * partials.padded.div_ceil(GROUP));
+    assert!(
+        block.included.is_empty()
+            || block.included.len() > block.rows.len() * partials.padded.div_ceil(GROUP)
+    );
     // SAFETY: the caller's contract.
     unsafe { dispatch!(isa, <O> fold_kernel(op, limit, block, partials)) }
 }
@@ -134,7 +138,7 @@ unsafe fn fold_kernel<S: Simd, O: Operator>(
         )
     };
     let counts = &mut cast(partials.counts, block.vectors.end)[block.vectors.clone()];
-    let (padded, masked) = (partials.padded, partials.masked);
+    let (padded, masked) = (partials.padded, !block.included.is_empty());
     let partials = &mut cast(partials.partials, block.vectors.end)[block.vectors.clone()];
     let mut top = 0;
     while top < block.rows.len() {
@@ -195,6 +199,7 @@ unsafe fn widen_kernel<S: Simd, O: Operator>(
         // SAFETY: the caller's contract.
         let (partial, counts, start) = unsafe { partials.get::<S, O>(simd, number) };
         for slot in number * lanes..partials.slots.min(start + lanes) {
+            keep_rolled();
             let index_of = |ordinal: usize| {
                 slots.first_index.wrapping_add_signed(
                     slots.slot_indices[slot].wrapping_add(slots.ordinal_indices[ordinal - 1]),

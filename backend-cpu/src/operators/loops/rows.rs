@@ -52,7 +52,7 @@ pub(crate) fn fold_one<O: Operator>(isa: Isa, op: O, row: &[O::Word]) -> O::Accu
 fn fold_one_kernel<S: Simd, O: Operator>(simd: S, op: O, row: &[O::Word]) -> O::Accumulator {
     // SAFETY: `fold_one` saw to the length.
     let mut row = unsafe { Row::new(simd, row.as_ptr(), row.len(), Lead::plain(0)) };
-    let partial = op.fold(simd, &mut row);
+    let partial = op.fold(simd, None, &mut row);
     row.widened(op, partial, 0).accumulator
 }
 
@@ -89,7 +89,7 @@ fn fold_kernel<S: Simd, O: Operator>(
         }
         // SAFETY: `rest` has the span, and fills a vector.
         let mut row = unsafe { Row::new(simd, rest.as_ptr(), span.len(), ahead) };
-        let partial = op.fold(simd, &mut row);
+        let partial = op.fold(simd, None, &mut row);
         *accumulator = row.widened(op, partial, span.start);
     }
 }
@@ -196,6 +196,8 @@ impl<S: Simd, W: Word> Row<S, W> {
 }
 
 impl<S: Simd, W: Word> Steps<W, S> for Row<S, W> {
+    const MOST: usize = 2 * LEAF_VECTORS;
+
     #[inline(always)]
     fn first(&mut self) -> Step<W, S> {
         self.head(true)

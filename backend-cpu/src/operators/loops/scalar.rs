@@ -179,7 +179,7 @@ unsafe fn columns_kernel<R: Reducer>(
             for row in top..block.rows.len().min(top + block.band) {
                 let ahead = block.ahead.start.wrapping_offset(block.ahead.rows[row]);
                 for vector in passed..passed + vectors {
-                    prefetch_all(ahead.wrapping_add(vector * block.ahead.pace), 1);
+                    prefetch_all(ahead.wrapping_offset(vector as isize * block.ahead.pace), 1);
                 }
                 let from = block
                     .start
@@ -189,7 +189,7 @@ unsafe fn columns_kernel<R: Reducer>(
                 let index_of = |lane: usize| first.wrapping_add(offsets[lane]);
                 // SAFETY: the caller's contract, and the first rows have set the lanes.
                 unsafe {
-                    if partials.masked {
+                    if !block.included.is_empty() {
                         let bits = block.included[row * pitch + group];
                         planes.add(reducer, lanes.clone(), from, index_of, |lane| bits >> lane & 1 == 1);
                         (lanes.start..lanes.end.min(GROUP))
@@ -212,8 +212,7 @@ unsafe fn columns_kernel<R: Reducer>(
 pub(crate) unsafe fn state_of<R: Reducer>(partials: &Partials<'_>, slot: usize) -> (R::State, u64) {
     // SAFETY: the caller's contract.
     unsafe {
-        let count =
-            if partials.masked { partials.counts[slot].assume_init().into() } else { partials.rows as u64 };
+        let count = u64::from(partials.counts[slot].assume_init()) + partials.whole_rows as u64;
         ((*partials.partials.as_ptr().cast::<Planes>().add(slot / GROUP)).get(slot % GROUP), count)
     }
 }

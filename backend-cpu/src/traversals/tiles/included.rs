@@ -270,6 +270,13 @@ impl<'s> Included<'s> {
     }
 }
 
+/// Whether all `slots` of each of some [rows](Included::rows) count.
+pub(super) fn includes_all(bits: &[u64], slots: usize) -> bool {
+    let (groups, padding) = (slots.div_ceil(GROUP), !(!0 >> (slots.next_multiple_of(GROUP) - slots)));
+    let mut rows = bits[..bits.len() - 1].chunks_exact(groups);
+    rows.all(|row| row[..groups - 1].iter().fold(row[groups - 1] | padding, |all, word| all & word) == !0)
+}
+
 /// The least and the greatest. This and [`list_ends`] are plain loops, which the compiler vectorises for the instruction set.
 #[inline(always)]
 fn extremes(_: impl Simd, lengths: &[usize]) -> (usize, usize) {

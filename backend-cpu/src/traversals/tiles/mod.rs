@@ -5,13 +5,15 @@
 //! step's, whatever the strides. Where the slots of a row are contiguous, rows are read in place. Otherwise a few kilobytes
 //! of them at a time are [gathered](crate::memory::gather) first, and so is a mask.
 //!
-//! Steps are taken a *leaf* at a time. Then each slot's partial is added to the accumulator of its slice. If a slice is
+//! Steps are taken a [*leaf*](leaf) at a time. Then each slot's partial is added to the accumulator of its slice. If a slice is
 //! one slot of one leaf, its result comes straight from the partial.
 
 mod included;
+mod leaf;
 mod plan;
 mod slots;
 mod steps;
+mod stream;
 
 use std::ops::Range;
 
@@ -19,28 +21,29 @@ use argreduce_core::backend::{Capability, Nest, Offsets, Problem};
 
 use super::grid::Shape;
 use super::{Traversal, Work, Worker};
-use crate::memory::gather::{Gather, Rows};
+use crate::memory::gather::Gather;
 use crate::memory::mask::Exclusions;
 use crate::memory::operand::Source;
 use crate::memory::output::is_arg;
 use crate::memory::output::{Origin, Outputs, Target, Writer};
 use crate::memory::scratch::{Scratch, Table, Uninit};
-use crate::operators::loops::columns::{Ahead, Block, LEAF_ROWS, Partials, Slots};
-use crate::operators::{Counted, Kernels, excludes_nans};
+use crate::operators::loops::columns::{Block, LEAF_ROWS, Partials, Slots};
+use crate::operators::{Class, Counted, Kernels};
 use crate::simd::LINE;
 use crate::simd::isa::Isa;
 use crate::simd::scan::GROUP;
-use crate::tuning::{
-    BAND, GATHERED_BYTES, GATHERED_WIDTH, ONE_STREAM_UP_TO, TILE_SLICES, TILE_WIDTH, TileLimits, lead,
-};
+use crate::tuning::{GATHERED_BYTES, GATHERED_WIDTH, HEAVY_BAND, TILE_SLICES, TILE_WIDTH, TileLimits};
 use included::{Included, Mask};
-use plan::{Plan, band_rows, chunk_rows};
+use plan::Plan;
 use slots::SlotTables;
 use steps::StepTable;
 
 /// One launch, cut into tiles.
 pub(crate) struct Tiling<'a> {
     plan: Plan,
+    /// The instruction set that gathers. That of the operator, in `outputs`, may be narrower.
+    widest: Isa,
+    class: Class,
     tiles: usize,
     extent: usize,
     input: Source<'a>,
@@ -63,18 +66,19 @@ impl<'a> Tiling<'a> {
         input: Source<'a>,
         exclusions: Exclusions<'a>,
         outputs: Outputs<'a>,
+        (widest, class): (Isa, Class),
         limits: TileLimits,
         jobs: usize,
     ) -> Self {
-        let Outputs { isa, problem, operands, .. } = outputs;
-        let plan = Plan::new(isa, problem, &Nest::new(problem, operands), limits, jobs);
+        let Outputs { problem, operands, .. } = outputs;
+        let plan = Plan::new(widest, class, problem, &Nest::new(problem, operands), limits, jobs);
         let mask = match operands.mask() {
             Some(mask) if problem.needs(Capability::BitMask) => Mask::Bits(mask),
             Some(mask) => Mask::Bools(mask),
             None => Mask::None,
         };
         let extent = if input.len == 0 { 0 } else { plan.extent() };
-        Self { tiles: plan.grid.tiles(), extent, plan, input, mask, exclusions, outputs }
+        Self { tiles: plan.grid.tiles(), extent, plan, widest, class, input, mask, exclusions, outputs }
     }
 }
 
@@ -88,8 +92,8 @@ pub(crate) struct Buffers<'s> {
     steps: [StepTable<'s>; 2],
     included: Included<'s>,
     copy: &'s mut Uninit,
-    /// The offsets of the rows of the copy or, for rows that are read in place, of a prefetch in the order of addresses.
-    even_rows: Table<'s, isize>,
+    /// The offsets of the rows of the copy.
+    copied_rows: Table<'s, isize>,
     partials: Partials<'s>,
     writer: Writer<'s>,
 }
@@ -100,7 +104,7 @@ impl<'s> Buffers<'s> {
             (problem.dtype().size(), capacity(problem), problem.geometry().len().clamp(1, LEAF_ROWS));
         let (all, bools) = (slots * rows, problem.needs(Capability::BoolMask));
         // The rows that are read at once, each padded to whole groups.
-        let elements = all.min((GATHERED_BYTES / size).max(BAND * slots) + rows * GROUP);
+        let elements = all.min((GATHERED_BYTES / size).max(HEAVY_BAND * slots) + rows * GROUP);
         Self {
             shape: None,
             tables: SlotTables::new(scratch, slots),
@@ -108,7 +112,7 @@ impl<'s> Buffers<'s> {
             steps: [StepTable::new(scratch, rows, all, bools), StepTable::new(scratch, rows, all, bools)],
             included: Included::new(scratch, isa, problem, slots, elements),
             copy: scratch.take(((all + slots) * size).min(GATHERED_BYTES + GATHERED_WIDTH + LINE)),
-            even_rows: scratch.table(rows),
+            copied_rows: scratch.table(rows),
             partials: Partials::new(scratch, slots, size),
             writer: Writer::new(scratch, slots),
         }
@@ -123,9 +127,6 @@ struct Place {
     next: Offsets,
 }
 
-/// The call that folds a block. It keeps the code that reads leaves apart from the type of the accumulators.
-type Fold<'a> = &'a dyn Fn(&Block<'_>, &mut Partials<'_>);
-
 impl Tiling<'_> {
     /// Finds a tile, and lists its shape unless the buffers have it.
     fn enter(&self, tile: usize, buffers: &mut Buffers<'_>) -> Place {
@@ -139,7 +140,7 @@ impl Tiling<'_> {
 
     #[inline(never)]
     fn list(&self, shape: Shape, buffers: &mut Buffers<'_>) {
-        let (grid, size, vector) = (&self.plan.grid, self.input.size, self.outputs.isa.bytes());
+        let (grid, size, vector) = (&self.plan.grid, self.input.size, self.widest.bytes());
         buffers.tables.list(&self.plan, shape);
         let slots = buffers.tables.slots;
         let dims = grid.dims(shape, 0..grid.sides.len(), |number| {
@@ -153,12 +154,8 @@ impl Tiling<'_> {
         let (in_place, pitch) = (buffers.gather.in_place().is_some(), buffers.gather.pitch());
         (buffers.partials.slots, buffers.partials.padded) =
             (slots, if in_place { slots } else { pitch / size });
-        buffers.even_rows.clear();
-        for row in 0..buffers.even_rows.capacity() {
-            let offset =
-                if in_place { row / BAND * BAND * slots * size + row % BAND * vector } else { row * pitch };
-            buffers.even_rows.push(offset as isize);
-        }
+        buffers.copied_rows.clear();
+        buffers.copied_rows.extend(buffers.copied_rows.capacity(), |row| (row * pitch) as isize);
     }
 
     /// The part of `span` that the lengths of a tile's slices leave.
@@ -173,118 +170,6 @@ impl Tiling<'_> {
                 place.origin.slice as usize,
                 &buffers.tables,
             ))
-    }
-
-    /// Folds the leaf that starts `span` into the partials. It gives the leaf's origin, its length, and which steps list it.
-    fn fold_leaf(
-        &self,
-        place: Place,
-        span: Range<usize>,
-        buffers: &mut Buffers<'_>,
-        fold: Fold<'_>,
-    ) -> (Offsets, usize, usize) {
-        let (plan, problem) = (&self.plan, self.outputs.problem);
-        let cut = plan.cut().along.len;
-        let start = if span.start < cut { span.start } else { span.start % cut };
-        let len = plan.leaf.min(cut - start).min(span.len());
-        let goes_on = len < span.len() || span.end < self.extent && !problem.needs(Capability::Lengths);
-        let (origin, then) = (
-            plan.locate(place.origin, span.start),
-            if goes_on { plan.locate(place.origin, span.start + len) } else { place.next },
-        );
-
-        let (key, which) = (StepTable::key(plan, start..start + len), usize::from(len < plan.leaf));
-        let steps = &mut buffers.steps[which];
-        if steps.key != Some(key) {
-            steps.list(plan, key, self.input.size);
-            if buffers.gather.in_place().is_none() {
-                buffers.gather.plan(
-                    &steps.input[..steps.slab_rows],
-                    &steps.slab_dims[0],
-                    &mut steps.input_slab,
-                );
-                steps.share_prefetches(buffers.gather.pitch() / self.outputs.isa.bytes());
-            }
-            if let Mask::Bools(_) = self.mask {
-                buffers.included.plan(steps);
-            }
-        }
-        let cut_short = buffers.included.cuts_short(start..start + len, &buffers.tables);
-        buffers.partials.masked =
-            cut_short || steps.edge.is_some() || self.exclusions.has_mask() || excludes_nans(problem);
-        buffers.partials.rows = steps.input.len();
-        self.fold_rows([origin, then], which, buffers, fold);
-        (origin, len, which)
-    }
-
-    /// Folds the rows of the leaf at `origin`, a chunk at a time. Each chunk prefetches the next, and the last the leaf at `then`.
-    fn fold_rows(
-        &self,
-        [origin, then]: [Offsets; 2],
-        which: usize,
-        buffers: &mut Buffers<'_>,
-        fold: Fold<'_>,
-    ) {
-        let Buffers { tables, gather, steps, included, copy, even_rows, partials, .. } = buffers;
-        let (steps, in_place, vector) = (&steps[which], gather.in_place(), self.outputs.isa.bytes());
-        let (count, width) = (steps.input.len(), partials.padded * self.input.size);
-        let (chunk, vectors) = (chunk_rows(steps.slab_rows, gather.pitch()), gather.pitch() / vector);
-        let is_one_stream = width <= ONE_STREAM_UP_TO
-            && count > 1
-            && steps.input[count - 1] == ((count - 1) * width) as isize;
-        let of_input = |origin: Offsets, rows: Range<usize>| Rows {
-            start: self.input.address(origin.input).wrapping_offset(in_place.unwrap_or(0)),
-            offsets: &steps.input[rows],
-        };
-        for rows in (0..count).step_by(chunk).map(|top| top..count.min(top + chunk)) {
-            let later = if rows.end < count {
-                (origin, rows.end.min(count - rows.len())..count)
-            } else {
-                (then, 0..count)
-            };
-            let (own, ahead) = (of_input(origin, rows.clone()), of_input(later.0, later.1.clone()));
-            let included = if partials.masked {
-                // SAFETY: the steps list this leaf, and a chunk is whole slabs.
-                unsafe { included.rows(self.mask, steps, (origin, rows.clone()), later.clone()) }
-            } else {
-                &[]
-            };
-            let mut block = Block {
-                start: own.start,
-                rows: own.offsets,
-                ordinals: &steps.ordinals[rows.clone()],
-                first_index: origin.index,
-                row_indices: &steps.indices[rows.clone()],
-                slot_indices: if tables.slots == tables.slices { &[] } else { &tables.indices },
-                vectors: 0..vectors,
-                first: rows.start == 0,
-                band: band_rows(in_place.is_some()),
-                included,
-                ahead: Ahead { start: ahead.start, rows: ahead.offsets, pace: vector },
-            };
-            if in_place.is_none() {
-                // SAFETY: as above.
-                block.start = unsafe { gather.copy(&steps.input_slab, own, ahead, copy) }.as_ptr();
-                block.rows = &even_rows[..rows.len()];
-                block.ahead = match steps.ahead.get(later.1) {
-                    Some(rows) => Ahead { start: ahead.start, rows, pace: steps.pace },
-                    None => Ahead { start: block.start, rows: even_rows, pace: 0 },
-                };
-            } else if is_one_stream {
-                let start = own.start.wrapping_offset(own.offsets[0]).wrapping_add(BAND * width + lead());
-                block.ahead = Ahead { start, rows: even_rows, pace: BAND * vector };
-            } else if width > 2 * lead() {
-                // Each row is a stream, which leads itself until it nears its end.
-                let (turn, last) = (vectors - lead() / vector, block.ahead);
-                (block.vectors, block.ahead) = (
-                    0..turn,
-                    Ahead { start: own.start.wrapping_add(lead()), rows: own.offsets, pace: vector },
-                );
-                fold(&block, partials);
-                (block.vectors, block.ahead) = (turn..vectors, last);
-            }
-            fold(&block, partials);
-        }
     }
 
     /// Whether each slot of a tile is a slice, one leaf covers `span`, and indices rise by one from row to row of it.
@@ -332,7 +217,7 @@ impl<A: Copy> Traversal<A> for Tiles<'_, A> {
     }
 
     fn with_worker(&self, mut scratch: Scratch<'_>, job: &mut dyn FnMut(&mut dyn Worker<A>)) {
-        let Outputs { isa, problem, .. } = self.0.outputs;
+        let (isa, problem) = (self.0.widest, self.0.outputs.problem);
         let mut worker =
             TileWorker { tiling: self.0, kernels: self.1, buffers: Buffers::new(&mut scratch, isa, problem) };
         worker.buffers.writer.results.pairs = self.0.outputs.need_pairs();

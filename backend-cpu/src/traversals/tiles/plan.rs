@@ -11,12 +11,13 @@ use argreduce_core::backend::{Capability, Nest, Offsets, Problem};
 use arrayvec::ArrayVec;
 
 use crate::memory::places::sort_by_key;
+use crate::operators::Class;
 use crate::simd::LINE;
 use crate::simd::isa::Isa;
 use crate::traversals::grid::{Grid, Side, distance, piece};
 use crate::tuning::{
-    BAND, CHUNK_BYTES, COVERED_RUNS, GATHERED_BAND, GATHERED_BYTES, GATHERED_WIDTH, MASK_STEPS,
-    PART_ELEMENTS, SHORT_SLICE, TILE_SLICES, TileLimits,
+    BAND, CHUNK_BYTES, COVERED_RUNS, GATHERED_BAND, GATHERED_BYTES, GATHERED_WIDTH, HEAVY_BAND, MASK_STEPS,
+    MASKED_ROW_STEPS, PART_ELEMENTS, SHORT_SLICE, TILE_SLICES, TileLimits,
 };
 
 pub(super) struct Plan {
@@ -40,6 +41,7 @@ impl Side {
 
 struct Planner<'a> {
     problem: &'a Problem,
+    class: Class,
     limits: TileLimits,
     size: usize,
     lanes: usize,
@@ -49,10 +51,17 @@ struct Planner<'a> {
 
 impl Plan {
     /// Plans tiles for about `jobs` jobs.
-    pub(super) fn new(isa: Isa, problem: &Problem, nest: &Nest, limits: TileLimits, jobs: usize) -> Self {
+    pub(super) fn new(
+        isa: Isa,
+        class: Class,
+        problem: &Problem,
+        nest: &Nest,
+        limits: TileLimits,
+        jobs: usize,
+    ) -> Self {
         let (geometry, size) = (problem.geometry(), problem.dtype().size());
         let len = (geometry.len() / problem.segments().unwrap_or(1).max(1)).max(1);
-        let planner = Planner { problem, limits, size, lanes: isa.bytes() / size, len };
+        let planner = Planner { problem, class, limits, size, lanes: isa.bytes() / size, len };
         let mut grid = Grid::new(nest, |strides| strides.input);
         planner.add_shares(&mut grid);
         planner.cover(&mut grid);
@@ -90,17 +99,22 @@ impl Plan {
     }
 }
 
-/// How many rows are read at a time, if slabs have `slab` rows of `pitch` bytes. They make bands of at least [`BAND`] rows.
-pub(super) fn chunk_rows(slab: usize, pitch: usize) -> usize {
+/// How many rows are read at a time, if slabs have `slab` rows of `pitch` bytes. They make bands of at least [`BAND`] rows, and
+/// single rows make whole ones of `band`.
+pub(super) fn chunk_rows(slab: usize, pitch: usize, band: usize) -> usize {
     match slab {
-        1 => (CHUNK_BYTES / pitch / BAND).max(1) * BAND,
+        1 => (CHUNK_BYTES / pitch / band).max(1) * band,
         _ => slab * (CHUNK_BYTES / (slab * pitch)).max(BAND.div_ceil(slab)),
     }
 }
 
 /// The rows of a band. Rows that are read in place are streams of memory, of which few are read at once.
-pub(super) fn band_rows(in_place: bool) -> usize {
-    if in_place { BAND } else { GATHERED_BAND }
+pub(super) fn band_rows(in_place: bool, class: Class) -> usize {
+    match (in_place, class) {
+        (true, Class::Heavy) => HEAVY_BAND,
+        (true, _) => BAND,
+        (false, _) => GATHERED_BAND,
+    }
 }
 
 impl Planner<'_> {
@@ -130,8 +144,14 @@ impl Planner<'_> {
             // Bits that are not in the order of the slots would have to be read one by one.
             let scatters_bits =
                 self.problem.needs(Capability::BitMask) && (inside > 1 || along.strides.input < 0);
-            let most = if scatters_bits { 1 } else { (each / limits.fewest_steps).clamp(1, widest) };
             let enough = (limits.narrowest / self.size).div_ceil(inside);
+            let mut most = if scatters_bits { 1 } else { (each / limits.fewest_steps).clamp(1, widest) };
+            // With no shares, a contiguous slice and its mask are both transposed. Cheap merges take less time than that.
+            let is_row = inside == 1 && along.strides.input.unsigned_abs() == 1 && along.len >= enough;
+            let is_cheap = !matches!(self.class, Class::Heavy) && each / enough >= MASKED_ROW_STEPS;
+            if is_row && is_cheap && self.problem.needs(Capability::BoolMask) {
+                most = most.max(enough);
+            }
             let wanted = if along.len <= most {
                 along.len
             } else if most >= enough {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use argreduce_core::backend::Offsets;
 
 use super::plan::Plan;
+use super::stream::Stream;
 use crate::memory::gather::Slab;
 use crate::memory::places::{Dims, Offset, repeat};
 use crate::memory::scratch::{Scratch, Table};
@@ -31,7 +32,9 @@ pub(super) struct StepTable<'s> {
     pub(super) edge: Option<Edge>,
     /// If the fold of a copy shares the prefetches of the input: their [`Ahead`](crate::operators::loops::columns::Ahead) rows and pace.
     pub(super) ahead: Table<'s, isize>,
-    pub(super) pace: usize,
+    pub(super) pace: isize,
+    /// The prefetches of rows that are read in place.
+    pub(super) stream: Stream<'s>,
 }
 
 /// The last step along a side whose slots don't divide it. It moves back to stay within the loop, so only some count.
@@ -61,6 +64,7 @@ impl<'s> StepTable<'s> {
             edge: None,
             ahead,
             pace: 0,
+            stream: Stream::new(scratch, rows),
         }
     }
 
@@ -77,7 +81,7 @@ impl<'s> StepTable<'s> {
         // The loads of a slab ask for those bytes in the order of their addresses.
         let (slab, input) = (self.slab_rows, &self.input);
         let each = bytes.len().div_ceil(slab * vectors);
-        self.pace = slab.min(GATHERED_BAND) * each;
+        self.pace = (slab.min(GATHERED_BAND) * each) as isize;
         self.ahead.extend(input.len(), |row| {
             let (band, within) = (row % slab / GATHERED_BAND, row % slab % GATHERED_BAND);
             input[row - row % slab]
@@ -134,6 +138,6 @@ impl<'s> StepTable<'s> {
         for (&ordinal, &index) in self.ordinals.iter().zip(self.indices.iter()) {
             self.ordinal_indices[usize::from(ordinal) - 1] = index;
         }
-        self.key = Some(key);
+        (self.key, self.stream.planned) = (Some(key), None);
     }
 }
