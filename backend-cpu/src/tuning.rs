@@ -58,7 +58,7 @@ pub(crate) const BAND: usize = 4;
 /// and 3.5× with 8, and the logsumexp of 400 `f64` 10.3× and 7.4×. With 16, rows that are whole pages apart take up to twice as long.
 pub(crate) const HEAVY_BAND: usize = 8;
 
-/// Rows of columns that start fewer bytes apart are prefetched in order of address and not as a stream each. On a Zen 4, in
+/// Rows of columns that start fewer bytes apart than this are prefetched in order of address and not as a stream each. On a Zen 4, in
 /// order and as streams, 192 MiB take 17 and 37 ms in rows of 256 bytes, 15 and 42 in rows of 1200, and 24 and 20 in rows of
 /// 8192. Rows of 4096 take 3.1× and 2.7×.
 pub(crate) const ONE_STREAM_BELOW: usize = 4 << 10;

@@ -1,5 +1,4 @@
-//! A long row is searched best block first, and then in order. A mask that hides winner after winner takes the
-//! search through both.
+//! Masks that take the search of a long row, and the planner of tiles, through each of their ways.
 
 use argreduce_core::{ArgOptions, Backend, Direction, Element, Result, Tensor, TieBreak, bf16};
 use argreduce_cpu::Cpu;
@@ -40,6 +39,8 @@ fn hide_winners<T: Element>(lowest: T, from_rank: impl Fn(u8) -> T) -> Result<()
     Ok(())
 }
 
+/// A long row is searched best block first, and then in order. A mask that hides winner after winner takes the
+/// search through both.
 #[test]
 fn hiding_the_winner_gives_the_runner_up() -> Result<()> {
     hide_winners(i8::MIN, |rank| rank as i8)?;
@@ -56,5 +57,33 @@ fn a_length_cuts_the_longest_axis() -> Result<()> {
     let length = Tensor::from_slice(&[999_u32], &[], &cpu)?;
     assert_eq!(x.masked().lengths(&length).argmax(options.clone())?.item()?, 998);
     assert_eq!(x.masked().lengths(&length).topk(2, options)?.1.to_vec()?, [998, 997]);
+    Ok(())
+}
+
+/// Tiles are planned in other ways where the mask's neighbours are not the input's.
+#[test]
+fn a_mask_may_lie_in_any_order() -> Result<()> {
+    const SHAPE: [usize; 3] = [1100, 13, 34];
+    let coordinates = |n: usize| [n / (SHAPE[1] * SHAPE[2]), n / SHAPE[2] % SHAPE[1], n % SHAPE[2]];
+    let len = SHAPE.iter().product();
+    let element = |[a, b, c]: [usize; 3]| (a * 7 + b * 131 + c * 1_009) as i32 % 1_000;
+    let reversed = |n: usize| [n % SHAPE[0], n / SHAPE[0] % SHAPE[1], n / (SHAPE[0] * SHAPE[1])];
+    let data: Vec<_> = (0..len).map(|n| element(reversed(n))).collect();
+    for device in Cpu::new().variants().into_iter().map(|(_, device)| device).chain([Cpu::new()]) {
+        let x = Tensor::from_slice(&data, &[SHAPE[2], SHAPE[1], SHAPE[0]], &device)?.permute(&[2, 1, 0])?;
+        // The mask is whole, or broadcast along the axis that is contiguous in the input.
+        for first in [SHAPE[0], 1] {
+            let included: Vec<_> = (0..first * SHAPE[1] * SHAPE[2]).map(|n| n * 7_919 % 11 < 6).collect();
+            let mask = Tensor::from_slice(&included, &[first, SHAPE[1], SHAPE[2]], &device)?;
+            for (kept, reduced) in [(0, [1, 2]), (1, [0, 2]), (2, [0, 1])] {
+                let mut expected = vec![0; SHAPE[kept]];
+                for at in (0..len).filter(|n| included[n % included.len()]).map(coordinates) {
+                    expected[at[kept]] += i64::from(element(at));
+                }
+                let found = x.masked().bools(&mask).sum(reduced)?.to_vec()?;
+                assert_eq!(found, expected, "axis {kept} kept, a mask of {first}, {device:?}");
+            }
+        }
+    }
     Ok(())
 }

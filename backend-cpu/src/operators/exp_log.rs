@@ -1,4 +1,4 @@
-//! The exponential and the logarithm, with no branches, so that they work on vectors. Each is within about two roundings,
+//! The exponential and the logarithm, with no branches, so that they work on vectors. Each is within about five roundings,
 //! but the exponential's relative error grows with its argument's magnitude, where logsumexp has no use for the digits.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};

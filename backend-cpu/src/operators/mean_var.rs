@@ -3,8 +3,8 @@
 //! A group of elements has a count, a mean, and the sum of the squared differences from that mean, all in a
 //! [unit](super::units) that follows its greatest magnitude. Steps that join a group are read twice from the cache:
 //! for the unit, and for their differences d from the group's mean. If it then has n elements, its mean moves by Σd / n, and its
-//! squares grow by Σd² - (Σd)² / n. An empty group has no mean, so a few steps are measured from one of them, and many are
-//! read once more for their own mean. Groups are merged by the formula of Chan, Golub and LeVeque.
+//! squares grow by Σd² - (Σd)² / n. An empty group has no mean. If the steps are few, one of their elements stands
+//! in for it, and otherwise they are read once more for their own. Groups are merged by the formula of Chan, Golub and LeVeque.
 //!
 //! The mean is held as an offset from one of the group's elements. Differences of means are then as accurate as the
 //! spread, so a mean far from zero costs no digits.
@@ -56,8 +56,8 @@ impl<F: Format<N>, const N: usize> MeanVar<F, N> {
     }
 }
 
-/// Up to this many steps may be measured from one of them. Σd² is then at most so many times the squares that they add, so
-/// the subtraction loses no more than four bits.
+/// The most steps for which an element may stand in for the mean. If it is an outlier, (Σd)² / n cancels all but one part in so
+/// many of Σd², which costs four bits.
 const FEW_STEPS: usize = 16;
 
 /// The differences of some elements from one value: how many there are, their sum, and that of their squares.

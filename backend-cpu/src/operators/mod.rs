@@ -52,7 +52,8 @@ pub(crate) enum Class {
     Plain,
     /// Unrolling would gain it little, and merging its lanes is slow, so only long slices go by rows.
     Heavy,
-    /// It is seldom used, so it is not unrolled, and runs as AVX2 where there is AVX-512.
+    /// It is seldom used, so it is not unrolled, and is computed in AVX2 where there is AVX-512. Its input is still
+    /// gathered in AVX-512.
     Rare,
 }
 

@@ -132,7 +132,7 @@ pub(crate) fn zero_extend<W: Word>(word: W) -> u64 {
 /// are compiled many times over, and are too short or too slow to gain from that. x86-64 has the most kernels to compile.
 #[inline(always)]
 pub(crate) fn keep_rolled() {
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
     // SAFETY: it has no instruction.
     unsafe {
         std::arch::asm!("", options(nomem, nostack, preserves_flags));

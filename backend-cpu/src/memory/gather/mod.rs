@@ -92,8 +92,9 @@ impl<'s> Gather<'s> {
     /// Sets the slots of a row, which is padded to a multiple of `unit` slots. Those make whole vectors.
     pub(crate) fn set_slots(&mut self, dims: Dims, unit: usize, dense_end: Option<usize>) {
         let (size, padded) = (self.size, dims.count().next_multiple_of(unit));
-        // Windows are quicker for runs that don't fill a vector.
-        let long = if Windows::exist(self.isa) { self.isa.bytes() } else { SHORTEST_RUN };
+        // `copy_run` needs half a vector. Windows are quicker for less than a whole one.
+        let long =
+            if Windows::exist(self.isa) { self.isa.bytes() } else { SHORTEST_RUN.max(self.isa.bytes() / 2) };
         self.places.set(&dims, |len, stride| (stride == 0 || stride == size as isize) && len * size >= long);
         self.windows.clear();
         if self.places.runs().len == 1 {
@@ -280,11 +281,11 @@ impl Gather<'_> {
     }
 }
 
-/// Copies `len` contiguous words or, if `stride` is 0, one word `len` times. They fill at least half a vector.
+/// Copies `len` contiguous words or, if `stride` is 0, one word `len` times.
 ///
 /// # Safety
 ///
-/// Those words can be read, and written.
+/// Those words can be read, and written, and they fill at least half a vector.
 #[inline(always)]
 unsafe fn copy_run<S: Simd, W: Word>(simd: S, from: *const W, stride: isize, to: *mut W, len: usize) {
     let lanes = lanes::<W, S>();

@@ -85,7 +85,7 @@ pub(crate) struct Block<'a> {
     /// Whether these are the leaf's first rows, and whether no block above them was masked.
     pub(crate) first: bool,
     pub(crate) first_masked: bool,
-    /// The rows that are combined with each other before they are with the partials: at most [`GATHERED_BAND`](crate::tuning::GATHERED_BAND).
+    /// The rows that the operator folds at once: at most [`GATHERED_BAND`](crate::tuning::GATHERED_BAND).
     pub(crate) band: usize,
     /// If the block is *masked*: a bit for each slot, in whole groups for each row, and one more group at the end. Otherwise it is empty.
     pub(crate) included: &'a [u64],

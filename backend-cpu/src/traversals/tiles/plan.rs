@@ -3,6 +3,7 @@
 //! 1. Reduced loops get slots, its *shares* of a slice, where the kept loops inside them would leave a row too narrow. Each
 //!    share costs a merge, so a slice has only as many as leave each a good number of steps.
 //! 2. Kept loops get slots until the tile covers a cache line of the input, the output and the mask.
+//!    Where a transposed mask is left out, these two steps are taken again with fewer slots for the input.
 //! 3. Kept loops get the other slots, in the order of the input's memory.
 //! 4. What is left of the reduced loops is steps. A leaf is the innermost of those loops, and a piece of the next.
 
@@ -47,6 +48,8 @@ struct Planner<'a> {
     lanes: usize,
     /// The elements of a slice or, on average, of a segment.
     len: usize,
+    /// Whether the tile takes only a few cache lines of the input at each place, and no slab. That leaves slots for the mask.
+    by_lines: bool,
 }
 
 impl Plan {
@@ -61,10 +64,13 @@ impl Plan {
     ) -> Self {
         let (geometry, size) = (problem.geometry(), problem.dtype().size());
         let len = (geometry.len() / problem.segments().unwrap_or(1).max(1)).max(1);
-        let planner = Planner { problem, class, limits, size, lanes: isa.bytes() / size, len };
-        let mut grid = Grid::new(nest, |strides| strides.input);
-        planner.add_shares(&mut grid);
-        planner.cover(&mut grid);
+        let mut planner =
+            Planner { problem, class, limits, size, lanes: isa.bytes() / size, len, by_lines: false };
+        let mut grid = planner.covering(nest);
+        if problem.needs(Capability::BoolMask) && scatters_mask(&grid) {
+            planner.by_lines = true;
+            grid = planner.covering(nest);
+        }
         let widest = geometry.slices().saturating_mul(geometry.len()) / jobs / len.min(PART_ELEMENTS);
         planner.fill(&mut grid, widest.max(GATHERED_WIDTH / 2 / size));
         planner.add_steps(grid)
@@ -117,7 +123,27 @@ pub(super) fn band_rows(in_place: bool, class: Class) -> usize {
     }
 }
 
+/// Whether a tile has only a few bytes of each of many lines of a mask, and leaves the rest of them to other tiles.
+fn scatters_mask(grid: &Grid) -> bool {
+    let stride = |side: &Side| side.along.strides.second.unsigned_abs();
+    let is_cut = |side: &Side| {
+        !side.along.reduced
+            && side.slots < side.along.len
+            && (1..COVERED_RUNS[0]).contains(&stride(side).saturating_mul(side.slots))
+    };
+    grid.sides.iter().any(is_cut)
+        && grid.sides.iter().any(|side| side.slots > 1 && stride(side) >= COVERED_RUNS[0])
+}
+
 impl Planner<'_> {
+    /// A tile that has its shares, and covers its operands.
+    fn covering(&self, nest: &Nest) -> Grid {
+        let mut grid = Grid::new(nest, |strides| strides.input);
+        self.add_shares(&mut grid);
+        self.cover(&mut grid);
+        grid
+    }
+
     /// Whether the slots of the first `sides` sides are contiguous in the input, and the next side would continue them.
     fn continues(grid: &Grid, sides: usize) -> bool {
         let mut run = 1;
@@ -129,7 +155,10 @@ impl Planner<'_> {
     }
 
     fn add_shares(&self, grid: &mut Grid) {
-        let (limits, slices) = (self.limits, self.problem.geometry().slices());
+        let (mut limits, slices) = (self.limits, self.problem.geometry().slices());
+        if self.by_lines {
+            (limits.narrowest, limits.gathered) = (limits.narrowest.min(LINE), limits.narrowest);
+        }
         let (mut inside, mut shares) = (1_usize, 1);
         for side in &mut grid.sides {
             let along = side.along;
@@ -178,8 +207,12 @@ impl Planner<'_> {
     }
 
     /// Whether a reduced side's steps lie among the slots of kept side `outermost` in the input, or are near in the mask.
-    fn is_inner(side: &Side, number: usize, outermost: usize) -> (bool, bool) {
-        (number < outermost, (1..LINE).contains(&side.along.strides.second.unsigned_abs()))
+    fn is_inner(&self, side: &Side, number: usize, outermost: usize) -> (bool, bool) {
+        let step = side.along.strides.input.unsigned_abs().saturating_mul(side.slots * self.size);
+        (
+            number < outermost && (!self.by_lines || step < LINE),
+            (1..LINE).contains(&side.along.strides.second.unsigned_abs()),
+        )
     }
 
     /// The outermost side that has slots, counting side `also`.
@@ -191,7 +224,7 @@ impl Planner<'_> {
     fn slab_rows(&self, grid: &Grid, number: usize) -> usize {
         let (outermost, mut rows, mut for_mask) = (Self::outermost(grid, number), 1_usize, 1_usize);
         for (number, side) in grid.sides.iter().enumerate().filter(|(_, side)| side.along.reduced) {
-            match Self::is_inner(side, number, outermost) {
+            match self.is_inner(side, number, outermost) {
                 (true, _) => rows = rows.saturating_mul(side.steps()),
                 (_, true) if side.slots == 1 => for_mask = for_mask.saturating_mul(side.steps()),
                 _ => {}
@@ -247,7 +280,7 @@ impl Planner<'_> {
         let (outermost, sides) = (Self::outermost(&grid, 0), &grid.sides);
         let pitch = grid.slots().next_multiple_of(self.lanes) * self.size;
         let is_inner = |number: usize| {
-            let (in_input, in_mask) = Self::is_inner(&sides[number], number, outermost);
+            let (in_input, in_mask) = self.is_inner(&sides[number], number, outermost);
             pitch <= GATHERED_WIDTH && (in_input || in_mask && sides[number].slots == 1)
         };
         let mut order: ArrayVec<_, { MAX_RANK + 1 }> =
@@ -262,7 +295,7 @@ impl Planner<'_> {
             )
         });
         order.truncate(order.iter().filter(|&&number| sides[number].steps() > 1).count().max(1));
-        let inner = order
+        let mut inner = order
             .iter()
             .rposition(|&number| is_inner(number) && sides[number].steps() > 1)
             .map_or(0, |last| last + 1);
@@ -270,9 +303,14 @@ impl Planner<'_> {
         // A slab must fit in the buffer that it is gathered in.
         let slab =
             order[..inner].iter().fold(1_usize, |rows, &number| rows.saturating_mul(sides[number].steps()));
-        let most =
+        let mut most =
             if slab.saturating_mul(pitch) > GATHERED_BYTES { GATHERED_BYTES / pitch } else { usize::MAX }
                 .min(self.limits.leaf);
+        // A slab that is only for the mask is given up if it would leave too short a leaf.
+        let is_for_input = order.iter().any(|&number| self.is_inner(&sides[number], number, outermost).0);
+        if !is_for_input && most < MASK_STEPS.min(self.limits.leaf) {
+            (inner, most) = (0, self.limits.leaf);
+        }
         let (mut whole, mut rows) = (0, 1);
         while whole + 1 < order.len() && sides[order[whole]].steps() <= most / rows {
             (rows, whole) = (rows * sides[order[whole]].steps().max(1), whole + 1);

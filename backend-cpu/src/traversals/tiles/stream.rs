@@ -44,7 +44,8 @@ impl<'s> Stream<'s> {
         let band = reading.band.min(count);
         let Some(&stride) = offsets.get(1) else { return };
         let apart = stride.unsigned_abs();
-        // Gaps between the rows are fetched too, so they must be small.
+        // The prefetches are spread over the gaps between rows too. With the widest vectors they then skip some lines, which
+        // the processor fills in only if the gaps are small.
         let is_close = (width..ONE_STREAM_BELOW.min(width + width / 2 + 1)).contains(&apart);
         if !is_close || offsets[band - 1] != stride * (band as isize - 1) {
             return;
