@@ -56,6 +56,7 @@ pub(crate) const BAND: usize = 4;
 
 /// The same for a heavy operator, whose partials are slow to combine. On a Zen 4, the variance of 256 columns takes 4.1× with 4
 /// and 3.5× with 8, and the logsumexp of 400 `f64` 10.3× and 7.4×. With 16, rows that are whole pages apart take up to twice as long.
+/// Exact sums combine quickly, and keep [`BAND`]: on a Zen 5, those of `f16` take up to 1.3 times as long with 8.
 pub(crate) const HEAVY_BAND: usize = 8;
 
 /// Rows of columns that start fewer bytes apart than this are prefetched in order of address and not as a stream each. On a Zen 4, in

@@ -75,7 +75,8 @@ impl Tiling<'_> {
         let Buffers { tables, gather, steps, included, copy, copied_rows, partials, .. } = buffers;
         let (steps, in_place, vector) = (&mut steps[which], gather.in_place(), self.outputs.isa.bytes());
         let (count, width) = (steps.input.len(), partials.padded * self.input.size);
-        let (band, vectors) = (band_rows(in_place.is_some(), self.class), width.div_ceil(vector));
+        let band = band_rows(in_place.is_some(), self.class, self.outputs.problem);
+        let vectors = width.div_ceil(vector);
         let chunk = chunk_rows(steps.slab_rows, gather.pitch(), if in_place.is_some() { band } else { BAND });
         if in_place.is_some() {
             let next_leaf = self.input.bytes(then.input - origin.input);

@@ -115,9 +115,9 @@ pub(super) fn chunk_rows(slab: usize, pitch: usize, band: usize) -> usize {
 }
 
 /// The rows of a band. Rows that are read in place are streams of memory, of which few are read at once.
-pub(super) fn band_rows(in_place: bool, class: Class) -> usize {
+pub(super) fn band_rows(in_place: bool, class: Class, problem: &Problem) -> usize {
     match (in_place, class) {
-        (true, Class::Heavy) => HEAVY_BAND,
+        (true, Class::Heavy) if !problem.needs(Capability::ExactSum) => HEAVY_BAND,
         (true, _) => BAND,
         (false, _) => GATHERED_BAND,
     }
