@@ -17,9 +17,10 @@ impl Timer {
         Self { budget: Duration::from_millis(if quick { 20 } else { 100 }), slow: Duration::from_millis(250) }
     }
 
-    /// The first call to fill a large output can wait that long for pages that the system has never used.
+    /// The first call to fill a large output can wait a second for pages that the system has never used, so it is never
+    /// the only one.
     pub fn for_case(self, case: &Case) -> Self {
-        Self { slow: if case.output_bytes() < 64 << 20 { self.slow } else { 4 * self.slow }, ..self }
+        Self { slow: if case.output_bytes() < 64 << 20 { self.slow } else { Duration::MAX }, ..self }
     }
 
     /// The microseconds of the fastest call, and the result of the last. Dropping a result is timed too.
