@@ -10,7 +10,7 @@ use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 use super::buffer::Handle;
 use super::operand::{Sink, Source};
 use super::places::Runs;
-use super::resize::resize;
+use super::resize::{resize, widen_halves};
 use super::scratch::{Scratch, Uninit, cast, filled};
 use crate::simd::isa::Isa;
 use crate::simd::key::Keying;
@@ -276,7 +276,7 @@ fn convert<'m>(outputs: &Outputs<'_>, words: &[u8], size: usize, memory: &'m mut
             let (bits, len) = (bytemuck::cast_slice::<u8, u16>(words), words.len() / 2);
             let floats = filled(cast(memory, len), len, 0.0);
             match outputs.problem.dtype() {
-                DType::F16 => bits.reinterpret_cast::<f16>().convert_to_f32_slice(floats),
+                DType::F16 => widen_halves(isa, bytemuck::cast_slice(bits), floats),
                 _ => bits.reinterpret_cast::<bf16>().convert_to_f32_slice(floats),
             }
         }

@@ -11,21 +11,21 @@
 //! None reads a gap between the view's elements, since another thread may be writing there. Meanwhile the cache lines of
 //! a later slab are asked for, in the order of their addresses.
 
+mod loops;
 mod squares;
 mod windows;
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
-
 use super::places::{Dims, Places, repeat, sort_by_key};
 use super::scratch::{Scratch, Table, Uninit};
-use crate::simd::isa::{Isa, dispatch};
-use crate::simd::prefetch::prefetch;
-use crate::simd::{LINE, Word, lanes, load, splat, store, with_word};
+use crate::simd::LINE;
+use crate::simd::isa::Isa;
 use crate::tuning::{PREFETCHED_LINES, SHORTEST_RUN};
+use loops::Chunk;
 use squares::Squares;
 use windows::Windows;
+pub(crate) use windows::fits_windows;
 
 /// The slots of a row, in one operand. Offsets count bytes.
 pub(crate) struct Gather<'s> {
@@ -73,10 +73,10 @@ impl<'s> Slab<'s> {
         Self { rows: 1, method: Method::Elements, squares: Squares::new(scratch, rows), lines, span: None }
     }
 
-    /// Leaves the end of a slab, `eighths` of it, for others to prefetch, and says which bytes those are.
-    pub(crate) fn share_prefetches(&mut self, eighths: usize) -> Option<Range<isize>> {
+    /// Leaves so many `lines` at the end of a slab for others to prefetch, and says which bytes those are.
+    pub(crate) fn share_prefetches(&mut self, lines: usize) -> Option<Range<isize>> {
         let span = self.span.take()?;
-        let kept = self.lines.len() * (8 - eighths) / 8;
+        let kept = self.lines.len().saturating_sub(lines).max(self.lines.len() / 2);
         self.lines.truncate(kept);
         Some(span.start + (kept * LINE) as isize..span.end)
     }
@@ -116,6 +116,15 @@ impl<'s> Gather<'s> {
     pub(crate) fn in_place(&self) -> Option<isize> {
         let fills = self.dims.count() * self.size >= self.isa.bytes();
         (fills && self.dims.is_linear(self.size as isize)).then_some(self.dims.origin)
+    }
+
+    /// The highest offset of a slot.
+    #[inline]
+    fn reach(&self) -> isize {
+        self.dims
+            .each
+            .iter()
+            .fold(self.dims.origin, |reach, &(len, stride)| reach + (stride * (len as isize - 1)).max(0))
     }
 
     /// Plans the copy of a slab whose rows are at `offsets`, and about where `dims` has them.
@@ -181,128 +190,8 @@ impl<'s> Gather<'s> {
         let to = memory.as_mut_ptr().cast::<u8>();
         // SAFETY: the caller's contract, and just checked. Every byte of each row is written.
         unsafe {
-            with_word!(self.size, W => dispatch!(self.isa, kernel::<_, W>(self, slab, rows, ahead, to)));
+            Chunk { gather: self, slab, rows, ahead, to }.copy();
             std::slice::from_raw_parts(to, count * self.pitch)
-        }
-    }
-}
-
-/// # Safety
-///
-/// As for [`Gather::copy`].
-#[inline(always)]
-unsafe fn kernel<S: Simd, W: Word>(
-    simd: S,
-    gather: &Gather<'_>,
-    slab: &Slab<'_>,
-    rows: Rows<'_>,
-    ahead: Rows<'_>,
-    to: *mut u8,
-) {
-    let (runs, pitch, lanes) = (gather.places.runs(), gather.pitch, lanes::<W, S>());
-    // The slab is copied in turns, each of which asks for its share of the lines.
-    let turns = if slab.method == Method::Runs { runs.starts.len() } else { pitch / size_of::<W>() / lanes };
-    let share = slab.lines.len().div_ceil(turns);
-    for (number, offsets) in rows.offsets.chunks_exact(slab.rows).enumerate() {
-        let later = ahead.offsets.get(number * slab.rows).map(|&offset| ahead.start.wrapping_offset(offset));
-        let mut lines = slab.lines.iter().take(if later.is_some() { usize::MAX } else { 0 });
-        let (first, to) =
-            (rows.start.wrapping_offset(offsets[0]), to.wrapping_add(number * slab.rows * pitch));
-        let method = match slab.method {
-            Method::Squares if !slab.squares.may_read(first, gather.reach(), gather.dense_end) => {
-                Method::Elements
-            }
-            method => method,
-        };
-        for turn in 0..turns {
-            for &line in lines.by_ref().take(share) {
-                prefetch(later.unwrap_or(first).wrapping_offset(line));
-            }
-            let each_row = offsets.iter().enumerate().map(|(row, &offset)| {
-                (rows.start.wrapping_offset(offset), to.wrapping_add(row * pitch).cast::<W>())
-            });
-            // SAFETY: the caller's contract. A turn is a run or a vector of each row.
-            unsafe {
-                match method {
-                    Method::Runs => {
-                        for (from, to) in each_row {
-                            copy_run::<S, W>(
-                                simd,
-                                from.wrapping_offset(runs.starts[turn]).cast(),
-                                runs.stride,
-                                to.add(turn * runs.len),
-                                runs.len,
-                            );
-                            if turn + 1 == turns && turns * runs.len * size_of::<W>() < pitch {
-                                to.add(turns * runs.len)
-                                    .write_bytes(0, pitch / size_of::<W>() - turns * runs.len);
-                            }
-                        }
-                    }
-                    Method::Windows => {
-                        for (from, to) in each_row {
-                            gather.windows.copy(simd, turn, from, to.add(turn * lanes).cast());
-                        }
-                    }
-                    Method::Squares => {
-                        let places = &runs.starts[turn * lanes..];
-                        slab.squares.copy::<S, W>(
-                            simd,
-                            first,
-                            places,
-                            to.cast::<W>().add(turn * lanes),
-                            pitch,
-                        );
-                    }
-                    Method::Elements => {
-                        let places = &runs.starts[turn * lanes..][..lanes];
-                        for (from, to) in each_row {
-                            for (lane, &place) in places.iter().enumerate() {
-                                // A volatile read keeps the compiler from a vector gather, which is slower.
-                                to.add(turn * lanes + lane)
-                                    .write(from.wrapping_offset(place).cast::<W>().read_volatile());
-                            }
-                        }
-                    }
-                }
-            }
-        }
-    }
-}
-
-impl Gather<'_> {
-    /// The highest offset of a slot.
-    #[inline]
-    fn reach(&self) -> isize {
-        self.dims
-            .each
-            .iter()
-            .fold(self.dims.origin, |reach, &(len, stride)| reach + (stride * (len as isize - 1)).max(0))
-    }
-}
-
-/// Copies `len` contiguous words or, if `stride` is 0, one word `len` times.
-///
-/// # Safety
-///
-/// Those words can be read, and written, and they fill at least half a vector.
-#[inline(always)]
-unsafe fn copy_run<S: Simd, W: Word>(simd: S, from: *const W, stride: isize, to: *mut W, len: usize) {
-    let lanes = lanes::<W, S>();
-    // SAFETY: the caller's contract.
-    unsafe {
-        // The last piece ends where the run does. A call of `memcpy` would take longer than a short run.
-        if len >= lanes {
-            for start in (0..len).step_by(lanes).map(|start| start.min(len - lanes)) {
-                let vector = if stride == 0 { splat(simd, *from) } else { load(simd, from.add(start)) };
-                store::<W, S>(vector, to.add(start));
-            }
-        } else if stride == 0 {
-            std::slice::from_raw_parts_mut(to.cast(), len).fill(std::mem::MaybeUninit::new(*from));
-        } else {
-            let half = lanes / 2;
-            to.copy_from_nonoverlapping(from, half);
-            to.add(len - half).copy_from_nonoverlapping(from.add(len - half), half);
         }
     }
 }

@@ -74,6 +74,10 @@ impl<'s> Squares<'s> {
         (exact || dense).then_some(self.squares.len() * cycles)
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.squares.len()
+    }
+
     /// Whether the slab whose first row is at `first` can be read, if its slots go up to `reach` bytes on.
     #[inline(always)]
     pub(super) fn may_read(&self, first: *const u8, reach: isize, dense_end: Option<usize>) -> bool {
@@ -81,6 +85,7 @@ impl<'s> Squares<'s> {
     }
 
     /// Copies one vector of each row. Its slots are at the first of `places`, and rows of the copy are `pitch` bytes apart.
+    /// It calls `meanwhile` for each square.
     ///
     /// # Safety
     ///
@@ -93,8 +98,10 @@ impl<'s> Squares<'s> {
         places: &[isize],
         to: *mut W,
         pitch: usize,
+        mut meanwhile: impl FnMut(),
     ) {
         for square in self.squares.iter() {
+            meanwhile();
             // SAFETY: the caller's contract.
             unsafe {
                 let start = first.wrapping_offset(square.offset);

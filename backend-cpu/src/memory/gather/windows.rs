@@ -8,22 +8,28 @@ use fearless_simd::prelude::*;
 use crate::memory::scratch::{Scratch, Table};
 use crate::simd::isa::Isa;
 use crate::simd::x86::load_permuted;
-use crate::simd::{nth, splat, store};
+use crate::simd::{load, splat, store};
 
 const WINDOW: usize = 64;
+
+/// Whether windows can gather elements that are so many bytes `apart`.
+pub(crate) fn fits_windows(isa: Isa, apart: usize) -> bool {
+    Windows::exist(isa) && apart <= WINDOW / 2
+}
 
 #[derive(Clone, Copy)]
 struct Window {
     offset: isize,
+    /// Which vector of the copy it fills.
+    vector: usize,
     /// A bit for each byte that is read, and one for each byte of the vector that is written.
     masks: [u64; 2],
 }
 
 /// The windows of a row.
 pub(super) struct Windows<'s> {
+    /// It is empty if windows can't serve.
     windows: Table<'s, Window>,
-    /// The first window of each vector, and the end of the last. It is empty if windows can't serve.
-    firsts: Table<'s, usize>,
     /// For each byte of the copy: which byte of its window it is.
     sources: Table<'s, i8>,
 }
@@ -31,8 +37,7 @@ pub(super) struct Windows<'s> {
 impl<'s> Windows<'s> {
     /// For rows of up to `slots` elements of `size` bytes. With under two elements a window, they would be no gain.
     pub(super) fn new(scratch: &mut Scratch<'s>, size: usize, slots: usize) -> Self {
-        let (windows, firsts) = (scratch.table(slots / 2), scratch.table(slots * size / WINDOW + 1));
-        Self { windows, firsts, sources: scratch.table(slots * size) }
+        Self { windows: scratch.table(slots / 2), sources: scratch.table(slots * size) }
     }
 
     /// Whether the instruction set has what windows need.
@@ -42,7 +47,6 @@ impl<'s> Windows<'s> {
 
     pub(super) fn clear(&mut self) {
         self.windows.clear();
-        self.firsts.clear();
         self.sources.clear();
     }
 
@@ -52,8 +56,7 @@ impl<'s> Windows<'s> {
             return;
         }
         let element = !(!0_u64 << size);
-        for vector in places.chunks_exact(WINDOW / size) {
-            self.firsts.push(self.windows.len());
+        for (number, vector) in places.chunks_exact(WINDOW / size).enumerate() {
             let mut lane = 0;
             while lane < vector.len() {
                 if self.windows.len() == self.windows.capacity() {
@@ -71,33 +74,45 @@ impl<'s> Windows<'s> {
                     masks = [masks[0] | element << (place - low), masks[1] | element << (lane * size)];
                     (0..size as isize).for_each(|byte| self.sources.push((place - low + byte) as i8));
                 }
-                self.windows.push(Window { offset: low, masks });
+                self.windows.push(Window { offset: low, vector: number, masks });
             }
         }
-        self.firsts.push(self.windows.len());
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.windows.len()
     }
 
     /// About how many cycles a row takes, if windows can serve.
     pub(super) fn cycles(&self) -> Option<usize> {
-        (!self.firsts.is_empty()).then(|| 3 * (self.windows.len() + self.firsts.len() - 1))
+        self.windows.last().map(|last| 3 * (self.windows.len() + last.vector + 1))
     }
 
-    /// Copies one vector of the row that starts at `row`.
+    /// Copies the row that starts at `row`, and calls `meanwhile` for each window.
     ///
     /// # Safety
     ///
-    /// The slots of that row can be read, and a vector can be written at `to`.
+    /// The slots of that row can be read, and its copy can be written at `to`.
     #[inline(always)]
-    pub(super) unsafe fn copy<S: Simd>(&self, simd: S, number: usize, row: *const u8, to: *mut i8) {
-        let (sources, mut vector) = (nth::<i8, S>(simd, &self.sources, number), splat(simd, 0_i8));
-        for window in &self.windows[self.firsts[number]..self.firsts[number + 1]] {
-            // SAFETY: the caller's contract, and only slots have their bits set.
-            vector = unsafe {
-                load_permuted::<S>(vector, row.wrapping_offset(window.offset), window.masks, sources)
+    pub(super) unsafe fn copy<S: Simd>(
+        &self,
+        simd: S,
+        row: *const u8,
+        to: *mut i8,
+        mut meanwhile: impl FnMut(),
+    ) {
+        let mut vector = splat(simd, 0_i8);
+        // A vector is stored after each of its windows, which spares a branch. They overwrite all that the vector before left.
+        for window in self.windows.iter() {
+            meanwhile();
+            // SAFETY: the caller's contract. Only slots have their bits set, and each vector has its sources.
+            unsafe {
+                let sources = load(simd, self.sources.as_ptr().add(window.vector * WINDOW));
+                vector =
+                    load_permuted::<S>(vector, row.wrapping_offset(window.offset), window.masks, sources)
+                        .expect("windows are planned only for AVX-512");
+                store::<i8, S>(vector, to.add(window.vector * WINDOW));
             }
-            .expect("windows are planned only for AVX-512");
         }
-        // SAFETY: the caller's contract.
-        unsafe { store::<i8, S>(vector, to) };
     }
 }

@@ -11,6 +11,7 @@ use argreduce_core::MAX_RANK;
 use argreduce_core::backend::{Capability, Nest, Offsets, Problem};
 use arrayvec::ArrayVec;
 
+use crate::memory::gather::fits_windows;
 use crate::memory::places::sort_by_key;
 use crate::operators::Class;
 use crate::simd::LINE;
@@ -18,7 +19,7 @@ use crate::simd::isa::Isa;
 use crate::traversals::grid::{Grid, Side, distance, piece};
 use crate::tuning::{
     BAND, CHUNK_BYTES, COVERED_RUNS, GATHERED_BAND, GATHERED_BYTES, GATHERED_WIDTH, HEAVY_BAND, MASK_STEPS,
-    MASKED_ROW_STEPS, PART_ELEMENTS, SHORT_SLICE, TILE_SLICES, TileLimits,
+    PART_ELEMENTS, ROW_STEPS, SHORT_SLICE, TILE_SLICES, TileLimits,
 };
 
 pub(super) struct Plan {
@@ -42,6 +43,7 @@ impl Side {
 
 struct Planner<'a> {
     problem: &'a Problem,
+    isa: Isa,
     class: Class,
     limits: TileLimits,
     size: usize,
@@ -65,7 +67,7 @@ impl Plan {
         let (geometry, size) = (problem.geometry(), problem.dtype().size());
         let len = (geometry.len() / problem.segments().unwrap_or(1).max(1)).max(1);
         let mut planner =
-            Planner { problem, class, limits, size, lanes: isa.bytes() / size, len, by_lines: false };
+            Planner { problem, isa, class, limits, size, lanes: isa.bytes() / size, len, by_lines: false };
         let mut grid = planner.covering(nest);
         if problem.needs(Capability::BoolMask) && scatters_mask(&grid) {
             planner.by_lines = true;
@@ -175,10 +177,14 @@ impl Planner<'_> {
                 self.problem.needs(Capability::BitMask) && (inside > 1 || along.strides.input < 0);
             let enough = (limits.narrowest / self.size).div_ceil(inside);
             let mut most = if scatters_bits { 1 } else { (each / limits.fewest_steps).clamp(1, widest) };
-            // With no shares, a contiguous slice and its mask are both transposed. Cheap merges take less time than that.
-            let is_row = inside == 1 && along.strides.input.unsigned_abs() == 1 && along.len >= enough;
-            let is_cheap = !matches!(self.class, Class::Heavy) && each / enough >= MASKED_ROW_STEPS;
-            if is_row && is_cheap && self.problem.needs(Capability::BoolMask) {
+            // With no shares a row is transposed. Cheap merges take less time than that if it has a mask or gaps.
+            let is_slow_to_transpose = match along.strides.input.unsigned_abs() {
+                0 => false,
+                1 => self.problem.needs(Capability::BoolMask),
+                step => !scatters_bits && fits_windows(self.isa, step.saturating_mul(self.size)),
+            };
+            let is_cheap = !matches!(self.class, Class::Heavy) && each / enough >= ROW_STEPS;
+            if inside == 1 && along.len >= enough && is_slow_to_transpose && is_cheap {
                 most = most.max(enough);
             }
             let wanted = if along.len <= most {

@@ -77,7 +77,8 @@ impl<'s> StepTable<'s> {
     /// Memory would otherwise stand idle during the fold.
     pub(super) fn share_prefetches(&mut self, vectors: usize) {
         self.ahead.clear();
-        let Some(bytes) = self.input_slab.share_prefetches(FOLD_PREFETCHES) else { return };
+        let lines = (self.slab_rows * vectors * FOLD_PREFETCHES).div_ceil(8);
+        let Some(bytes) = self.input_slab.share_prefetches(lines) else { return };
         // The loads of a slab ask for those bytes in the order of their addresses.
         let (slab, input) = (self.slab_rows, &self.input);
         let each = bytes.len().div_ceil(slab * vectors);
