@@ -79,7 +79,7 @@ pub(crate) const CHUNK_BYTES: usize = 8 << 10;
 pub(crate) const GATHERED_BAND: usize = 16;
 
 /// The cache lines of the next rows that are prefetched for every eight vectors of a copy that are folded. The rest are
-/// while it is made. On a Xeon, rows of 10 take 32 ms with 0, 26 ms with 4 or 6, and 30 ms with 8.
+/// prefetched while the copy is made. On a Xeon, rows of 10 take 32 ms with 0, and 26 ms with 4.
 pub(crate) const FOLD_PREFETCHES: usize = 4;
 
 /// What the planner of tiles aims for.
@@ -118,7 +118,7 @@ pub(crate) const SHORT_SLICE: usize = 128;
 /// The steps that a slab has for a mask whose rows are near each other where the input's are not.
 pub(crate) const MASK_STEPS: usize = 32;
 
-/// The fewest steps of a share of a row that is masked or stepped. With shares, sums of masked rows of 1000 take from 0.5 to 0.9 of
+/// The fewest steps of a share of a slice that is masked or stepped. With shares, sums of masked rows of 1000 take from 0.5 to 0.9 of
 /// the time on a Zen 4, and rows of every other element 0.7 on a Zen 5. With plain rows, or a heavy operator, as many cases lose as gain.
 pub(crate) const ROW_STEPS: usize = 12;
 

@@ -1,6 +1,7 @@
 //! The loops that copy the slabs of a chunk, one for each [`Method`].
 //!
-//! A slab is copied in short *turns*, each of which asks for its share of the cache lines of a later slab. An even pace matters:
+//! A slab is copied in short *turns*, each of which asks for its share of the cache lines of a later slab. Masked loads
+//! depend on that, since they are slow to set off the processor's own prefetcher. An even pace matters too:
 //! on a Zen 5, squares take up to twice as long where a hundred lines are asked for at once.
 
 use fearless_simd::prelude::*;
@@ -9,6 +10,7 @@ use super::{Gather, Method, Rows, Slab};
 use crate::simd::isa::dispatch;
 use crate::simd::prefetch::prefetch;
 use crate::simd::{Word, keep_rolled, lanes, load, splat, store, with_word};
+use crate::tuning::PREFETCHED_LINES;
 
 /// The arguments of [`Gather::copy`].
 #[derive(Clone, Copy)]
@@ -27,7 +29,7 @@ struct Lines<'a> {
     offsets: &'a [isize],
     /// The prefetches of a turn.
     share: usize,
-    /// The next line, and the way from one prefetch to the next, in [`Lines::PARTS`] of a line.
+    /// The next line, and the distance from one prefetch to the next. A line counts [`Lines::PARTS`].
     position: usize,
     pace: usize,
 }
@@ -38,6 +40,7 @@ impl<'a> Lines<'a> {
     /// Spreads the lines evenly over some `turns`. Where they are fewer than the prefetches, some are asked for twice.
     #[inline(always)]
     fn spread(offsets: &'a [isize], turns: usize) -> Self {
+        const { assert!(PREFETCHED_LINES <= u32::MAX as usize / 2 / Self::PARTS) };
         let share = offsets.len().div_ceil(turns);
         let pace = (offsets.len() * Self::PARTS).div_ceil((turns * share).max(1));
         Self { start: std::ptr::null(), offsets, share, position: 0, pace }
@@ -59,7 +62,8 @@ impl<'a> Lines<'a> {
 impl<'a> Chunk<'a> {
     /// # Safety
     ///
-    /// As for [`Gather::copy`], and `to` has room for the rows and one more. The kernels below ask the same.
+    /// As for [`Gather::copy`], and `to` has room for the rows and one more. The kernels below ask the same, and that
+    /// `S` and `W` are the gather's instruction set and word.
     #[inline(always)]
     pub(super) unsafe fn copy(self) {
         let (isa, size, chunk) = (self.gather.isa, self.gather.size, &self);
@@ -154,7 +158,7 @@ unsafe fn by_windows<S: Simd>(simd: S, chunk: &Chunk<'_>) {
     }
 }
 
-/// A turn is a square for each slot of a vector.
+/// A turn is one square, across a vector of slots.
 #[inline(always)]
 unsafe fn by_squares<S: Simd, W: Word>(simd: S, chunk: &Chunk<'_>) {
     let (Chunk { gather, slab, .. }, lanes) = (*chunk, lanes::<W, S>());

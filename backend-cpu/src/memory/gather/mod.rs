@@ -73,7 +73,7 @@ impl<'s> Slab<'s> {
         Self { rows: 1, method: Method::Elements, squares: Squares::new(scratch, rows), lines, span: None }
     }
 
-    /// Leaves so many `lines` at the end of a slab for others to prefetch, and says which bytes those are.
+    /// Leaves so many `lines` at the end of a slab, but at most half, for others to prefetch, and says which bytes those are.
     pub(crate) fn share_prefetches(&mut self, lines: usize) -> Option<Range<isize>> {
         let span = self.span.take()?;
         let kept = self.lines.len().saturating_sub(lines).max(self.lines.len() / 2);
@@ -177,6 +177,7 @@ impl<'s> Gather<'s> {
     /// # Safety
     ///
     /// Each slot of each row is an element of the view, and the rows of each slab lie as they did when it was planned.
+    /// That was by this gather, since its slots were set.
     pub(crate) unsafe fn copy<'m>(
         &self,
         slab: &Slab<'_>,

@@ -12,9 +12,12 @@ use crate::simd::{load, splat, store};
 
 const WINDOW: usize = 64;
 
-/// Whether windows can gather elements that are so many bytes `apart`.
-pub(crate) fn fits_windows(isa: Isa, apart: usize) -> bool {
-    Windows::exist(isa) && apart <= WINDOW / 2
+/// About how many cycles it takes to read a window, or to write a vector. One element at a time takes one each.
+const CYCLES: usize = 3;
+
+/// Whether windows are the quicker way to gather elements of `size` bytes that are `step` elements apart.
+pub(crate) fn fits_windows(isa: Isa, size: usize, step: usize) -> bool {
+    Windows::exist(isa) && step < WINDOW && CYCLES * (step + 1) <= WINDOW / size
 }
 
 #[derive(Clone, Copy)]
@@ -85,7 +88,7 @@ impl<'s> Windows<'s> {
 
     /// About how many cycles a row takes, if windows can serve.
     pub(super) fn cycles(&self) -> Option<usize> {
-        self.windows.last().map(|last| 3 * (self.windows.len() + last.vector + 1))
+        self.windows.last().map(|last| CYCLES * (self.windows.len() + last.vector + 1))
     }
 
     /// Copies the row that starts at `row`, and calls `meanwhile` for each window.
@@ -102,7 +105,8 @@ impl<'s> Windows<'s> {
         mut meanwhile: impl FnMut(),
     ) {
         let mut vector = splat(simd, 0_i8);
-        // A vector is stored after each of its windows, which spares a branch. They overwrite all that the vector before left.
+        // A vector is stored after each of its windows, which spares a branch. Together they set every lane, so
+        // nothing is cleared between vectors.
         for window in self.windows.iter() {
             meanwhile();
             // SAFETY: the caller's contract. Only slots have their bits set, and each vector has its sources.

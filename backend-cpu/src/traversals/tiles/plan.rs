@@ -177,11 +177,11 @@ impl Planner<'_> {
                 self.problem.needs(Capability::BitMask) && (inside > 1 || along.strides.input < 0);
             let enough = (limits.narrowest / self.size).div_ceil(inside);
             let mut most = if scatters_bits { 1 } else { (each / limits.fewest_steps).clamp(1, widest) };
-            // With no shares a row is transposed. Cheap merges take less time than that if it has a mask or gaps.
+            // With no shares, the slices are transposed. Where they have a mask or gaps, cheap merges take less time than that.
             let is_slow_to_transpose = match along.strides.input.unsigned_abs() {
                 0 => false,
                 1 => self.problem.needs(Capability::BoolMask),
-                step => !scatters_bits && fits_windows(self.isa, step.saturating_mul(self.size)),
+                step => !scatters_bits && fits_windows(self.isa, self.size, step),
             };
             let is_cheap = !matches!(self.class, Class::Heavy) && each / enough >= ROW_STEPS;
             if inside == 1 && along.len >= enough && is_slow_to_transpose && is_cheap {

@@ -55,9 +55,9 @@ impl<'s> Stream<'s> {
             Some(row) if row < count => next_leaf.wrapping_add(offsets[row]),
             Some(row) => next_leaf.wrapping_add(stride * row as isize),
         };
-        // In a leaf of several runs, a lead that ended within a band would overshoot each run and miss the start of the next.
-        let is_one_run = offsets[count - 1] == stride * (count as isize - 1);
-        let lead = if is_one_run { lead() } else { lead().next_multiple_of(band * apart) };
+        // Where the rows jump, a lead that ended within a band would overshoot the jump and miss the rows after it.
+        let is_even = offsets[count - 1] == stride * (count as isize - 1);
+        let lead = if is_even { lead() } else { lead().next_multiple_of(band * apart) };
         let (later, piece) = (band + lead / apart, stride.signum() * apart.div_ceil(vectors) as isize);
         // Rows that go down in memory are asked for from their ends.
         let rest = (lead % apart) as isize;
