@@ -150,7 +150,8 @@ def elapsed(run: Callable[[], object], times: int) -> float:
 
 def captured(record: Callable[[], object]) -> Any:
     graph = torch.cuda.CUDAGraph()
-    graph.capture_begin()
+    # JAX frees memory on threads of its own, which would end a capture in the default mode.
+    graph.capture_begin(capture_error_mode="thread_local")
     record()
     graph.capture_end()
     return graph
