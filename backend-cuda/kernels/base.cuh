@@ -98,6 +98,16 @@ template <class T> INLINE T read(u64 address) { return __ldg(reinterpret_cast<co
 template <> INLINE Vector read<Vector>(u64 address) { return bit_cast<Vector>(read<uint4>(address)); }
 #endif
 
+// A load that takes no room in L1. That keeps spilled registers there, which would otherwise queue behind the input. It is
+// the non-coherent load, so no kernel that is built for sm_90 may use it.
+INLINE Vector read_once(u64 address) {
+    Vector v;
+    asm volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(v.words[0]), "=r"(v.words[1]), "=r"(v.words[2]), "=r"(v.words[3])
+                 : "l"(address));
+    return v;
+}
+
 // A vector of elements that are `stride` bytes apart.
 template <class Bits> INLINE Vector read_spaced(u64 address, i64 stride) {
     Vector vector{};

@@ -36,7 +36,7 @@ FORMATS = ["Bool", "I8", "I16", "I32", "I64", *FLOATS]
 ELEMENTS = {"WIDTHS": WIDTHS, "FLOAT_WIDTHS": WIDTHS[1:], "FLOATS": FLOATS}
 
 # For each traversal: the most threads in a block, and the blocks that must fit a multiprocessor together.
-# src/custom.rs has the same for the kernels of users' reductions.
+# src/custom.rs has those for the kernels of users' reductions.
 TILES = "128,4"
 # With a mask or segments, four blocks would spill registers. H200, `ragged-flat`: 363 µs with three, 438 with four.
 WIDE_TILES = "128,3"
@@ -48,7 +48,14 @@ SELECTIONS |= {"topk_radix": "1024,1", "topk_sort": "512,2", "topk_merge": "256,
 LONG_TRAVERSALS = ["rows", "tiles", "masked_tiles", "segments", "topk_radix", "topk_sort"]
 # These operators have large partials, and get more registers for fewer blocks.
 LARGE_OPERATORS = ["MeanVar", "IntegerMoments", "ExactSum"]
-LARGE_BOUNDS = {"scan": "256,4", "columns": "256,2", "planes": "256,3", "tiles": WIDE_TILES}
+LARGE_BOUNDS = {"scan": "256,4", "columns": "256,3", "planes": "256,3", "tiles": WIDE_TILES}
+# These kernels would still spill registers. On an H100, they take from 0.7 to 0.9 of the time with a block fewer.
+ROOMIER_BOUNDS = {
+    "(masked_)?tiles (MeanVar|IntegerMoments|ExactSum) .64": "128,2",
+    "tiles (LogSumExp|Norm2) F64": WIDE_TILES,
+    "columns Extremes u(8|16)": "256,3",
+    "columns IntegerMoments u8": "256,2",
+}
 
 OTHER_OPERATORS = [
     ("Arg", FORMATS, REDUCTIONS | SELECTIONS),
@@ -103,6 +110,11 @@ class Kernel:
         return set().union(*map(with_includes, roots))
 
 
+def bounds_of(traversal: str, operator: str, element: str, usual: str) -> str:
+    name = f"{traversal} {operator} {element}"
+    return next((bounds for pattern, bounds in ROOMIER_BOUNDS.items() if re.fullmatch(pattern, name)), usual)
+
+
 def kernels() -> list[Kernel]:
     declared = re.findall(r"^// Built for: (\w+) of (\w+)$", "".join(sources().values()), re.MULTILINE)
     reductions = [
@@ -110,7 +122,7 @@ def kernels() -> list[Kernel]:
         for operator, elements in declared
     ]
     return [
-        Kernel(traversal, operator, element, bounds, architecture)
+        Kernel(traversal, operator, element, bounds_of(traversal, operator, element, bounds), architecture)
         for operator, elements, traversals in reductions + OTHER_OPERATORS
         for element in elements
         for traversal, bounds in traversals.items()

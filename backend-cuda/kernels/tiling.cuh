@@ -73,12 +73,12 @@ struct Tiling {
     i32 word_pitch;
     u32 slots, steps;
     u32 slice_steps;  // the steps that a slot takes along one slice
-    u32 shares;       // the slots of one slice
+    Radix shares;     // the slots of one slice
     u32 cell_pitch;   // from one share's cells to the next one's
     u32 carried;      // where the totals that segments carry are, in shared memory
     // A bit for each side: the reduced ones, those with several tiles, and those whose last tile reaches past the loop.
     u32 reduced_sides, cuts, ragged;
-    u32 side_count, shared_bytes;
+    u32 side_count, shared_bytes, unused;
     // Each step's offset in the staged input and second operand. As arguments, they are added to an address for free.
     short staged_steps[2][MOST_STEPS];
     Staged staged[2];

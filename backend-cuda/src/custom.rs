@@ -141,7 +141,7 @@ struct KernelSpec<'a> {
 }
 
 impl KernelSpec<'_> {
-    /// The traversal's file and its launch bounds, which are those of `kernels/compile.py`.
+    /// The traversal's file and its launch bounds. They follow `kernels/compile.py`, and leave a large state more room.
     fn header_and_bounds(self) -> (&'static str, &'static str) {
         let (header, bounds) = match self.traversal {
             Traversal::Rows => ("rows", ["1024,1"; 2]),

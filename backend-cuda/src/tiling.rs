@@ -100,9 +100,9 @@ pub(crate) struct Tiling {
     word_stride: i64,
     word_pitch: i32,
     slots: u32,
-    steps: u32,
+    pub(crate) steps: u32,
     slice_steps: u32,
-    shares: u32,
+    shares: Radix,
     cell_pitch: u32,
     /// Where the totals that segments carry are, in shared memory.
     carried: u32,
@@ -112,9 +112,28 @@ pub(crate) struct Tiling {
     side_count: u32,
     /// The dynamic shared memory of a block.
     pub(crate) shared_bytes: u32,
+    unused: u32,
     staged_steps: [[i16; MOST_STEPS]; 2],
     staged: [Staged; 2],
     sides: [Side; MAX_RANK + 1],
+}
+
+impl Tiling {
+    pub(crate) fn shares(&self) -> usize {
+        self.shares.value as usize
+    }
+
+    /// About what fraction of the tiles reach past the end of a reduced loop.
+    pub(crate) fn fraction_at_an_edge(&self) -> f32 {
+        let ragged = self.ragged & self.reduced_sides;
+        let sides = self.sides.iter().enumerate().filter(|(number, _)| ragged >> number & 1 == 1);
+        sides.map(|(_, side)| 1.0 / side.tiles as f32).fold(0.0, f32::max)
+    }
+
+    /// The bytes of the runs in which the input is read.
+    pub(crate) fn run_bytes(&self) -> usize {
+        self.staged[0].row_bytes as usize
+    }
 }
 
 /// What tiles depend on besides the loops.
@@ -138,6 +157,11 @@ pub(crate) struct Bases {
 }
 
 impl Tiler {
+    /// The same, for tiles with at most so many `shares`.
+    pub(crate) fn with_shares(self, shares: usize) -> Self {
+        Self { budget: Budget { shares, ..self.budget }, ..self }
+    }
+
     /// The largest tiles that can be staged.
     pub(crate) fn plan(&self, nest: &Nest, bases: Bases) -> Result<Tiling> {
         let mut budget = self.budget;
@@ -238,7 +262,7 @@ impl Tiler {
             [false, true].map(|reduced| product(reduced, backend::Side::tiles) as u32);
         tiling.word_stride = 4 * bases.word_stride.unwrap_or(0) as i64;
         (tiling.slots, tiling.shares, tiling.cell_pitch) =
-            ((columns * shares) as u32, shares as u32, cell_pitch as u32);
+            ((columns * shares) as u32, Radix::new(shares), cell_pitch as u32);
         (tiling.steps, tiling.slice_steps) =
             ((slice_steps * product(false, |side| side.steps)) as u32, slice_steps as u32);
         (tiling.side_count, tiling.carried) = (sides.len() as u32, staged_bytes as u32);

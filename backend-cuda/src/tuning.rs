@@ -115,14 +115,7 @@ pub(crate) const MASKED_ROW_BYTES: usize = 128;
 /// The most waves of blocks that slices are split into.
 pub(crate) const TILE_WAVES: usize = 8;
 
-/// The least time of a wave that doesn't fill the device, as a share of a full one's: a block alone waits about 1 µs
-/// for a tile, and a full wave takes 2.8.
-pub(crate) const THIN_WAVE: f32 = 0.45;
-
-/// The time of the launch that merges parts, in the same unit.
-pub(crate) const MERGE_LAUNCH: f32 = 1.0;
-
-/// The threads of that launch, where slices are few enough to have several each.
+/// The threads of the launch that merges parts, where slices are few enough to have several each.
 pub(crate) const MERGE_THREADS: usize = 1 << 17;
 
 /// The fewest elements of a slice in each part, so that the parts' totals are small beside the input.
@@ -130,6 +123,35 @@ pub(crate) const SHORTEST_TILED_PART: usize = 32;
 
 /// The most bytes of those totals. It bounds the workspace.
 pub(crate) const TILES_WORKSPACE: usize = 8 << 20;
+
+// The estimate of the time of tiles. Its unit is the time that a full wave of blocks takes for a full tile each, about 2.8 µs.
+//
+// `EMPTY_TURN`, `EDGE`, `SHARE_MERGE` and `CLEARLY_QUICKER` were fitted to the times of 576 views, each with up to nine limits on
+// its shares. Against no limit, the choice that they make gains 4%, and the best possible one 6%.
+
+/// From this many waves, several shapes of tile are tried. That costs the host about 3 µs.
+pub(crate) const SEARCHED_WAVES: usize = 4;
+
+/// The time of a wave of one block, which waits a little over 1 µs for a tile.
+pub(crate) const THIN_WAVE: f32 = 0.45;
+
+/// The time of a tile with no steps.
+pub(crate) const EMPTY_TURN: f32 = 0.7;
+
+/// What a tile adds if it reaches past a reduced loop, so that each step has to be tested.
+pub(crate) const EDGE: f32 = 0.3;
+
+/// The time of one round of the merge of shares, which halves them.
+pub(crate) const SHARE_MERGE: f32 = 0.2;
+
+/// The time of the launch that merges parts.
+pub(crate) const MERGE_LAUNCH: f32 = 1.0;
+
+/// Tiles with fewer shares are taken if their estimate, over the best so far, is below this.
+pub(crate) const CLEARLY_QUICKER: f32 = 0.91;
+
+/// If it is above this, none with still fewer are tried.
+pub(crate) const HOPELESS: f32 = 1.4;
 
 // Top-k.
 

@@ -14,16 +14,9 @@ constexpr u32 HELD = 9;
 
 template <class T> INLINE T& shared_at(i32 address) { return *reinterpret_cast<T*>(__cvta_shared_to_generic(u32(address))); }
 
-// Copies those bytes of the vector at `address` that lie within a span to shared memory.
-OUTLINE void stage_clipped(u64 address, i32 place, u64 span_start, u64 span_len) {
-#pragma unroll 1
-    for (u32 n = 0; n < 16; ++n) {
-        if (address + n - span_start < span_len) shared_at<u8>(place + n) = read<u8>(address + n);
-    }
-}
-
-// With two operands, the first rounds of vectors are the input's, and the rest the second operand's.
-template <u32 OPERANDS> struct TileStage {
+// With two operands, the first rounds of vectors are the input's, and the rest the second operand's. Unless they are
+// `CACHED`, they pass L1 by.
+template <u32 OPERANDS, bool CACHED = false> struct TileStage {
     const Tiling& t;
     // The address of dynamic shared memory. Without the shuffle, ptxas for sm_90 would work it out again at each use.
     const i32 base = __shfl_xor_sync(~0u, u32(__cvta_generic_to_shared(dynamic_shared)), 1);
@@ -77,11 +70,11 @@ template <u32 OPERANDS> struct TileStage {
         }
         forget();
         clipped = 0;
-        if (is_inside()) return each([&](u32 n, u64 address) { held[n] = read<Vector>(address); });
+        if (is_inside()) return each([&](u32 n, u64 address) { held[n] = load(address); });
         each([&](u32 n, u64 address) {
             const Staged& staged = t.staged[is_second(n)];
             const u64 offset = address - staged.span_start;
-            if (offset < staged.span_len & offset + 16 <= staged.span_len) held[n] = read<Vector>(address);
+            if (offset < staged.span_len & offset + 16 <= staged.span_len) held[n] = load(address);
             else if (offset + 15 < staged.span_len + 15) clipped |= 1 << n;
         });
     }
@@ -96,7 +89,7 @@ template <u32 OPERANDS> struct TileStage {
         if (clipped) {
             each([&](u32 n, u64 address) {
                 const Staged& staged = t.staged[is_second(n)];
-                if (clipped >> n & 1) stage_clipped(address, place(n), staged.span_start, staged.span_len);
+                if (clipped >> n & 1) shared_at<Vector>(place(n)) = read_clipped(address, staged.span_start, staged.span_len);
             });
         }
 #pragma unroll
@@ -104,6 +97,8 @@ template <u32 OPERANDS> struct TileStage {
     }
 
   private:
+    static INLINE Vector load(u64 address) { return CACHED ? read<Vector>(address) : read_once(address); }
+
     INLINE void forget() {
 #pragma unroll
         for (u32 n = 0; n < HELD; ++n) from[n] = opaque(from[n]), to[n] = opaque(to[n]);

@@ -28,7 +28,7 @@ template <class Bits, u32 N> INLINE void read_any(const Params& p, Vector (&vect
     if (addresses[0] - p.wide_start >= p.wide_len || addresses[N - 1] - p.wide_start >= p.wide_len) {
         each([&](u64 address) { return read_clipped(address, p.span_start, p.span_len); });
     } else if (p.has(ALIGNED)) {
-        each([](u64 address) { return read<Vector>(address); });
+        each([](u64 address) { return read_once(address); });
     } else {
         each([](u64 address) { return read_unaligned<Bits>(address); });
     }

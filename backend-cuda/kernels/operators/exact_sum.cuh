@@ -58,14 +58,16 @@ template <class Format> struct ExactSum : RealOperator<Format> {
     }
 
     // A few 16-bit elements nearly always add up with no rounding, which their sums rounded down and up then show.
-    template <u32 N> INLINE Partial fold(Partial a, const Group<Real, N>& group) const {
+    template <u32 N> INLINE Partial fold(Partial a, const Group<Real, N>& given) const {
+        const auto group = this->without_ignored(given);
+        a.ignored += given.count() - group.count();
         const auto term = [&](u32 n) { return group.counts(n) ? group.at[n] : Real(-0.0); };
         Real down = term(0), up = down;
 #pragma unroll
         for (u32 n = 1; n < N; ++n) down = add_down(down, term(n)), up = add_up(up, term(n));
         if (sizeof(typename Format::Bits) == 2 && down == up) return added(a, up);
 #pragma unroll
-        for (u32 n = 0; n < N; ++n) a = combine(a, term(n));
+        for (u32 n = 0; n < N; ++n) a = added(a, term(n));
         return a;
     }
 

@@ -20,16 +20,25 @@ template <class Format> struct FloatSum : RealOperator<Format> {
         DoubleWord<Real> sum;
         u64 ignored;
     };
+    static constexpr bool FOLDS = true;
 
     INLINE Partial identity() const { return {}; }
 
-    INLINE Partial lift(const Vector& vector, u32 lane, u32) const {
+    INLINE Real lift(const Vector& vector, u32 lane, u32) const {
         using Bits = typename Format::Bits;
-        const Real value = Format::decode(vector.get<Bits>(lane) & Word<Bits>(p.kept_bits));
-        return this->is_ignored(value) ? Partial{0, 1} : Partial{value, 0};
+        return Format::decode(vector.get<Bits>(lane) & Word<Bits>(p.kept_bits));
     }
 
-    INLINE Partial combine(Partial a, Partial b) const { return {a.sum + b.sum, a.ignored + b.ignored}; }
+    INLINE Partial combine(Partial a, Real value) const {
+        return this->is_ignored(value) ? Partial{a.sum, a.ignored + 1} : Partial{a.sum + value, a.ignored};
+    }
+
+    template <u32 N> INLINE Partial fold(Partial a, const Group<Real, N>& given) const {
+        const auto group = this->without_ignored(given);
+        group.for_each([&](Real value) { a.sum += value; });
+        return {a.sum, a.ignored + given.count() - group.count()};
+    }
+
     template <class IndexOf> INLINE Accumulator widen(Partial a, IndexOf) const { return {{a.sum, 0}, a.ignored}; }
     INLINE Accumulator merge(Accumulator a, Accumulator b) const { return {a.sum + b.sum, a.ignored + b.ignored}; }
 

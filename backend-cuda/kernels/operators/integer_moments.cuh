@@ -56,7 +56,12 @@ template <class B> struct IntegerMoments : Operator<B> {
         u32 sum;
         typename Choose<SIZE == 1, u32, u64>::Type squares;
     };
-    using Partial = typename Choose<SIZE <= 2, Narrow, Accumulator>::Type;
+    // Of 32-bit elements: their sum, and those of their products with their own lower and upper 16 bits.
+    struct Split {
+        u64 sum, lower, upper;
+    };
+    using Partial = typename Choose<SIZE <= 2, Narrow, typename Choose<SIZE == 4, Split, Accumulator>::Type>::Type;
+    static constexpr bool FOLDS = true;
 
     INLINE Partial identity() const { return {}; }
 
@@ -68,15 +73,31 @@ template <class B> struct IntegerMoments : Operator<B> {
     INLINE Partial combine(Partial a, Word<B> value) const {
         if constexpr (SIZE <= 2) {
             return {a.sum + value, a.squares + decltype(a.squares)(value) * value};
+        } else if constexpr (SIZE == 4) {
+            return {a.sum + value, a.lower + u64(value) * (value & 0xffff), a.upper + u64(value) * (value >> 16)};
         } else {
             const auto words = Wide<2>::of(value);
             return merge(a, {Wide<SUM_WORDS>::of(value), Wide<SQUARE_WORDS>::product(words, words)});
         }
     }
 
+    // A zero adds nothing, and is cheaper to choose than all words of a partial are.
+    template <u32 N> INLINE Partial fold(Partial a, const Group<Word<B>, N>& group) const {
+#pragma unroll
+        for (u32 n = 0; n < N; ++n) a = combine(a, group.counts(n) ? group.at[n] : 0);
+        return a;
+    }
+
     template <class IndexOf> INLINE Accumulator widen(Partial a, IndexOf) const {
-        if constexpr (SIZE <= 2) return {Wide<SUM_WORDS>::of(a.sum), Wide<SQUARE_WORDS>::of(a.squares)};
-        else return a;
+        using Squares = Wide<SQUARE_WORDS>;
+        if constexpr (SIZE <= 2) {
+            return {Wide<SUM_WORDS>::of(a.sum), Squares::of(a.squares)};
+        } else if constexpr (SIZE == 4) {
+            const Squares upper{{u32(a.upper << 16), u32(a.upper >> 16), u32(a.upper >> 48)}};
+            return {Wide<SUM_WORDS>::of(a.sum), upper.plus(Squares::of(a.lower))};
+        } else {
+            return a;
+        }
     }
 
     INLINE Accumulator merge(Accumulator a, Accumulator b) const { return {a.sum.plus(b.sum), a.squares.plus(b.squares)}; }

@@ -34,11 +34,13 @@ template <class Format> struct LogSumExp : RealOperator<Format> {
     }
 
     // Beside an infinite reference the sum doesn't matter, as long as only a NaN makes it NaN.
-    template <u32 N> INLINE Partial fold(Partial a, const Group<Real, N>& group) const {
-        const Real reference = this->greatest(group, a.reference, [](Real value) { return value; });
+    template <u32 N> INLINE Partial fold(Partial a, Group<Real, N> group) const {
+        group = this->without_ignored(group);
+        Real reference = a.reference;
+        group.for_each([&](Real value) { reference = fmax(reference, value); });
         const Real finite = fabs(reference) < Reals<Real>::infinity() ? reference : 0;
         Real sum = a.sum * exponential(gap(a.reference, reference));
-        this->for_each(group, [&](Real value) { sum += exponential(value - finite); });
+        group.for_each([&](Real value) { sum += exponential(value - finite); });
         return {reference, sum};
     }
 

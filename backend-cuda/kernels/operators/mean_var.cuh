@@ -1,7 +1,7 @@
 // The mean, the variance and the standard deviation of floats, from one pass.
 //
-// A partial adds up the differences of its elements from the first, and their squares. The differences are of the size
-// of the spread, so a mean far from zero costs no digits. Accumulators are merged by the formula of Chan, Golub and
+// A partial adds up the differences of its elements from one of them, its *pivot*, and their squares. The differences are of
+// the size of the spread, so a mean far from zero costs no digits. Accumulators are merged by the formula of Chan, Golub and
 // LeVeque, with each mean in two words, so that the difference of two means is as accurate as those were. All are held
 // in a `Unit`.
 //
@@ -16,7 +16,7 @@ template <class Format> struct MeanVar : RealOperator<Format> {
     using Base::Base, Base::p;
     struct Partial {
         Unit<Real> unit;
-        Real first, sum, squares;
+        Real pivot, sum, squares;
         u32 count;
     };
     // The mean is `high + low`, and `squares` are those of the differences from it.
@@ -27,19 +27,29 @@ template <class Format> struct MeanVar : RealOperator<Format> {
     };
     static constexpr bool FOLDS = true;
 
-    INLINE Partial identity() const { return {Unit<Real>::least()}; }
+    INLINE Partial identity() const { return {Base::first_unit()}; }
 
-    INLINE Partial combine(Partial a, Real value) const { return this->is_ignored(value) ? a : added(raised(a, value), value); }
+    INLINE Partial combine(Partial a, Real value) const { return this->is_ignored(value) ? a : fold(a, Group<Real, 1>{{value}, true}); }
 
-    template <u32 N> INLINE Partial fold(Partial a, const Group<Real, N>& group) const {
-        a = raised(a, this->greatest(group, 0, [](Real value) { return fabs(value); }));
-        this->for_each(group, [&](Real value) { a = added(a, value); });
+    template <u32 N> INLINE Partial fold(Partial a, Group<Real, N> group) const {
+        group = this->without_ignored(group);
+        if (Base::NEEDS_UNIT) a = raised(a, Base::greatest_magnitude(group));
+        const Real inverse = a.unit.inverse();
+        Real any = 0;
+        group.for_each([&](Real value) { any = value; });
+        if (a.count == 0) a.pivot = any * inverse;
+        group.for_each([&](Real value) {
+            const Real difference = fma(value, inverse, -a.pivot);
+            a.sum += difference;
+            a.squares = fma(difference, difference, a.squares);
+        });
+        a.count += group.count();
         return a;
     }
 
     template <class IndexOf> INLINE Accumulator widen(Partial a, IndexOf) const {
         const Real offset = a.sum * reciprocal<Real>(most(a.count, 1u));
-        return accumulator(a.unit, a.first, offset, a.squares - a.sum * offset, a.count);
+        return accumulator(a.unit, a.pivot, offset, a.squares - a.sum * offset, a.count);
     }
 
     INLINE Accumulator merge(Accumulator a, Accumulator b) const {
@@ -66,13 +76,7 @@ template <class Format> struct MeanVar : RealOperator<Format> {
     static INLINE Partial raised(Partial a, Real element) {
         const Unit<Real> unit = a.unit.raised_to(element);
         const Real factor = a.unit.over(unit);
-        return {unit, a.first * factor, a.sum * factor, a.squares * factor * factor, a.count};
-    }
-
-    static INLINE Partial added(Partial a, Real value) {
-        const Real inverse = a.unit.inverse(), first = a.count ? a.first : value * inverse;
-        const Real difference = fma(value, inverse, -first);
-        return {a.unit, first, a.sum + difference, fma(difference, difference, a.squares), a.count + 1};
+        return {unit, a.pivot * factor, a.sum * factor, a.squares * factor * factor, a.count};
     }
 
     static INLINE Accumulator accumulator(Unit<Real> unit, Real near, Real offset, Real squares, u64 count) {

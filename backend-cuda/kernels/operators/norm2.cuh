@@ -19,13 +19,14 @@ template <class Format> struct Norm2 : RealOperator<Format> {
     };
     static constexpr bool FOLDS = true;
 
-    INLINE Partial identity() const { return {Unit<Real>::least()}; }
+    INLINE Partial identity() const { return {Base::first_unit()}; }
 
     INLINE Partial combine(Partial a, Real value) const { return this->is_ignored(value) ? a : added(raised(a, value), value); }
 
-    template <u32 N> INLINE Partial fold(Partial a, const Group<Real, N>& group) const {
-        a = raised(a, this->greatest(group, 0, [](Real value) { return fabs(value); }));
-        this->for_each(group, [&](Real value) { a = added(a, value); });
+    template <u32 N> INLINE Partial fold(Partial a, Group<Real, N> group) const {
+        group = this->without_ignored(group);
+        a = raised(a, Base::greatest_magnitude(group));
+        group.for_each([&](Real value) { a = added(a, value); });
         return a;
     }
 
@@ -42,8 +43,9 @@ template <class Format> struct Norm2 : RealOperator<Format> {
     }
 
   private:
-    // An infinite sum has the greatest unit, so it is never multiplied by 0.
+    // Where units change, an infinite sum has the greatest, so it is never multiplied by 0.
     static INLINE Partial raised(Partial a, Real element) {
+        if (!Base::NEEDS_UNIT) return a;
         const Unit<Real> unit = a.unit.raised_to(element);
         return {unit, a.squares * (a.unit.over(unit) * a.unit.over(unit))};
     }

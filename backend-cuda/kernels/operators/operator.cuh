@@ -36,13 +36,23 @@ template <class Op> INLINE typename Op::Accumulator no_elements(const Op& op) {
     return op.widen(op.identity(), [](u32) { return u64(0); });
 }
 
-// A few lifted elements of one slice. Unless it is `whole`, only those count that have their bit set in `live`.
+// A few lifted elements of one slice. Unless it is `whole`, only those count that have their bit set in `live`. Where NaNs
+// are ignored, an operator that `FOLDS` never gets a whole group.
 template <class Lifted, u32 N> struct Group {
     Lifted at[N];
     bool whole;
     u32 live;
 
     INLINE bool counts(u32 n) const { return whole || live >> n & 1; }
+    INLINE u32 count() const { return whole ? N : __popc(live & (1 << N) - 1); }
+
+    // Calls `step` with each element that counts.
+    template <class Step> INLINE void for_each(Step step) const {
+#pragma unroll
+        for (u32 n = 0; n < N; ++n) {
+            if (counts(n)) step(at[n]);
+        }
+    }
 };
 
 // Adds a group to a partial. `lift(n)` gives its element `n`.

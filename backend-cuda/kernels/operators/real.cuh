@@ -73,29 +73,27 @@ template <class Format> struct RealOperator : Operator<typename Format::Bits> {
     static constexpr bool ROUNDS = true;
     static constexpr u32 PARTIAL_LEN = 32;
 
+    // Whether elements need a `Unit` that follows them. The square of any f16 is far within a float's range.
+    static constexpr bool NEEDS_UNIT = Format::INFINITY_BITS != F16::INFINITY_BITS;
+
+    static INLINE Unit<Real> first_unit() { return NEEDS_UNIT ? Unit<Real>::least() : Unit<Real>{1}; }
+
     INLINE Real lift(const Vector& vector, u32 lane, u32) const { return Format::decode(vector.get<Bits>(lane)); }
 
     INLINE bool is_ignored(Real value) const { return p.has(IGNORE_NAN) && value != value; }
 
-    // The greatest of `floor` and of `measure` over the elements of a group that count and are not NaN.
-    template <u32 N, class Measure> INLINE Real greatest(const Group<Real, N>& group, Real floor, Measure measure) const {
+    // The same group, in which the elements that are ignored no longer count.
+    template <u32 N> INLINE Group<Real, N> without_ignored(Group<Real, N> group) const {
+        if (group.whole || !p.has(IGNORE_NAN)) return group;
 #pragma unroll
-        for (u32 n = 0; n < N; ++n) {
-            if (group.counts(n)) floor = fmax(floor, measure(group.at[n]));
-        }
-        return floor;
+        for (u32 n = 0; n < N; ++n) group.live &= ~(u32(group.at[n] != group.at[n]) << n);
+        return group;
     }
 
-    // Calls `step` with each element that counts and is not ignored. The usual group pays for neither test.
-    template <u32 N, class Step> INLINE void for_each(const Group<Real, N>& group, Step step) const {
-        if (group.whole && !p.has(IGNORE_NAN)) {
-#pragma unroll
-            for (Real value : group.at) step(value);
-        } else {
-#pragma unroll
-            for (u32 n = 0; n < N; ++n) {
-                if (group.counts(n) & !is_ignored(group.at[n])) step(group.at[n]);
-            }
-        }
+    // The greatest magnitude in a group, of the elements that are not NaN.
+    template <u32 N> static INLINE Real greatest_magnitude(const Group<Real, N>& group) {
+        Real greatest = 0;
+        group.for_each([&](Real value) { greatest = fmax(greatest, fabs(value)); });
+        return greatest;
     }
 };

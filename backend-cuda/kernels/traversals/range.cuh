@@ -81,7 +81,8 @@ template <class Op, bool MASKED, bool STRIDED> struct Range {
                 if (MASKED ? !lanes[n] : !present(n)) continue;
                 const u64 index = position + (first + n * team) * V;
                 const auto lift = [&](u32 lane) { return op.lift(batch[n], lane, place_for<Op>(n * V + lane, index + lane)); };
-                partial = fold<V>(op, partial, lift, !MASKED, lanes[n]);
+                if (MASKED || Op::FOLDS && p.has(IGNORE_NAN)) partial = fold<V>(op, partial, lift, false, MASKED ? lanes[n] : ~0u);
+                else partial = fold<V>(op, partial, lift);
             }
             if (batches % BATCHES != 0 && first + BATCH * team < vectors) continue;
             acc = op.merge(acc, op.widen(partial, [&](u32 ordinal) {

@@ -13,7 +13,8 @@
 #include "memory/tile_stage.cuh"
 #include "traversals/totals.cuh"
 
-constexpr u64 END_WEIGHT = 4;
+// On an H100, `ragged-giant` takes 612 µs with 4, 238 with 16, 214 with 24 and 253 with 48.
+constexpr u64 END_WEIGHT = 24;
 
 // A team has about this many positions for each of its threads, unless that would leave others idle.
 constexpr u32 TEAM_STEPS = 8;
@@ -78,29 +79,52 @@ template <class Op> INLINE void merge_carries(const Params& p, const Op& op) {
     tails.merged(op, carries.heads[part * p.slices + team.slice]).finish(op, output);
 }
 
-// The total of every `apart`-th position of one slice of the staged tile, from `first` to `end`.
+// The total of every `apart`-th position of one slice of the staged tile, from `first` to `end`. Unless they are `whole`, only
+// those count that it `keeps`.
 template <class Op, class Keeps>
-INLINE Total<Op, true> reduce_staged(const Op& op, i32 from, i32 pitch, u64 index, u32 first, u32 end, u32 apart, Keeps keeps) {
+INLINE Total<Op, true> reduce_staged(const Op& op, i32 from, i32 pitch, u64 index, u32 first, u32 end, u32 apart, bool whole, Keeps keeps) {
     using T = Total<Op, true>;
     T total = T::of(no_elements(op), 0);
 #pragma unroll 1
     for (u32 start = first; start < end; start += PARTIAL_STEPS * apart) {
         const u32 stop = least(end, start + PARTIAL_STEPS * apart);
         auto partial = op.identity();
-        u32 count = 0;
+        u32 position = start, ordinal = 0;
+        const auto lift = [&](u32 n, u32 at) {
+            const Vector element = Vector::of(shared_at<typename Op::Bits>(from + i32(at) * pitch));
+            return op.lift(element, 0, place_for<Op>(ordinal + n, index + at));
+        };
 #pragma unroll 1
-        for (u32 position = start, ordinal = 0; position < stop; position += BATCH * apart, ordinal += BATCH) {
+        for (; whole && position + (BATCH - 1) * apart < stop; position += BATCH * apart, ordinal += BATCH) {
+            partial = fold<BATCH>(op, partial, [&](u32 n) { return lift(n, position + n * apart); });
+        }
+        u32 count = ordinal;
+#pragma unroll 1
+        for (; position < stop; position += BATCH * apart, ordinal += BATCH) {
 #pragma unroll
             for (u32 n = 0; n < BATCH; ++n) {
                 const u32 wanted = position + n * apart, at = least(wanted, stop - 1);
-                const Vector element = Vector::of(shared_at<typename Op::Bits>(from + i32(at) * pitch));
-                const auto next = op.combine(partial, op.lift(element, 0, place_for<Op>(ordinal + n, index + at)));
+                const auto next = op.combine(partial, lift(n, at));
                 if (wanted < stop & keeps(at)) partial = next, ++count;
             }
         }
         const T more = T::of(op.widen(partial, [&](u32 ordinal) { return index + start + ordinal * apart; }), count);
         total = start == first ? more : total.merged(op, more);
     }
+    return total;
+}
+
+// Gives the first member of each team the merge of its totals. If a team is several warps, every thread of the block calls it.
+template <class Op, class T> INLINE T merge_team(const Op& op, T total, u32 team) {
+#pragma unroll 1
+    for (u32 distance = least(team, 32u) / 2; distance > 0; distance /= 2) total = total.merged(op, shuffled(total, distance));
+    if (team <= 32) return total;
+    __shared__ T of_warps[TILE_THREADS / 32];
+    if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = total;
+    __syncthreads();
+    if (threadIdx.x & team - 1) return total;
+#pragma unroll 1
+    for (u32 warp = 1; warp < team / 32; ++warp) total = total.merged(op, of_warps[threadIdx.x / 32 + warp]);
     return total;
 }
 
@@ -161,25 +185,25 @@ template <class Op> INLINE void segments(const Params& p, const Tiling& t) {
                 begin = ends[ended];
 
                 const u32 for_length = columns < 32 ? covered / (ended + goes_on) / TEAM_STEPS : 0;
-                const u32 shift = 31 - __clz(least(most(TILE_THREADS / units, for_length), 32u) | 1), team = 1 << shift;
+                // A team is several warps only for one or two units. The loop below then runs once, as `merge_team` needs.
+                const u32 shift = 31 - __clz(most(TILE_THREADS / units, least(for_length, 32u)) | 1), team = 1 << shift;
                 const u32 member = thread & team - 1;
 #pragma unroll 1
                 for (u32 first = 0; first < units; first += TILE_THREADS >> shift) {
                     const u32 unit = first + (thread >> shift), number = least(unit, units - 1) / columns;
                     const u32 column = least(unit, units - 1) - number * columns;
                     const i32 mask = staged[1] + slots.second[column];
-                    const auto reduce = [&](auto keeps) {
+                    const auto reduce = [&](bool whole, auto keeps) {
                         const i32 from = staged[0] + slots.input[column];
                         const u32 end = unit < units ? ends[number + 1] : 0;
-                        return reduce_staged(op, from, axis.input_pitch, position, ends[number] + member, end, team, keeps);
+                        return reduce_staged(op, from, axis.input_pitch, position, ends[number] + member, end, team, whole, keeps);
                     };
-                    T total = !p.mask.address ? reduce([](u32) { return true; }) : reduce([&](u32 at) {
+                    T total = !p.mask.address ? reduce(!p.has(IGNORE_NAN), [](u32) { return true; }) : reduce(false, [&](u32 at) {
                         if (!p.has(BIT_MASK)) return shared_at<u8>(mask + i32(at) * axis.second_pitch) != 0;
                         const u32 bit = u32(position) % 32 + at;
                         return (shared_at<u32>(mask + i32(bit / 32) * t.word_pitch) >> bit % 32 & 1) != 0;
                     });
-#pragma unroll 1
-                    for (u32 distance = team / 2; distance > 0; distance /= 2) total = total.merged(op, shuffled(total, distance));
+                    total = merge_team(op, total, team);
                     if (member != 0 || unit >= units) continue;
 
                     if (number == 0) total = carried[row * columns + column].merged(op, total);

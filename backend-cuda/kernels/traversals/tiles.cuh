@@ -45,14 +45,26 @@ INLINE void exclude(const Params& p, const Tiling& t, const Slots& slots, const 
     if (p.lengths.address) {
         // What each slot has of its slice's length, which is read at the first tile of an item.
         __shared__ i64 lengths[MOST_SLOTS];
+        if (starts_item) {
+            // All addresses come first, so that the loads travel together. A slot with no steps reads the corner's length.
+            u64 addresses[THREAD_SLOTS];
+#pragma unroll
+            for (u32 n = 0; n < THREAD_SLOTS; ++n) {
+                const i64 slice = live[n] ? slots.slice[threadIdx.x + n * TILE_THREADS] + steps.slice[first] : 0;
+                addresses[n] = p.address(p.lengths, corner.slice + slice);
+            }
+#pragma unroll
+            for (u32 n = 0; n < THREAD_SLOTS; ++n) {
+                const u32 slot = threadIdx.x + n * TILE_THREADS;
+                lengths[slot] = p.clamped(addresses[n]) - slots.index[slot];
+            }
+        }
 #pragma unroll
         for (u32 n = 0; n < THREAD_SLOTS; ++n) {
-            const u32 slot = threadIdx.x + n * TILE_THREADS;
-            if (!live[n]) continue;
-            if (starts_item) lengths[slot] = p.limit(corner.slice + slots.slice[slot] + steps.slice[first]) - slots.index[slot];
             // With lengths there is one reduced loop, so a step adds `shares` to the index.
-            const u32 left = least<i64>(most<i64>(lengths[slot] - corner.index, 0), MOST_STEPS * t.shares);
-            const u32 count = t.shares == 1 ? left : (left + t.shares - 1) / t.shares;
+            const i64 left = lengths[threadIdx.x + n * TILE_THREADS] - corner.index;
+            u32 count = u32(least<i64>(most<i64>(left, 0), MOST_STEPS * t.shares.value)) + t.shares.value - 1;
+            t.shares.take_digit(count);
             live[n] &= u32((1ull << count) - 1);
         }
     }
@@ -75,7 +87,7 @@ INLINE void exclude(const Params& p, const Tiling& t, const Slots& slots, const 
 #pragma unroll
         for (u32 n = 0; n < THREAD_SLOTS; ++n) bits[n] = u32(corner.index) % 32 + u32(slots.index[threadIdx.x + n * TILE_THREADS]);
         each([&](u32 n, i32 byte, u32 step) {
-            const u32 bit = bits[n] + step * t.shares;
+            const u32 bit = bits[n] + step * t.shares.value;
             return shared_at<u32>(byte + i32(bit / 32) * t.word_pitch) << ~bit % 32;
         });
     } else {
@@ -123,7 +135,7 @@ INLINE void merge_shares(const Op& op, const Tiling& t, const Slots& slots, T (&
         const u32 slot = threadIdx.x + n * TILE_THREADS;
         if (slot < t.slots) cells[slots.cell[slot]] = totals[n];
     }
-    merge_rows(op, cells, t.shares, t.cell_pitch);
+    merge_rows(op, cells, t.shares.value, t.cell_pitch);
 #pragma unroll
     for (u32 n = 0; n < THREAD_SLOTS; ++n) {
         const u32 cell = slots.cell[threadIdx.x + n * TILE_THREADS];
@@ -207,16 +219,20 @@ template <class Op, bool MASKED = false> INLINE void tiles(const Params& p, cons
             taken += t.slice_steps;
             if (!Op::INDEXED && !ends_item && taken + t.slice_steps <= Op::PARTIAL_LEN) break;
 
+            // One branch serves all slots. With one for each, the compiler would merge even what is fresh, and drop the result.
+            const auto widen_each = [&](auto add) {
 #pragma unroll
-            for (u32 n = 0; n < THREAD_SLOTS; ++n) {
-                const T total = T::of(op.widen(partials[n], [&](u32 step) { return index_of(n, step); }), counts[n]);
-                totals[n] = fresh ? total : totals[n].merged(op, total);
-                partials[n] = op.identity(), counts[n] = 0;
-            }
+                for (u32 n = 0; n < THREAD_SLOTS; ++n) {
+                    totals[n] = add(totals[n], T::of(op.widen(partials[n], [&](u32 step) { return index_of(n, step); }), counts[n]));
+                    partials[n] = op.identity(), counts[n] = 0;
+                }
+            };
+            if (fresh) widen_each([](const T&, const T& more) { return more; });
+            else widen_each([&](const T& total, const T& more) { return total.merged(op, more); });
             taken = 0, fresh = ends_item;
             if (!ends_item) break;
 
-            if (t.shares > 1) merge_shares(op, t, slots, totals, in_output);
+            if (t.shares.value > 1) merge_shares(op, t, slots, totals, in_output);
 #pragma unroll
             for (u32 n = 0; n < THREAD_SLOTS; ++n) {
                 if (!(in_output[n] >> first & 1)) continue;

@@ -3,17 +3,21 @@
 use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex};
 
-use argreduce_core::backend::{Prepared, Problem};
-use argreduce_core::{Backend, DType, Direction, Error, Layout, Plan, Request, Result};
+use argreduce_core::backend::{Nest, Operands, Prepared, Problem};
+use argreduce_core::{Backend, DType, Direction, Error, Layout, Plan, Request, Result, Tensor};
 
 use super::*;
 use crate::archive::Module;
+use crate::tiling::Bases;
 
-/// A backend that only keeps the problem of the last plan.
+/// A backend that only keeps the problem of the last plan, and the loops of the last launch.
 #[derive(Clone, Debug, Default)]
-struct Planner(Arc<Mutex<Option<Problem>>>);
+struct Planner {
+    problem: Arc<Mutex<Option<Problem>>>,
+    nest: Arc<Mutex<Option<Nest>>>,
+}
 
-// SAFETY: it has no memory, and refuses all use of any.
+// SAFETY: it has no memory, and refuses to read any.
 unsafe impl Backend for Planner {
     type Buffer = ();
     type Handle = ();
@@ -28,31 +32,32 @@ unsafe impl Backend for Planner {
     }
 
     fn alloc(&self, _: usize) -> Result<()> {
-        refuse()
+        Ok(())
     }
 
     fn handle((): &()) {}
 
     unsafe fn write(&self, (): &(), _: usize, _: &[u8]) -> Result<()> {
-        refuse()
+        Ok(())
     }
 
     unsafe fn read(&self, (): &(), _: usize, _: &mut [MaybeUninit<u8>]) -> Result<()> {
-        refuse()
+        Err(Error::Unsupported("reading".into()))
     }
 
     fn prepare(&self, problem: &Problem) -> Result<Prepared<()>> {
-        *self.0.lock().unwrap() = Some(problem.clone());
+        *self.problem.lock().unwrap() = Some(problem.clone());
         Ok(Prepared::new("none", ()))
+    }
+
+    unsafe fn launch(&self, problem: &Problem, (): &(), operands: &Operands<'_, ()>) -> Result<()> {
+        *self.nest.lock().unwrap() = Some(Nest::new(problem, operands));
+        Ok(())
     }
 
     fn supports(&self, _: argreduce_core::backend::Capability) -> bool {
         true
     }
-}
-
-fn refuse() -> Result<()> {
-    Err(Error::Unsupported("anything but planning".into()))
 }
 
 /// An argmax, or with a `k` a top-k, along the middle axis of a tensor whose elements are `step` apart.
@@ -68,7 +73,7 @@ fn problem(
     let request = k.map_or(Request::arg(Direction::Max, 1), |k| Request::topk(k, Direction::Max, 1));
     Plan::new(&planner, dtype, if masked { layout.masked().bits() } else { layout.masked() }, &request)
         .unwrap();
-    planner.0.lock().unwrap().take().unwrap()
+    planner.problem.lock().unwrap().take().unwrap()
 }
 
 const H100: Target = Target {
@@ -199,4 +204,23 @@ fn typical_shapes_get_their_kernels() {
         let shape = shape(&problem(dims, 1, DType::F32, None, false), H100);
         assert_eq!(shape.map(|shape| shape.name()), name, "{dims:?}");
     }
+}
+
+#[test]
+fn large_problems_merge_their_shares_seldom() {
+    // The shares and the tiles of each item, in the maximum over the first and last axes.
+    let tiles_of = |shape: [usize; 3]| {
+        let planner = Planner::default();
+        Tensor::<f32, _>::zeros(&shape, &planner).unwrap().max([0, 2]).unwrap();
+        let (problem, nest) = (planner.problem.lock().unwrap().take(), planner.nest.lock().unwrap().take());
+        let tiles = Tiles::new(&problem.unwrap(), 8, Target { occupancy: 512, ..H100 });
+        let bases = Bases { addresses: [1 << 40, 0, 1 << 41], word_stride: None };
+        let tiling = tiles.tiling(&nest.unwrap(), bases).unwrap();
+        (tiling.shares(), tiling.reduced_tiles as usize / tiles.launches(&tiling).parts)
+    };
+    let (shares, turns) = tiles_of([6, 16_000, 256]);
+    assert!(shares <= 32 && turns >= 4, "{shares} shares, merged after {turns} tiles");
+    // A small problem is planned once, and one long slice needs all its shares.
+    assert_eq!(tiles_of([6, 1000, 256]), (128, 1));
+    assert_eq!(tiles_of([6, 1, 1 << 22]).0, 512);
 }

@@ -1,16 +1,20 @@
-//! The launches of the traversals that go by tiles: their budgets, their parts and their grids.
+//! The launches of the traversals that go by tiles: their budgets, their tiles, their parts and their grids.
 
-use argreduce_core::backend::{Budget, Capability, Operation, Problem, Sizes};
+use argreduce_core::Result;
+use argreduce_core::backend::{Budget, Capability, Nest, Operation, Problem, Sizes};
 
 use super::{Force, Target, Traversal, floor_power_of_two};
 use crate::driver::LaunchShape;
-use crate::tiling::{MOST_SLOTS, MOST_STEPS, SHARED_BYTES, STAGED_BYTES, TILE_THREADS, Tiler, Tiling};
+use crate::tiling::{Bases, MOST_SLOTS, MOST_STEPS, SHARED_BYTES, STAGED_BYTES, TILE_THREADS, Tiler, Tiling};
 use crate::tuning;
+
+/// The bytes of a cache line.
+const LINE: usize = 128;
 
 /// What a plan keeps for such launches.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tiles {
-    pub(crate) tiler: Tiler,
+    tiler: Tiler,
     slices: usize,
     /// The blocks that the device runs at once.
     blocks: usize,
@@ -57,17 +61,19 @@ impl Tiles {
             true => Budget {
                 slots: TILE_THREADS.min((SHARED_BYTES - STAGED_BYTES) / 2 / total_bytes),
                 steps: 256,
+                shares: MOST_SLOTS,
                 elements,
             },
             false => Budget {
                 slots: MOST_SLOTS.min(SHARED_BYTES * 2 / 3 / total_bytes),
                 steps: MOST_STEPS,
+                shares: MOST_SLOTS,
                 elements,
             },
         };
         let mut blocks = target.threads() / TILE_THREADS;
         if target.force == Force::SmallTiles {
-            (budget, blocks) = (Budget { slots: 20, steps: 6, elements: 100 }, blocks.min(200));
+            (budget, blocks) = (Budget { slots: 20, steps: 6, elements: 100, shares: 20 }, blocks.min(200));
         }
 
         let (slices, always_split) =
@@ -95,6 +101,31 @@ impl Tiles {
         }
     }
 
+    /// The tiles of one launch.
+    ///
+    /// The planner gives a slice as many shares as it can use. With fewer, a block merges them less often, and the loops may be cut
+    /// more evenly. So a large problem tries fewer and fewer, and takes the tiles that are estimated to be quickest.
+    pub(crate) fn tiling(&self, nest: &Nest, bases: Bases) -> Result<Tiling> {
+        let mut best = self.tiler.plan(nest, bases)?;
+        if (best.kept_tiles as usize * best.reduced_tiles as usize) < tuning::SEARCHED_WAVES * self.blocks {
+            return Ok(best);
+        }
+        let time = |tiling: &Tiling| self.time(tiling, self.parts(tiling));
+        let (mut least, mut shares, shortest_run) = (time(&best), best.shares(), best.run_bytes().min(LINE));
+        while shares > 1 {
+            let other =
+                self.tiler.with_shares(floor_power_of_two(shares - 1).min(TILE_THREADS)).plan(nest, bases);
+            let Some(other) = other.ok().filter(|other| other.run_bytes() >= shortest_run) else { break };
+            shares = other.shares();
+            match time(&other) {
+                time if time < least * tuning::CLEARLY_QUICKER => (best, least) = (other, time),
+                time if time > least * tuning::HOPELESS => break,
+                _ => {}
+            }
+        }
+        Ok(best)
+    }
+
     pub(crate) fn launches(&self, tiling: &Tiling) -> Launches {
         let (kept, parts) = (tiling.kept_tiles as usize, self.parts(tiling));
         let shape = |grid: [usize; 2], shared_bytes| LaunchShape {
@@ -117,23 +148,44 @@ impl Tiles {
 
     /// The parts that take the least time, of those that fill whole waves of blocks.
     fn parts(&self, tiling: &Tiling) -> usize {
-        let (kept, reduced) = (tiling.kept_tiles as usize, tiling.reduced_tiles as usize);
-        // Segments are shared out by their ends too, so even one tile's worth may have several parts.
-        let most = if self.tiler.segmented { self.most_parts } else { self.most_parts.min(reduced) };
+        let most = self.most_parts(tiling);
         if self.always_split || most == 1 {
             return most;
         }
-        // In units of the time that a full wave takes for a tile.
-        let time = |&parts: &usize| {
-            let waves = (kept * parts) as f32 / self.blocks as f32;
-            let waves =
-                waves.floor() + if waves.fract() > 0.0 { waves.fract().max(tuning::THIN_WAVE) } else { 0.0 };
-            let workspace = (parts * self.slices * self.tiler.total_bytes) as f32
-                / (self.blocks * tuning::TILE_BYTES) as f32;
-            let merge = if parts > 1 { tuning::MERGE_LAUNCH + 2.0 * workspace } else { 0.0 };
-            waves * reduced.max(most).div_ceil(parts) as f32 + merge
-        };
-        let candidates = (0..=tuning::TILE_WAVES).map(|waves| (waves * self.blocks / kept).clamp(1, most));
-        candidates.min_by(|a, b| time(a).total_cmp(&time(b))).unwrap_or(1)
+        let filling = |waves: usize| (waves * self.blocks / tiling.kept_tiles as usize).clamp(1, most);
+        let candidates = (0..=tuning::TILE_WAVES).map(filling).map(|parts| (self.time(tiling, parts), parts));
+        candidates.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(1, |(_, parts)| parts)
+    }
+
+    /// Segments are shared out by their ends too, so even one tile's worth may have several parts.
+    fn most_parts(&self, tiling: &Tiling) -> usize {
+        if self.tiler.segmented {
+            self.most_parts
+        } else {
+            self.most_parts.min(tiling.reduced_tiles as usize)
+        }
+    }
+
+    /// An estimate, in units of the time that a full wave of blocks takes for a full tile each.
+    fn time(&self, tiling: &Tiling, parts: usize) -> f32 {
+        let waves = (tiling.kept_tiles as usize * parts) as f32 / self.blocks as f32;
+        let waves =
+            if waves < 1.0 { tuning::THIN_WAVE + (1.0 - tuning::THIN_WAVE) * waves } else { waves.ceil() };
+        let turns = (tiling.reduced_tiles as usize).max(self.most_parts(tiling)).div_ceil(parts);
+        let item =
+            turns as f32 * self.turn_time(tiling) + tuning::SHARE_MERGE * (tiling.shares() as f32).log2();
+        let workspace =
+            (parts * self.slices * self.tiler.total_bytes) as f32 / (self.blocks * tuning::TILE_BYTES) as f32;
+        waves * item + if parts > 1 { tuning::MERGE_LAUNCH + 2.0 * workspace } else { 0.0 }
+    }
+
+    /// The time of one tile, in the same unit. A thread takes each step with all its slots, whether the tile has them or not.
+    fn turn_time(&self, tiling: &Tiling) -> f32 {
+        if self.tiler.segmented {
+            return 1.0;
+        }
+        let Budget { slots, elements, .. } = self.tiler.budget;
+        let steps = (tiling.steps as usize * slots) as f32 / elements as f32;
+        tuning::EMPTY_TURN + (1.0 - tuning::EMPTY_TURN) * steps + tuning::EDGE * tiling.fraction_at_an_edge()
     }
 }

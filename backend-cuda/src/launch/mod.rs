@@ -208,7 +208,7 @@ impl Run<'_> {
             addresses: [fields.input.address, second.address, fields.output.address],
             word_stride: words.map(|words| words.along().inner().stride()),
         };
-        let tiling = tiles.tiler.plan(&Nest::new(problem, operands), bases)?;
+        let tiling = tiles.tiling(&Nest::new(problem, operands), bases)?;
         let launches = tiles.launches(&tiling);
         (fields.parts, fields.team) = (launches.parts as u32, launches.team as u32);
         fields.part_len = tiling.reduced_tiles.div_ceil(launches.parts as u32).into();

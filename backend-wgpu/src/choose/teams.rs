@@ -45,6 +45,7 @@ impl Teams {
             slots: self.slots as usize,
             steps: steps as usize,
             elements: (self.slots * steps) as usize,
+            shares: self.slots as usize,
         };
         Tiling::new(across, along, sizes, budget, slices)
     }

@@ -8,7 +8,7 @@
 //!
 //! 1. Slots go to the innermost loops of each operand, until the tile covers a run of whole cache lines there.
 //! 2. The other slots go to reduced loops, and then to kept ones. Slots along reduced loops have to be merged at the
-//!    end, so there are only as many as leave each a full number of steps.
+//!    end, so there are only as many as leave each a full number of steps, and no more than the budget's shares.
 //! 3. Steps go to reduced loops. If those end first, the rest go to kept loops, and a slot finishes several slices.
 
 use arrayvec::ArrayVec;
@@ -48,6 +48,8 @@ pub struct Budget {
     pub steps: usize,
     /// Slots times steps.
     pub elements: usize,
+    /// Slots that share a slice.
+    pub shares: usize,
 }
 
 /// A tile's share of one loop.
@@ -100,7 +102,8 @@ impl Tile {
         let shares = (len / full_steps).max(len.div_ceil(budget.steps));
         // A slice that a tile nearly covers is covered, at the price of a few slots.
         let steps = len.div_ceil(shares).max(full_steps);
-        let limits = Limits { slots: budget.slots.min(budget.elements / steps).max(1), shares };
+        let slots = budget.slots.min(budget.elements / steps).max(1);
+        let limits = Limits { slots, shares: shares.min(budget.shares) };
 
         for run in RUNS {
             tile.cover(run / sizes.input, |along| along.strides.input, limits);
@@ -239,7 +242,7 @@ mod tests {
             let [a, b, c] = [1, 6, 36].map(|weight| lens[number / 15 / weight % 6]);
             let (shape, reduced) = ([20_000, a, b, c], 1 + number % 15);
             for size in [1, 2, 4, 8] {
-                let budget = Budget { slots: 512, steps: 32, elements: 16_384 / size };
+                let budget = Budget { slots: 512, steps: 32, elements: 16_384 / size, shares: 512 };
                 let tile =
                     Tile::new(loops(&shape, reduced), Sizes { input: size, second: 0, output: 8 }, budget);
                 let (slots, steps) = (tile.slots(), tile.steps());
@@ -251,6 +254,16 @@ mod tests {
                 let whole = tile.shares() == 1 && tile.product(true, Side::tiles) == 1;
                 assert!(whole || tile.product(false, |side| side.steps) == 1, "{tile:?}");
             }
+        }
+    }
+
+    #[test]
+    fn slots_that_shares_may_not_have_go_to_other_slices() {
+        let sizes = Sizes { input: 4, second: 0, output: 4 };
+        for shares in [1, 4, 32, 512] {
+            let budget = Budget { slots: 512, steps: 32, elements: 4096, shares };
+            let tile = Tile::new(loops(&[1024, 8192], 0b10), sizes, budget);
+            assert_eq!((tile.shares(), tile.slots(), tile.steps()), (shares, 512, 8));
         }
     }
 }
