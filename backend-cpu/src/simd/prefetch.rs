@@ -53,13 +53,19 @@ impl Lead {
         Self { bytes, rotation: 0 }
     }
 
+    /// For streams that are read a page or less at a time, in turn.
+    #[inline(always)]
+    pub(crate) fn next_page() -> Self {
+        Self::plain(Self::PAGE as isize)
+    }
+
     /// For a stream that is likely to go on, and needs at least the next page early.
     #[inline(always)]
     pub(crate) fn long() -> Self {
         const { assert!(STREAMS * Self::PAGE / LINE == 256) };
         // A processor that wants a short lead does better with its own prefetcher.
         match lead() < Self::PAGE / 2 {
-            true => Self::plain(Self::PAGE as isize),
+            true => Self::next_page(),
             false => Self { bytes: (STREAMS * Self::PAGE + lead()) as isize, rotation: STREAMS.ilog2() },
         }
     }

@@ -69,8 +69,11 @@ fn fold_kernel<S: Simd, O: Operator>(
     if const { unrolls::<S, O>() } && offsets.is_empty() && width >= lanes {
         // SAFETY: the rows fill a vector.
         done = unsafe { side_by_side(simd, op, matrix, accumulators) };
-    } else if !offsets.is_empty() || matrix.is_dense() || width == LEAF_VECTORS * lanes {
+    } else if !offsets.is_empty() || matrix.is_dense() {
         ahead = Lead::long();
+    } else if matrix.rows() == STREAMS && width == LEAF_VECTORS * lanes {
+        // These are a leaf each of long rows, whose next leaves come next.
+        ahead = Lead::next_page();
     }
     let mut padded = [0_i64; LINE / 8];
     for (number, accumulator) in accumulators.iter_mut().enumerate().skip(done) {
